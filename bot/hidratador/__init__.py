@@ -1,0 +1,1 @@
+"""Run many coding agents, and people, on one GitHub repository."""

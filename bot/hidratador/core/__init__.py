@@ -1,0 +1,1 @@
+"""The rules of the board: pure, with no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""The one path of every change: sync, fold, decide, write, confirm."""

@@ -1,0 +1,1 @@
+"""The SQLite file that mirrors boards and holds the local one."""

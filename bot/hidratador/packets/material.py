@@ -1,0 +1,40 @@
+"""What may go into a packet, before it is sanitised and fitted."""
+
+from typing import NamedTuple
+
+
+class Piece(NamedTuple):
+    """Somebody's text. `kind` is one of MANDATORY or OPTIONAL."""
+
+    kind: str
+    source: str  # unique in the packet, such as "comment/4400000007" or "brief/objective"
+    author: str
+    text: str
+    url: str = ""
+    label: str = ""  # a few words that tell it from its neighbours; may be a user's text
+    markdown: bool = False  # raw Markdown that may still hide text; else all of it is visible
+
+
+MANDATORY = ("objective", "acceptance", "checkpoint", "failure", "retry")
+OPTIONAL = ("context", "review", "check", "dependency", "discussion", "attempt")
+
+
+class Omission(NamedTuple):
+    source: str
+    reason: str
+    hash: str
+    url: str = ""
+
+
+class Material(NamedTuple):
+    task_id: str
+    title: str
+    url: str  # "" on the local board
+    handoff_id: str
+    attempt: int
+    scope: tuple[str, ...]
+    token_budget: int
+    tokens_used: int
+    mandatory: tuple[Piece, ...]
+    optional: tuple[Piece, ...]  # the most wanted first
+    omitted: tuple[Omission, ...]  # left out already, whatever the budget

@@ -1,0 +1,1 @@
+"""Runs an agent on a task, from the claim to the pull request."""

@@ -1,0 +1,1 @@
+"""Trackers move threads and know no rules."""
