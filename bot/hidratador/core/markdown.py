@@ -1,0 +1,27 @@
+"""The one Markdown parser, set up to read text as GitHub does."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+
+@cache
+def parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def blocks(text: str) -> "list[Token]":
+    """The block tokens alone: an `inline` token has its `content`, and no children."""
+    tokens: list[Token] = []
+    markdown = parser()
+    markdown.block.parse(unix_lines(text).replace("\0", "\ufffd"), markdown, {}, tokens)
+    return tokens
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
