@@ -8,11 +8,14 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 
-@cache
-def parser() -> "MarkdownIt":
+def new_parser() -> "MarkdownIt":
+    """For a caller that adds rules of its own."""
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+parser = cache(new_parser)
 
 
 def blocks(text: str) -> "list[Token]":

@@ -2,22 +2,31 @@
 
 import re
 
+# GitHub counts a fence's length up to 255, and a code span's delimiter up to 80.
+_LONGEST_FENCE = 255
+_LONGEST_SPAN = 80
+
 
 def fenced(text: str, info: str = "text") -> str:
     """A code block whose delimiter the text cannot close."""
-    runs = {mark: _longest_run(text, mark) for mark in "`~"}
-    mark = "~" if runs["`"] > max(runs["~"], 20) else "`"
-    fence = mark * max(3, runs[mark] + 1)
+    ticks, tildes = _longest_run(text, "`"), _longest_run(text, "~")
+    mark, run = ("~", tildes) if ticks > max(tildes, 20) else ("`", ticks)
+    if run >= _LONGEST_FENCE:  # no fence is long enough, but an indented line closes none
+        text, run = re.sub(r"(?:^|(?<=[\r\n]))(?= {0,3}```)", "    ", text), 0
+        mark = "`"
+    fence = mark * max(3, run + 1)
     return f"{fence}{info}\n{text}\n{fence}"
 
 
 def inline(text: object) -> str:
     """A code span on one line."""
     line = " ".join(str(text).split()) or " "
+    longest = "`" * (_LONGEST_SPAN - 1)
+    line = re.sub(f"{longest}(?=`)", f"{longest} ", line) if longest in line else line
     ticks = "`" * (_longest_run(line, "`") + 1)
     padding = " " if "`" in line else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
 def _longest_run(text: str, mark: str) -> int:
-    return max(map(len, re.findall(f"{mark}+", text)), default=0)
+    return max(map(len, re.findall(f"{mark}+", text))) if mark in text else 0
