@@ -1,0 +1,93 @@
+"""Decides how many bytes each piece gets."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from hidratador.core.digest import digest
+from hidratador.packets.cut import Cuttable, bulky_spans
+from hidratador.packets.material import Omission, Piece
+from hidratador.packets.sanitise import sanitise
+
+_BRIEF = ("objective", "acceptance")
+_SHORTEST_CUT = 240  # bytes; less of a report or a log tells the reader nothing
+_GAP_ONLY = 32
+_FRAME = 30  # about what a template puts around a piece
+_MISSES = 10
+
+
+class Candidate:
+    """A piece, sanitised only once there may be room for it."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.raw = piece
+        self.frame = _FRAME + len(piece.author) + min(len(piece.label), 100)
+
+    @cached_property
+    def clean(self) -> tuple[Piece, list[Omission]]:
+        return sanitise(self.raw)
+
+    @cached_property
+    def text(self) -> Cuttable:
+        text = self.clean[0].text
+        if self.raw.kind in _BRIEF:
+            return Cuttable(text, bulky_spans(text), _GAP_ONLY)
+        return Cuttable(text, [(0, len(text))], _SHORTEST_CUT)
+
+    @cached_property
+    def _hash(self) -> str:
+        return digest(self.raw.text)
+
+    def omission(self, reason: str) -> Omission:
+        return Omission(self.raw.source, reason, self._hash, self.raw.url)
+
+    def within(self, limit: int) -> Piece:
+        return self.clean[0]._replace(text=self.text.within(limit))
+
+
+def share(
+    mandatory: list[Candidate], optional: list[Candidate], spare: int
+) -> dict[Candidate, int]:
+    """The bytes of text for each piece that is shown, given `spare` beyond the least possible.
+
+    At first a piece that is cut takes at most half of what is left, so that it cannot starve
+    those after it. What they leave goes back to it.
+    """
+    shares = {candidate: candidate.text.least for candidate in mandatory}
+
+    def grow(candidate: Candidate, most: int) -> int:
+        more = min(candidate.text.most - shares[candidate], most)
+        shares[candidate] += more
+        return more
+
+    reserve = spare // 2
+    spare -= reserve
+    for waiting, candidate in _neediest_last(mandatory):
+        reserve -= grow(candidate, reserve // waiting)
+    spare += reserve
+
+    misses = 0
+    for candidate in optional:
+        room = spare - candidate.frame
+        # Hidden text may be most of a piece, so a few that look too large get a closer look.
+        if room <= 0 or (misses >= _MISSES and len(candidate.raw.text) > room):
+            continue
+        if candidate.text.most <= room:
+            shares[candidate] = candidate.text.most
+        elif room >= _SHORTEST_CUT:
+            shares[candidate] = max(room // 2, _SHORTEST_CUT)
+        else:
+            misses += 1
+            continue
+        spare -= shares[candidate] + candidate.frame if shares[candidate] else 0
+
+    for waiting, candidate in _neediest_last(mandatory):
+        spare -= grow(candidate, spare // waiting)
+    for candidate in shares:
+        spare -= grow(candidate, spare)
+    return shares
+
+
+def _neediest_last(candidates: list[Candidate]) -> Iterator[tuple[int, Candidate]]:
+    """Each, with how many are still to be served, so that equal shares waste nothing."""
+    ordered = sorted(candidates, key=lambda each: each.text.most - each.text.least)
+    return zip(range(len(ordered), 0, -1), ordered, strict=True)
