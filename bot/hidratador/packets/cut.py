@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 _GAP = "\n[… {:,} bytes cut …]\n"
 _SHORT_BLOCK = 200  # bytes; a block up to this size is a part of the sentence around it
@@ -39,7 +40,7 @@ class Cuttable:
 
     def __init__(self, text: str, spans: list[tuple[int, int]], floor: int) -> None:
         edges = [0, *(edge for span in spans for edge in span), len(text)]
-        self._parts = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+        self._parts = [text[start:end] for start, end in pairwise(edges)]
         self._sizes = sorted(map(size, self._parts[1::2]))
         self._floor = floor
         self.most = size(text)
@@ -60,7 +61,8 @@ class Cuttable:
 
 def bulky_spans(text: str) -> list[tuple[int, int]]:
     """Where a brief has long code blocks, <details> and pasted logs."""
-    spans, done = [], 0
+    spans: list[tuple[int, int]] = []
+    done = 0
     for start, end in [*_blocks(text), (len(text), len(text))]:
         if start - done > _SHORT_BLOCK:
             spans += _logs(text, done, start)

@@ -25,9 +25,10 @@ MOST_STEPS = 1_000_000  # turns of a loop, and calls
 
 
 class _MeteredLoops(CodeGenerator):
-    def visit_For(self, node: nodes.For, frame: Frame) -> None:
-        node.iter = nodes.Filter(node.iter, "_metered", [], [], None, None, lineno=node.lineno)
-        super().visit_For(node, frame)
+    def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
+        for loop in list(node.find_all(nodes.For)):
+            loop.iter = nodes.Filter(loop.iter, "_metered", [], [], None, None, lineno=loop.lineno)
+        super().visit_Template(node, frame)
 
 
 class _Environment(SandboxedEnvironment):
@@ -40,7 +41,7 @@ class _Environment(SandboxedEnvironment):
             self._step()
             yield item
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         self._step()
         return super().call(context, function, *args, **kwargs)
 
