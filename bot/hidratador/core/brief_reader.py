@@ -1,0 +1,96 @@
+"""Reads a task's brief from its issue."""
+
+from hidratador.core.brief import Brief
+from hidratador.core.decoration import bare, entries, excerpt, is_blank
+from hidratador.core.digest import digest
+from hidratador.core.errors import ValidationError
+from hidratador.core.scope import key
+from hidratador.core.sections import TEXT_FIELDS, Section, sections
+from hidratador.core.values import (
+    chosen,
+    read_budget,
+    read_dependencies,
+    read_line,
+    read_priority,
+    read_scope,
+)
+from hidratador.core.visible import visible
+
+TITLES = {
+    "objective": "Objective",
+    "acceptance": "Acceptance",
+    "scope": "Scope",
+    "budget": "Budget",
+    "depends_on": "Depends on",
+    "priority": "Priority",
+    "context": "Context",
+}
+
+
+def read_brief(title: str, body: str, repo: str) -> Brief:
+    """Never raises: what cannot be read is named in the brief's problems and warnings.
+
+    `repo` is OWNER/NAME, or "" on the local board.
+    """
+    text, hidden = visible(body)
+    found = sections(text, repo)
+    typed = field_texts(found)
+    remarks = [
+        f"{TITLES[section.field]}: {section.value}"
+        for section in found
+        if section.field not in TEXT_FIELDS and _has_remarks(section, repo)
+    ]
+    brief = Brief(
+        objective=typed["objective"] or title.strip(),
+        acceptance=typed["acceptance"],
+        context="\n\n".join(filter(None, [typed["context"], *remarks])),
+        hidden=tuple(map(digest, hidden)),
+    )
+    for field in ("scope", "budget", "depends_on", "priority"):
+        if typed[field]:
+            brief = _with_value(brief, field, typed[field], repo)
+    return brief
+
+
+def field_texts(found: list[Section]) -> dict[str, str]:
+    """The text of every field; a repeated section adds to the first."""
+    parts: dict[str, list[str]] = {field: [] for field in TITLES}
+    for section in found:
+        if section.value:
+            parts[section.field].append(section.value)
+    return {field: "\n\n".join(values) for field, values in parts.items()}
+
+
+def _with_value(brief: Brief, field: str, text: str, repo: str) -> Brief:
+    try:
+        if field == "depends_on":
+            return brief._replace(depends_on=read_dependencies(text, repo))
+        if field == "scope":
+            return _with_scope(brief, text)
+        if is_blank(chosen(text)):
+            return brief
+        if field == "budget":
+            return brief._replace(budget=read_budget(text))
+        return brief._replace(priority=read_priority(text))
+    except ValidationError as error:
+        if field == "budget":
+            return brief._replace(budget_problem=error.message)
+        if field == "priority":
+            return brief._replace(warnings=(*brief.warnings, error.message))
+        return brief._replace(problems=(*brief.problems, error.message))
+
+
+def _with_scope(brief: Brief, text: str) -> Brief:
+    paths = read_scope(text)
+    if not paths and not is_blank(text):
+        warning = f"the scope {excerpt(text)} names no path, so it reserves nothing"
+        return brief._replace(warnings=(*brief.warnings, warning))
+    return brief._replace(scope=tuple(map(key, paths)), paths=paths)
+
+
+def _has_remarks(section: Section, repo: str) -> bool:
+    """Whether words stand among the values, which the worker should still get to read."""
+    lines = entries(section.value)
+    if not lines:
+        return len(bare(section.value).split()) > 2  # "None, but mind the release freeze"
+    return not all(read_line(section.field, line, repo).plain for line in lines)

@@ -1,0 +1,85 @@
+"""Budgets, priorities, scopes and dependencies, as typed in an issue or on the command line.
+
+Each reader raises ValidationError, quoting what it could not read.
+"""
+
+import re
+from collections.abc import Callable
+
+from hidratador.core.amounts import budget_line, priority_line
+from hidratador.core.decoration import Reading, entries, excerpt
+from hidratador.core.errors import ValidationError
+from hidratador.core.path_list import scope_line
+from hidratador.core.scope import key
+from hidratador.core.task_list import dependency_line
+
+MAX_SCOPE_KEYS = 200
+MAX_DEPENDENCIES = 100
+
+
+def read_budget(text: str) -> int:
+    return _one("budget", text, budget_line)
+
+
+def read_priority(text: str) -> int:
+    return _one("priority", text, priority_line)
+
+
+def read_scope(text: str) -> tuple[str, ...]:
+    """Normalised paths and names, each once, in the letter case first typed."""
+    paths: dict[str, str] = {}
+    for line in entries(text):
+        for path in scope_line(line).values:
+            paths.setdefault(key(path), path)
+    if len(paths) > MAX_SCOPE_KEYS:
+        raise ValidationError(
+            f"cannot read the scope {excerpt(text)}: it has over {MAX_SCOPE_KEYS} paths",
+            "Name their parent directories.",
+        )
+    return tuple(paths.values())
+
+
+def read_dependencies(text: str, repo: str) -> tuple[str, ...]:
+    """Task ids, each once. `repo` is OWNER/NAME, or "" on the local board."""
+    lines = [line for line in entries(text) if not _is_caption(line)] or entries(text)
+    tasks = dict.fromkeys(task for line in lines for task in dependency_line(line, repo).values)
+    if len(tasks) > MAX_DEPENDENCIES:
+        raise ValidationError(
+            f"cannot read the dependencies {excerpt(text)}: there are over {MAX_DEPENDENCIES}",
+            "Gather some of them under one task, and depend on that.",
+        )
+    return tuple(tasks)
+
+
+def read_line(field: str, line: str, repo: str) -> Reading[int] | Reading[str]:
+    """What one undecorated line says as a value of `field`: nothing, if it is unreadable."""
+    try:
+        if field == "depends_on":
+            return dependency_line(line, repo)
+        if field == "scope":
+            return scope_line(line)
+        return budget_line(line) if field == "budget" else priority_line(line)
+    except ValidationError:
+        return Reading[str]([], False)
+
+
+def chosen(text: str) -> str:
+    """Of several checkboxes only the ticked ones count; any other text is returned whole."""
+    boxes = re.findall(r"(?m)^[-*+ \t]*+\[([ xX])\](.*)", text)
+    if len(boxes) < 2:
+        return text
+    return "\n".join(option for tick, option in boxes if tick != " ")
+
+
+def _one(field: str, text: str, read: Callable[[str], Reading[int]]) -> int:
+    values = {read(line).values[0] for line in entries(chosen(text)) or [text]}
+    if len(values) > 1:
+        raise ValidationError(
+            f"cannot read the {field} {excerpt(text)}: it holds more than one value",
+            f"Keep one {field}.",
+        )
+    return values.pop()
+
+
+def _is_caption(line: str) -> bool:
+    return line.rstrip("*").endswith(":") and not re.search(r"[#0-9]", line)
