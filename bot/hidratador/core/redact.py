@@ -47,20 +47,25 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
         ("k_live_", "k_test_", "whsec_"),
         _token("(?:[sr]k_(?:live|test)|whsec)_", "[A-Za-z0-9]{16,}"),
     ),
-    (("sg.",), _token(r"SG\.", rf"{_TAIL}{{22}}\.{_TAIL}{{43}}")),
-    (("eyj",), rf"(?P<secret>eyJ(?<!{_TAIL}eyJ){_TAIL}{{8,}}+\.{_TAIL}{{8,}}+\.{_TAIL}*)"),
-    (
-        ("://",),
-        r"://[^\s:/?#\[\]]{0,200}+:(?![$<{*%\[])(?P<secret>[^\s/?#\"<>]{1,500})@(?=[\w\[])",
-    ),
+    (("sg.",), _token(r"SG\.", rf"{_TAIL}{{22}}\.{_TAIL}{{43,}}")),
+    (("eyj",), _token("(?<![_-])eyJ", rf"{_TAIL}{{8,}}+\.{_TAIL}{{8,}}+\.{_TAIL}*")),
     (
         ("authorization",),
         rf"(?i:authorization){_ASSIGNED}(?i:basic )(?P<secret>(?![A-Z]?[a-z]+\b)[\w+/]{{8,}}=*)",
     ),
     (
+        ("authorization",),
+        rf"(?i:authorization{_ASSIGNED}(?:bearer|token) )"
+        r"(?P<secret>(?![A-Z_]+\b|[A-Za-z_]{1,19}\b)[A-Za-z0-9_+/.~-]{8,}+=*+)(?![(\[])",
+    ),
+    (
         ("authorization", "bearer ", "api-key", "api_key", "apikey", "_authtoken"),
         rf"(?i:(?:authorization|api[_-]?key|_authtoken){_ASSIGNED}(?:token |bearer )?|bearer )"
         rf"(?P<secret>{_HAS_DIGIT}[A-Za-z0-9_+/.~-]{{16,}}+=*+)(?![(\[])",
+    ),
+    (
+        ("://",),
+        r"://[^\s:/?#\[\]]{0,200}+:(?![$<{*%\[])(?P<secret>[^\s/?#\"<>]{1,500})@(?=[\w\[])",
     ),
 )
 

@@ -39,7 +39,7 @@ def visible(markdown: str) -> Visible:
     for passes_left in reversed(range(_PASSES + 1)):
         before = text
         # Markup comes first: an invisible character can be what keeps a fence from opening.
-        if suspect := re.search(_SUSPECT, text):
+        if re.search(_SUSPECT, text):
             from hidratador.core.markup.document import without_hidden
             from hidratador.core.markup.edits import Meter, TooIntricate
 
@@ -49,9 +49,10 @@ def visible(markdown: str) -> Visible:
                     raise TooIntricate
                 text, fragments = without_hidden(text, meter)
             except TooIntricate:
-                return _up_to(suspect.start(), text, hidden)
+                return _up_to_first_suspect(text, hidden)
             hidden += fragments
-        text, characters = split_invisible(text)
+        # GitHub takes these two for spaces in some places, so the next pass reads them as such.
+        text, characters = split_invisible(text.replace("\f", " ").replace("\v", " "))
         if characters:
             hidden.append(characters)
         if text == before:
@@ -59,8 +60,10 @@ def visible(markdown: str) -> Visible:
     return Visible(text, tuple(hidden))
 
 
-def _up_to(suspect: int, text: str, hidden: list[str]) -> Visible:
-    """Fails closed, from the start of the paragraph in which something may be hidden."""
-    end = max(text.rfind("\n\n", 0, suspect + 1), 0)
-    head = visible(text[:end])
-    return Visible(f"{head.text}\n\n{UNCHECKED}".lstrip("\n"), (*hidden, *head.hidden, text[end:]))
+def _up_to_first_suspect(text: str, hidden: list[str]) -> Visible:
+    """Fails closed, from the start of the first paragraph in which something may be hidden."""
+    while suspect := re.search(_SUSPECT, text):
+        end = max(text.rfind("\n\n", 0, suspect.start() + 1), 0)
+        hidden.append(text[end:])
+        text = without_invisible(text[:end])
+    return Visible(f"{text}\n\n{UNCHECKED}".lstrip("\n"), tuple(hidden))

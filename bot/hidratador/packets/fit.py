@@ -14,7 +14,7 @@ from hidratador.packets.share import Candidate, share
 PACKET, PROMPT, NOTICE = "packet.md.j2", "prompt.md.j2", "omitted.md.j2"
 NO_ROOM = "no room in the budget"
 NOT_RENDERED = "not shown in full by the template"
-_BYTES_PER_LINK = 1200  # of the budget, for each omission that the text names
+_ROOM_PER_LINK = 600  # spare bytes for each omission that the text names
 _MOST_LINKS = 10
 
 
@@ -63,15 +63,12 @@ class _Fitter:
         self._optional = [Candidate(piece) for piece in material.optional]
 
     def fit(self, max_bytes: int, refusal: str) -> Packet:
-        links = min(max_bytes // _BYTES_PER_LINK + 1, _MOST_LINKS)
         low, high = 0, 2 * max(max_bytes, 0)  # twice, as a template may be leaner than we guess
+        best = self._packet(low, links=0)
+        links = min(max(max_bytes - best.bytes, 0) // _ROOM_PER_LINK, _MOST_LINKS)
         fullest = self._packet(high, links)
         if fullest.bytes <= max_bytes:
             return fullest
-        best = self._packet(low, links)
-        if best.bytes > max_bytes:
-            links = 0
-            best = self._packet(low, links)
         if best.bytes > max_bytes:
             needed = min(best.bytes, fullest.bytes)
             raise Conflict(
@@ -91,23 +88,27 @@ class _Fitter:
     def _packet(self, spare: int, links: int) -> Packet:
         shares = share(self._mandatory, self._optional, spare)
         pieces = {candidate: candidate.within(limit) for candidate, limit in shares.items()}
-        shown = [piece for piece in pieces.values() if piece.text]
+        shown = [piece for piece in pieces.values() if piece.text or piece.label]
         body = _render(self._templates, PACKET, self._material, pieces=shown)
-        text = self._wrap(body)
+        text = self._wrapped(body)
         omitted = self._omissions(pieces, text)
         if omitted:
-            text = self._wrap(f"{body}\n\n{self._notice(omitted, links)}")
-            if self._templates.overrides(PROMPT) and not _shows(text, body):
-                text += f"\n\n{self._notice(omitted, links)}"
+            notice = self._notice(omitted, links)
+            text = self._wrapped(f"{body}\n\n{notice}")
+            if not _shows(text, notice):
+                text += f"\n\n{notice}"
         return Packet(self._material.handoff_id, text, size(text), omitted)
+
+    def _wrapped(self, packet: str) -> str:
+        text = self._wrap(packet)
+        return _with_fence_closed(text) if self._templates.overridden and text != packet else text
 
     def _omissions(self, pieces: dict[Candidate, Piece], text: str) -> tuple[Omission, ...]:
         """Those that a reader is likeliest to miss come first, since only a few are linked."""
-        may_drop = self._templates.overrides(PACKET) or self._templates.overrides(PROMPT)
         shortened, cleaned = [], []
         for candidate, piece in pieces.items():
             whole, removals = candidate.clean
-            if may_drop and not _shows(text, piece.text):
+            if self._templates.overridden and not _shows(text, piece.text):
                 shortened.append(candidate.omission(NOT_RENDERED))
             elif piece.text != whole.text:
                 shortened.append(candidate.omission(CUT))
@@ -123,20 +124,24 @@ class _Fitter:
 
 
 def _render(templates: Templates, name: str, material: Material, **variables: object) -> str:
-    text = templates.render(
-        name,
-        task_id=material.task_id,
-        title=material.title,
-        url=material.url,
-        handoff_id=material.handoff_id,
-        attempt=material.attempt,
-        scope=material.scope,
-        token_budget=material.token_budget,
-        tokens_used=material.tokens_used,
-        tokens_left=max(material.token_budget - material.tokens_used, 0),
-        **variables,
-    ).strip("\n")
-    return _with_fence_closed(text) if templates.overrides(name) else text
+    text = (
+        templates.render(
+            name,
+            task_id=material.task_id,
+            title=material.title,
+            url=material.url,
+            handoff_id=material.handoff_id,
+            attempt=material.attempt,
+            scope=material.scope,
+            token_budget=material.token_budget,
+            tokens_used=material.tokens_used,
+            tokens_left=max(material.token_budget - material.tokens_used, 0),
+            **variables,
+        )
+        .strip("\n")
+        .rstrip()
+    )
+    return _with_fence_closed(text) if name in templates.overridden else text
 
 
 def _with_fence_closed(text: str) -> str:
@@ -148,6 +153,8 @@ def _with_fence_closed(text: str) -> str:
 
 def _shows(text: str, part: str) -> bool:
     """Whether all of `part` is there, though perhaps indented or quoted."""
+    if part in text:
+        return True
     position = 0
     for line in part.split("\n"):
         position = text.find(line.strip(), position)

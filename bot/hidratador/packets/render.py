@@ -16,6 +16,7 @@ class Templates:
     def __init__(self, overrides: Mapping[str, str]) -> None:
         """`overrides` maps the names of the repository's files to their text."""
         self._overrides = {name: text for name, text in overrides.items() if _is_template(name)}
+        self.overridden = frozenset(self._overrides)
 
     def render(self, name: str, /, **variables: object) -> str:
         """`name` is a file name, such as "packet.md.j2"."""
@@ -31,9 +32,6 @@ class Templates:
                     hint=f"Rename or delete it. The templates are: {', '.join(shipped)}.",
                 )
             self._sandbox.check(name)
-
-    def overrides(self, name: str) -> bool:
-        return name in self._overrides
 
     @cached_property
     def _sandbox(self) -> "Sandbox":

@@ -11,7 +11,7 @@ from hidratador.packets.material import Material, Omission, Piece
 HIDDEN = "hidden text removed"
 SECRET = "secret redacted"
 CUT = "cut in the middle"
-_LONGEST_LINE = 1024  # bytes; GitHub's longest title fits
+LONGEST_LINE = 1024  # bytes; GitHub's longest title fits
 
 
 def sanitise(piece: Piece) -> tuple[Piece, list[Omission]]:
@@ -51,7 +51,7 @@ class _Cleaner:
 
     def line(self, text: str) -> str:
         whole = self.text(text)
-        short = cut_middle(whole, _LONGEST_LINE)
+        short = cut_middle(whole, LONGEST_LINE)
         if short != whole:
             self._lost[CUT] += whole
         return " ".join(short.split())

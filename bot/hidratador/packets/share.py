@@ -6,7 +6,7 @@ from functools import cached_property
 from hidratador.core.digest import digest
 from hidratador.packets.cut import Cuttable, bulky_spans
 from hidratador.packets.material import Omission, Piece
-from hidratador.packets.sanitise import sanitise
+from hidratador.packets.sanitise import LONGEST_LINE, sanitise
 
 _BRIEF = ("objective", "acceptance")
 _SHORTEST_CUT = 240  # bytes; less of a report or a log tells the reader nothing
@@ -20,7 +20,7 @@ class Candidate:
 
     def __init__(self, piece: Piece) -> None:
         self.raw = piece
-        self.frame = _FRAME + len(piece.author) + min(len(piece.label), 100)
+        self.frame = _FRAME + len(piece.author) + min(len(piece.label), LONGEST_LINE)
 
     @cached_property
     def clean(self) -> tuple[Piece, list[Omission]]:

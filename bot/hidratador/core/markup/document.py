@@ -1,20 +1,27 @@
 """One pass over a document's blocks, removing what each of them hides."""
 
 import re
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
-from hidratador.core.markup.blocks import parse, without_containers
+from hidratador.core.markup.blocks import PIPE, parse
 from hidratador.core.markup.drawings import read_diagram, read_formula
 from hidratador.core.markup.edits import Edits, Meter
 from hidratador.core.markup.html import Html
 from hidratador.core.markup.inline import Inline
+from hidratador.core.markup.links import definitions
 
 _LANGUAGE = re.compile(r"[ \t]*(?:[\w+#.-]{1,20}(?![\w+#.-]))?")
-_PIPE = re.compile(r"(?<!\\)\|")
-_ROW_START = re.compile(r"[ \t>]*\|?")
+_CHECKBOX = re.compile(r"\[[ xX]\][ \t\n]+")
+# Python takes these for spaces, and GitHub does not.
+_ODD_SPACE = re.compile(r"[^\S \t\n]|\x00")
+_PLAIN_ITEMS = re.compile(
+    r"^(?:[-*+] (?=\S)(?:[^<>$&|\]!`~\n]++|!(?!\[)|`(?!``)|~(?!~~)|\](?!\()"
+    r"|(?<=[^\W_])\]\(https?://[\w./#?=%-]++\))*+\n)+(?=[-*+] \S)",
+    re.MULTILINE,
+)
 
 
 def without_hidden(source: str, meter: Meter) -> tuple[str, list[str]]:
@@ -24,11 +31,11 @@ def without_hidden(source: str, meter: Meter) -> tuple[str, list[str]]:
 
 class _Document:
     def __init__(self, source: str, meter: Meter) -> None:
-        readable = source.replace("\0", "\ufffd")
+        readable = _with_plain_items_joined(_ODD_SPACE.sub("\u2800", source))
+        self._meter, self._tokens = meter, parse(readable, meter)
         lines = readable.split("\n")
-        self._tokens = parse(readable, meter)
         self._offsets = [0, *accumulate(len(line) + 1 for line in lines)]
-        self._text = without_containers(lines, self._tokens)
+        self._text = self._without_containers(lines)
         self._edits = Edits(source)
         self._html = Html(self._text, self._edits, meter)
         self._inline = Inline(self._text, self._edits, meter, self._html)
@@ -38,9 +45,9 @@ class _Document:
         footnotes: list[list[Token]] = []
         inside = [body]
         for token in self._tokens:
-            if token.type == "definition":
-                self._inline.destinations.setdefault(token.meta["id"], token.meta["url"])
-            if token.type == "footnote_open":
+            if token.type == "paragraph":
+                self._definitions(token)
+            elif token.type == "footnote_open":
                 self._inline.footnotes.add(self._label(token))
                 footnotes.append([])
                 inside.append(footnotes[-1])
@@ -50,36 +57,57 @@ class _Document:
         self._html.end_document()
         return self._edits.apply()
 
+    def _without_containers(self, lines: list[str]) -> str:
+        """The text with the `>` and bullets before each line blanked, so that offsets hold."""
+        for token in self._tokens:
+            first = token.map[0] if token.map else 0
+            for number, start in enumerate(token.meta.get("starts", ()), first):
+                lines[number] = _blanked(lines[number], start - self._offsets[number])
+            if token.type == "html_block" and token.level:
+                for number, content in enumerate(
+                    token.content.removesuffix("\n").split("\n"), first
+                ):
+                    lines[number] = _blanked(
+                        lines[number], len(lines[number]) - len(content.lstrip())
+                    )
+        return "\n".join(lines)
+
+    def _definitions(self, paragraph: Token) -> None:
+        """Removes them, since each link that uses one is given its destination."""
+        start, end = self._span(paragraph)
+        paragraph.meta["text"] = start, end
+        if paragraph.level and (checkbox := _CHECKBOX.match(self._text, start, end)):
+            start = checkbox.end()
+        for definition in definitions(self._text, start, end, self._meter):
+            self._inline.destinations.setdefault(definition.label, definition.url)
+            self._edits.remove(definition.start, definition.end)
+            paragraph.meta["text"] = definition.end, end
+
     def _footnotes(self, footnotes: list[list[Token]]) -> None:
         """Only the first definition of a label is shown, and only if something cites it."""
         seen = set()
         for tokens in footnotes:
             label = self._label(tokens[0])
+            start, end = tokens[0].meta["label"]
             if label in self._inline.cited and label not in seen and not self._html.hiding:
-                start, end = tokens[0].meta["label"]
                 self._edits.remove(start, end, str(self._inline.cited[label]))
                 self._blocks(tokens)
             else:
-                self._remove_from("[", tokens[0])
+                self._edits.remove(start - len("[^"), self._span(tokens[0])[1])
             seen.add(label)
 
     def _blocks(self, tokens: list[Token]) -> None:
-        columns = 0
-        for before, token in pairwise([Token("start", "", 0), *tokens]):
-            if token.type == "inline" and before.type not in ("th_open", "td_open"):
+        for token in tokens:
+            if token.type == "paragraph":
+                self._inline.read(*token.meta["text"])
+            elif token.type == "heading_open":
                 self._inline.read(*self._span(token))
             elif token.type == "html_block":
                 self._html.read(*self._span(token))
             elif token.type == "fence":
                 self._fence(token)
-            elif token.type == "definition":
-                self._remove_from("[", token)
-            elif token.type == "table_open":
-                columns = 0
-            elif token.type == "th_open":
-                columns += 1
-            elif token.type == "tr_open":
-                self._row(*self._span(token), columns)
+            elif token.type == "row":
+                self._row(*self._span(token), token.meta["columns"])
 
     def _fence(self, token: Token) -> None:
         start, end = self._span(token)
@@ -97,10 +125,10 @@ class _Document:
             read_diagram(info_end, end, self._edits)
 
     def _row(self, start: int, end: int, columns: int) -> None:
-        """GitHub drops the cells that have no header. `columns` is 0 in the header itself."""
-        if indent := _ROW_START.match(self._text, start, end):
-            start = indent.end()
-        for cell, pipe in enumerate(_PIPE.finditer(self._text, start, end), 1):
+        """GitHub drops the cells that have no header."""
+        start += self._text.startswith("|", start)
+        for cell, pipe in enumerate(PIPE.finditer(self._text, start, end), 1):
+            self._meter.spend()
             self._inline.read(start, pipe.start())
             start = pipe.end()
             if cell == columns:
@@ -109,14 +137,22 @@ class _Document:
                 return
         self._inline.read(start, end)
 
-    def _remove_from(self, mark: str, token: Token) -> None:
-        start, end = self._span(token)
-        self._edits.remove(self._edits.source.index(mark, start), end)
-
     def _label(self, footnote: Token) -> str:
         start, end = footnote.meta["label"]
         return normalizeReference(self._edits.source[start:end])
 
     def _span(self, token: Token) -> tuple[int, int]:
         first, after = token.map or (0, 0)
-        return self._offsets[first], self._offsets[after] - 1
+        starts = token.meta.get("starts") or [self._offsets[first]]
+        return starts[0], max(self._offsets[after] - 1, starts[0])
+
+
+def _with_plain_items_joined(text: str) -> str:
+    """A run of list items that can hide nothing is read as one, so that long lists are cheap."""
+    if "]:" in text:  # with a definition, any brackets may be a link
+        return text
+    return _PLAIN_ITEMS.sub(lambda items: items[0][:-1].replace("\n", " ") + "\n", text)
+
+
+def _blanked(line: str, width: int) -> str:
+    return line[width:].rjust(len(line))

@@ -64,7 +64,7 @@ class Html:
     def read(self, start: int, end: int, *, inline: bool = False) -> None:
         position = start if self._comment is None else self._end_comment(start, end)
         while found := _MARKUP.search(self._text, position, end):
-            self._meter.spend()
+            self._meter.spend(2)
             start = found.start()
             if found[0][0] == "&":
                 self.entity(*found.span())
@@ -80,6 +80,7 @@ class Html:
 
     def entity(self, start: int, end: int) -> None:
         """Spells out an invisible character, so that it is judged by its neighbours."""
+        self._meter.spend()
         character = unescape(self._text[start:end]) if end - start < 40 else ""
         if not without_invisible(character):
             self._edits.remove(start, end, character)

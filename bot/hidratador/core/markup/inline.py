@@ -1,7 +1,7 @@
 """The inside of a paragraph, heading or table cell.
 
 markdown-it's inline tokens do not say where in the source they came from, so this walks the
-text once, with markdown-it's own grammar for tags, destinations and titles.
+text once, as GitHub's parser does.
 """
 
 import re
@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from markdown_it.common.html_re import HTML_TAG_RE
 from markdown_it.common.utils import normalizeReference
-from markdown_it.helpers import parseLinkDestination, parseLinkTitle
 
 from hidratador.core.markup.drawings import FORMULA, read_formula
 from hidratador.core.markup.edits import Edits, Meter
 from hidratador.core.markup.html import ENTITY, Html, is_address, is_blank
+from hidratador.core.markup.links import LABEL, written_target
 
 _MARKUP = re.compile(
     rf"\\[!-/:-@\[-`{{-~]|`+|<[^\s<]|!\[(?!\^)|\[|\]|\$|{ENTITY}|://(?=[^\W_])|www\.(?=[^\W_])"
@@ -23,12 +23,9 @@ _AUTOLINK = re.compile(
     r"|[\w.!#$%&'*+/=?^`{|}~-]++@[A-Za-z0-9][A-Za-z0-9.-]*+)>",
     re.ASCII,
 )
-_BARE_URL = re.compile(
-    r"(?:(?<=\bhttp)://|(?<=\bhttps)://|(?<=\bftp)://|(?<![^\s*_~(])www\.)[^ \t\n<]*+",
-    re.IGNORECASE,
-)
-_LABEL = re.compile(r"\[((?:[^\\\[\]]|\\.){0,999}+)\]", re.DOTALL)
-_SPACES = re.compile(r"[ \t\n]*")
+_SCHEME_END = re.compile(r"(?i)(?<=(?<![a-z])http):|(?<=(?<![a-z])https):|(?<=(?<![a-z])ftp):")
+_URL_END = re.compile(r"[ \t\n<]|\Z")
+_LOOSE_DECLARATION = re.compile(r"<!(?![A-Z]++[ \t\n])[A-Za-z]")
 _LONGEST_TICKS = 80  # on GitHub a longer run opens no code span
 
 
@@ -49,7 +46,7 @@ class Inline:
 
     def read(self, position: int, end: int) -> None:
         self._brackets.clear()
-        formula_end = 0
+        begin, formula_end = position, 0
         while found := _MARKUP.search(self._text, position, end):
             self._meter.spend()
             mark, (start, position) = found[0], found.span()
@@ -67,25 +64,36 @@ class Inline:
                 if formula := FORMULA.match(self._text, start, end):
                     read_formula(*formula.span(), self._edits)
                     formula_end = formula.end()
-            elif not self._brackets and (url := _BARE_URL.match(self._text, start, end)):
-                position = url.end()
+            elif mark in ("://", "www.") and not self._brackets:
+                position = self._bare_url(begin, start, end)
         self._html.end_paragraph(end)
 
     def _code_span(self, ticks: str, position: int, end: int) -> int:
         if len(ticks) > _LONGEST_TICKS:
             return position
         closer = re.compile(f"{ticks}(?<!`{ticks})(?!`)").search(self._text, position, end)
-        self._searched(position, closer.end() if closer else end)
+        self._meter.spend(1 + ((closer.end() if closer else end) - position) // 200)
         return closer.end() if closer else position
 
+    def _bare_url(self, begin: int, start: int, end: int) -> int:
+        """GitHub links it, and so a backtick in it opens no code span."""
+        if self._text[start] == "w":
+            linked = start == begin or self._text[start - 1] in " \t\n*_~("
+        else:
+            linked = _SCHEME_END.match(self._text, start) is not None
+        url_end = _URL_END.search(self._text, start, end) if linked else None
+        return url_end.start() if url_end else start + 1
+
     def _angle(self, start: int, end: int) -> int:
+        self._meter.spend()
         if autolink := _AUTOLINK.match(self._text, start, end):
             return autolink.end()
         if tag := HTML_TAG_RE.match(self._text, start, end):
             self._html.read(*tag.span(), inline=True)
-            return tag.end()
+            # GitHub's grammar for declarations is narrower, so one may hold other markup.
+            return start + 1 if _LOOSE_DECLARATION.match(tag[0]) else tag.end()
         if self._text[start + 1] in "!?":
-            self._searched(start, end)
+            self._meter.spend((end - start) // 50)  # the search for its end went that far
         return start + 1
 
     def _close(self, opener: _Bracket, close: int, limit: int) -> int:
@@ -93,7 +101,8 @@ class Inline:
         after = close + 1
         if not opener.is_image and opener.start < self._last_link:
             return after
-        target = self._written_target(after, limit) or self._defined_target(opener, after, limit)
+        target = written_target(self._text, after, limit, self._meter)
+        target = target or self._defined_target(opener, after, limit)
         if not target:
             self._cite(opener.text_start, close)
             return after
@@ -110,27 +119,11 @@ class Inline:
             self._edits.remove(after, end, f"({shown})")
         return end
 
-    def _written_target(self, position: int, limit: int) -> tuple[str, int] | None:
-        """The destination in `(destination "title")`, and where that ends."""
-        if not self._text.startswith("(", position, limit):
-            return None
-        start = end = self._skip_spaces(position + 1, limit)
-        destination = parseLinkDestination(self._text, start, limit)
-        if destination.ok:
-            end = destination.pos
-        position = self._skip_spaces(end, limit)
-        if position > end and (title := parseLinkTitle(self._text, position, limit)).ok:
-            position = self._skip_spaces(title.pos, limit)
-        if self._text.startswith(")", position, limit):
-            return self._text[start:end], position + 1
-        self._meter.spend((limit - start) // 20)  # the helpers may have read that far, and slowly
-        return None
-
     def _defined_target(self, opener: _Bracket, after: int, limit: int) -> tuple[str, int] | None:
         if not self.destinations:
             return None
-        second = _LABEL.match(self._text, after, limit)
-        own = _LABEL.fullmatch(self._text, opener.text_start - 1, after)
+        second = LABEL.match(self._text, after, limit)
+        own = LABEL.fullmatch(self._text, opener.text_start - 1, after)
         label = second if second and second[1].strip() else own
         url = self.destinations.get(normalizeReference(label[1])) if label else None
         return None if url is None else (url, second.end() if second else after)
@@ -142,10 +135,3 @@ class Inline:
         if label in self.footnotes:
             number = self.cited.setdefault(label, len(self.cited) + 1)
             self._edits.remove(start + 1, end, str(number))
-
-    def _skip_spaces(self, position: int, limit: int) -> int:
-        spaces = _SPACES.match(self._text, position, limit)
-        return spaces.end() if spaces else position
-
-    def _searched(self, start: int, end: int) -> None:
-        self._meter.spend((end - start) // 200)
