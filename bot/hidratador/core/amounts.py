@@ -14,7 +14,7 @@ _AMOUNT = (
     r"(?:(?:about|around|approx(?:imately)?|roughly|max(?:imum)?|up to|at most|under|tokens)[.:]? ?"
     r"|[~\u2248\u2264<=] ?)*+"
     r"(?P<number>\.?[0-9]++(?:[.,_' ][0-9]++)*+)(?:e\+?(?P<power>[0-9]{1,2}))?"
-    r" ?(?P<unit>thousand|million|billion|[kmb])? ?(?P<tokens>tok(?:ens?)?)?\b"
+    r"(?: ?(?P<unit>thousand|million|billion|[kmb]))?(?: ?(?P<tokens>tok(?:ens?)?))?\b"
     r"(?: (?:max(?:imum)?|total|in total|at most|or so|or less)\b)?[.!]?(?P<remark>.*)"
 )
 _GROUPED = (
@@ -39,8 +39,10 @@ def budget_line(line: str) -> Reading[int]:
     if not set_apart or re.search(_MONEY_OR_TIME, remark):
         raise refusal("it is not a number of tokens")
     zeros = _ZEROS.get(match["unit"], 0) + int(match["power"] or 0)
-    if not zeros and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", match["number"]):
+    if zeros <= 3 and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", match["number"]):
         raise refusal("the dot could mark thousands or decimals")
+    if not zeros and re.fullmatch(r"[0-9]++,[0-9]{1,2}", match["number"]):
+        raise refusal("its digits are not in groups of three")
     whole, fraction = _split_decimals(match["number"])
     if not re.fullmatch(_GROUPED, whole):
         raise refusal("its digits are not in groups of three")
@@ -51,7 +53,7 @@ def budget_line(line: str) -> Reading[int]:
 
 
 def priority_line(line: str) -> Reading[int]:
-    text = _plain(line).replace("\u2212", "-")
+    text = _plain(line).replace("\u2212", "-").lstrip("[(")
     if match := re.match(r"(critical|high|medium|low)\w*+(?: priority)?", text):
         priority = LEVELS[match[1]]
     elif match := re.match(r"p([0-3])\b", text):
@@ -63,7 +65,7 @@ def priority_line(line: str) -> Reading[int]:
             f"cannot read the priority {excerpt(line)}",
             f"Write critical, high, medium, low, P0 to P3, or an integer within ±{MAX_PRIORITY:,}.",
         )
-    return Reading([priority], not text[match.end() :].strip(".!"))
+    return Reading([priority], not text[match.end() :].strip(".!])"))
 
 
 def _split_decimals(number: str) -> tuple[str, str]:
@@ -77,6 +79,7 @@ def _split_decimals(number: str) -> tuple[str, str]:
 
 def _plain(line: str) -> str:
     """Lower case, with ordinary digits and spaces, and no emphasis or quotation marks."""
+    line = line[:500]  # only a remark runs longer, and normalising is not linear
     if not line.isascii():
         from unicodedata import normalize
 

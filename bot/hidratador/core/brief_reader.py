@@ -1,11 +1,15 @@
 """Reads a task's brief from its issue."""
 
+import re
+
 from hidratador.core.brief import Brief
-from hidratador.core.decoration import bare, entries, excerpt, is_blank
+from hidratador.core.decoration import entries, excerpt, is_blank
 from hidratador.core.digest import digest
 from hidratador.core.errors import ValidationError
+from hidratador.core.outline import TEXT_FIELDS
 from hidratador.core.scope import key
-from hidratador.core.sections import TEXT_FIELDS, Section, sections
+from hidratador.core.section_labels import TITLES
+from hidratador.core.sections import Section, sections
 from hidratador.core.values import (
     chosen,
     read_budget,
@@ -15,16 +19,6 @@ from hidratador.core.values import (
     read_scope,
 )
 from hidratador.core.visible import visible
-
-TITLES = {
-    "objective": "Objective",
-    "acceptance": "Acceptance",
-    "scope": "Scope",
-    "budget": "Budget",
-    "depends_on": "Depends on",
-    "priority": "Priority",
-    "context": "Context",
-}
 
 
 def read_brief(title: str, body: str, repo: str) -> Brief:
@@ -62,6 +56,9 @@ def field_texts(found: list[Section]) -> dict[str, str]:
 
 
 def _with_value(brief: Brief, field: str, text: str, repo: str) -> Brief:
+    if re.search(r"(?i)[,;|] *+\**+(?:scope|budget|priority|depends on|blocked by)\**+:", text):
+        problem = f"cannot read {excerpt(text)}: each section needs a line of its own"
+        return brief._replace(problems=(*brief.problems, problem))
     try:
         if field == "depends_on":
             return brief._replace(depends_on=read_dependencies(text, repo))
@@ -92,5 +89,7 @@ def _has_remarks(section: Section, repo: str) -> bool:
     """Whether words stand among the values, which the worker should still get to read."""
     lines = entries(section.value)
     if not lines:
-        return len(bare(section.value).split()) > 2  # "None, but mind the release freeze"
+        return (
+            len(section.value.split()) > 3 and "[ ]" not in section.value
+        )  # "None, but mind the release freeze"
     return not all(read_line(section.field, line, repo).plain for line in lines)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from hidratador.core.brief_reader import TITLES, field_texts
+from hidratador.core.brief_reader import field_texts
 from hidratador.core.decoration import excerpt, is_blank
 from hidratador.core.errors import ValidationError, nearest
 from hidratador.core.ids import cite
 from hidratador.core.markdown import unix_lines
+from hidratador.core.outline import TEXT_FIELDS, VERBATIM
 from hidratador.core.quoting import fenced
-from hidratador.core.sections import TEXT_FIELDS, VERBATIM, Section, sections
+from hidratador.core.section_labels import TITLES
+from hidratador.core.sections import Section, sections
 from hidratador.core.values import read_budget, read_dependencies, read_priority, read_scope
 from hidratador.core.visible import visible, without_invisible
 
@@ -21,15 +23,14 @@ def compose(fields: Mapping[str, str], repo: str) -> str:
     """An issue body. `repo` is OWNER/NAME, or "" on the local board."""
     given = {field: _checked(field, value, repo) for field, value in fields.items()}
     wanted = {field: given.get(field, "") for field in TITLES}
-    for verbatim in (False, True):
-        body = "\n\n".join(
-            _section(field, _exact(text) if verbatim and _needs_fence(field, text, repo) else text)
-            for field, text in wanted.items()
-            if text
-        )
-        if _read_back(_within_limit(body), repo) == wanted:
-            return body
-    raise _unwritable("the brief")
+    body = "\n\n".join(
+        _section(field, _exact(text) if _needs_fence(field, text, repo) else text)
+        for field, text in wanted.items()
+        if text
+    )
+    if _read_back(_within_limit(body), repo) != wanted:
+        raise _unwritable("the brief")
+    return body
 
 
 def with_field(body: str, field: str, value: str, repo: str) -> str:
@@ -65,15 +66,20 @@ def _checked(field: str, value: str, repo: str) -> str:
         return str(read_priority(value))
     if field == "depends_on":
         tasks = read_dependencies(value, repo)
-        return ", ".join(cite(task) if repo else f"`{task}`" for task in tasks)
+        return ", ".join(cite(task) if repo else _code(task, "#") for task in tasks)
     paths = read_scope(value)
-    text = ", ".join(f"`{path}`" for path in paths)
+    text = ", ".join(_code(path, "./") for path in paths)
     if not paths or read_scope(text) != paths:
         raise ValidationError(
             f"cannot read the scope {excerpt(value)}: it names no path",
             "List paths or one-word names with commas. Put backticks around a path with spaces.",
         )
     return text
+
+
+def _code(name: str, prefix: str) -> str:
+    """The prefix tells a name such as `none` from the word."""
+    return f"`{prefix}{name}`" if is_blank(f"`{name}`") else f"`{name}`"
 
 
 def _read_back(body: str, repo: str) -> dict[str, str]:
@@ -174,9 +180,13 @@ def _edits(source: _Source, field: str, text: str, repo: str) -> Iterator[str]:
                 yield rest
                 continue
             new = _section(field, spelling).replace("\n", source.newline)
-            gap = source.newline * 2 if rest else ""
-            yield rest + gap + new
-            yield new + gap + rest  # the body may end inside a fence or a comment
+            gap = source.newline * 2
+            if rest.endswith(gap) or not rest:
+                yield rest + new
+            yield rest.removesuffix(source.newline) + gap + new
+            # The body may end inside a fence or a comment.
+            yield new + gap + rest
+            yield f"{new}{gap}---{gap}{rest}"
 
 
 def _rewrites(body: str, section: Section, text: str) -> Iterator[tuple[int, int, str]]:

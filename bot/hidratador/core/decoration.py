@@ -9,8 +9,8 @@ BULLET = r"[ \t]*+(?:[-*+]|[0-9]{1,9}[.)])[ \t]++(?=\S)|[ \t]*+[\u2022\u25e6\u20
 _MARKERS = rf"(?:{BULLET}|\s*+(?:\[[ xX]?\]|[\u2013\u2014]|#{{1,6}})(?:\s++|$))*+"
 _FENCE = r"\s*+(?:`{3,}+[^`]*+|~{3,}+.*+)"
 _NOTHING = (
-    r"(?i)[\s*_`(]*+(?:no response|none|n/a|n\.a|na|nil|null|nothing|no|empty|not applicable"
-    r"|no (?:dependencies|blockers))(?: yet| so far| known)?[*_`)]*+"
+    r"(?i)[\s*_`(]*+(?:no response|none|n/a|n\.a|na|nil|null|nothing|no(?=\W*+$)|empty"
+    r"|not applicable|no (?:dependencies|blockers))(?: yet| so far| known)?[*_`)]*+"
     r"(?:[.!]?[*_]*+\s*+$|[.,;:]\s|\s++[-\u2013\u2014(])"
 )
 
@@ -39,6 +39,8 @@ def bare(line: str) -> str:
         return ""
     if "~~" in line:
         line = re.sub(r"~~[^~]++~~", " ", line)
+    if "<" in line:
+        line = re.sub(r"(?i)</?(?:br|b|strong|i|em|p|ul|li|code)\s*+/?>", " ", line)
     line = re.sub(_MARKERS, "", without_emoji(line), count=1).strip()
     return line if line.strip("-\u2013\u2014") else ""
 
@@ -46,6 +48,14 @@ def bare(line: str) -> str:
 def is_rule(line: str) -> bool:
     marks = "".join(line.split())
     return len(marks) > 2 and marks[0] in "-*_" and not marks.strip(marks[0])
+
+
+def is_bold(line: str) -> bool:
+    """Whether the whole line is bold, as a heading would be."""
+    if "**" not in line and "__" not in line:
+        return False
+    bold = r"\s*+(?:\*\*[^*]++\*\*|__[^_]++__):?\s*+"
+    return re.fullmatch(bold, without_emoji(line)) is not None
 
 
 def is_item(line: str) -> bool:

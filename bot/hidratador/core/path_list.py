@@ -1,8 +1,10 @@
-"""One line of a Scope: a list of paths and plain names, or prose with paths in it."""
+"""A Scope: a list of paths and plain names, or prose with paths in it."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 
-from hidratador.core.decoration import Reading, excerpt, split_remark
+from hidratador.core.decoration import Reading, bare, entries, excerpt, is_bold, split_remark
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import normalise
 
@@ -11,39 +13,68 @@ MAX_KEY_LENGTH = 256
 _WORD = r"""`[^`]++`|"[^"]++"|[,;|\uff0c\u3001]|(?:\{[^{}\s]*+\}|[^\s,;|`\uff0c\u3001])++"""
 _SEPARATORS = frozenset([*",;|&+\uff0c\u3001", "and", "or"])
 _EXCLUSIONS = frozenset(
-    ["not", "don't", "don\u2019t", "never", "except", "excluding", "without", "avoid"]
+    ["not", "don't", "don\u2019t", "never", "except", "excluding", "without", "avoid", "see"]
 )
 _NO_NAMES = frozenset(["etc", "tbd", "todo", "unknown", "all", "everything", "anything", "only"])
 _NO_PATHS = (
     r"(?i:and/or|either/or|read/write|input/output|client/server|yes/no|on/off|w/o?|n/a|e\.g|i\.e"
     r"|(?:node|next|vue|react)\.js|ci/cd|ui/ux|i/o|a/b)|[0-9/.]++|/\w++"
 )
-_FILE = (
-    r"\.[^\W\d][\w.-]*+|[\w@+-]++(?:\.[\w-]++)*\.[^\W\d]\w{0,9}"
-    r"|(?:Make|Docker|Gem|Just|Proc)file|README|LICENSE|CODEOWNERS"
-)
+_FILE = r"\.[^\W\d][\w.-]*+|[\w@+-]++(?:\.[\w-]++)*\.[^\W\d]\w{0,9}"
+_BARE_FILES = frozenset(["Makefile", "Dockerfile", "Gemfile", "README", "LICENSE", "CODEOWNERS"])
+
+
+def scope_paths(text: str) -> Iterator[str]:
+    """The paths and names in a whole Scope. A list under `Out of scope:` is left out."""
+    lines = [line for line in text.splitlines() if entries(line) or not line.strip()]
+    last = max((row for row, line in enumerate(lines) if line.strip()), default=0)
+    excluding, listed = False, False
+    for row, line in enumerate(lines):
+        said = bare(line)
+        if not said:
+            excluding = excluding and not listed
+        elif row < last and _is_caption(line, said):
+            excluding, listed = any(map(_is_exclusion, _words(said))), False
+        else:
+            listed = True
+            yield from () if excluding else scope_line(said).values
 
 
 def scope_line(line: str) -> Reading[str]:
     line = re.sub(r"\[([^\[\]]++)\]\([^()\s]*+\)", r"\1", line)  # a link names its text
+    words = _words(line)
     value, remark = split_remark(line)
-    items = _items(value)
-    # A plain name counts in a list, but a word between two commas of a sentence is no name.
+    items = _items(_words(value))
+    # A plain name counts in a list, but not between two commas of a sentence, or as a caption.
     lone = [item[0] for item in items if len(item) == 1]
-    if len(lone) == len(items) or any(map(_is_path, lone)):
-        named = [word for word in lone if _is_name(word)]
-        caption = remark.startswith(":") and not any(map(_is_path, named))
-        if named and not caption and not line.endswith(":"):
-            found = _kept(value, set(named))
-            return Reading(_reserved(found), not remark and len(found) == sum(map(len, items)))
-    found = _kept(line, set())
-    return Reading(_reserved(found), len(found) == sum(map(len, _items(line))))
+    is_list = len(lone) == len(items) or any(map(_is_path, lone))
+    caption = remark.startswith(":") and (not value.islower() or any(map(_is_path, _words(remark))))
+    if not is_list or caption or line.endswith(":") or line.startswith("|"):
+        lone = []
+    if all(word.startswith("/") for word in words):
+        lone = words
+    found = _kept(words, set(filter(_is_name, lone)))
+    return Reading(_reserved(found), len(found) == sum(map(len, _items(words))))
 
 
-def _items(text: str) -> list[list[str]]:
+def _is_caption(line: str, said: str) -> bool:
+    titled = is_bold(line) or line.startswith("#") or said.rstrip("*").endswith(":")
+    return titled and not any(map(_is_path, _words(said)))
+
+
+def _words(text: str) -> list[str]:
+    text = re.sub(r"(?<=`)\.(?!\S)", ";", text)  # a full stop, not the root directory
+    return re.findall(_WORD, re.sub(r"(?i)\bout[ -]of[ -]scope\b|^out:", "not", text))
+
+
+def _is_exclusion(word: str) -> bool:
+    return word.strip("(*_:").lower() in _EXCLUSIONS
+
+
+def _items(words: list[str]) -> list[list[str]]:
     """The words between the separators."""
     items: list[list[str]] = [[]]
-    for word in re.findall(_WORD, text):
+    for word in words:
         if word.lower() in _SEPARATORS:
             items.append([])
         elif word.strip(".*_[]") or word in (".", "*", "**", ".."):
@@ -51,18 +82,16 @@ def _items(text: str) -> list[list[str]]:
     return [item for item in items if item]
 
 
-def _kept(text: str, names: set[str]) -> list[str]:
+def _kept(words: list[str], names: set[str]) -> list[str]:
     """The paths and the given names, except from `not` or `except` to the end of that clause."""
     kept, excluding = [], False
-    for word in re.findall(_WORD, re.sub(r"(?i)\bout of scope\b", "not", text)):
-        if word.strip("(*_:").lower() in _EXCLUSIONS:
+    for word in words:
+        if _is_exclusion(word):
             excluding = True
-        elif not excluding and (word in names or _is_path(word)):
+        elif not excluding and (word in names or word.removesuffix(":") in names or _is_path(word)):
             kept.append(word)
         if word.endswith((".", ";", ")")) or word.lower() in ("but", "only", "just"):
             excluding = False
-    if text.endswith("`.") and kept[-1:] == ["."]:
-        kept.pop()
     return kept
 
 
@@ -91,6 +120,8 @@ def _is_quoted(word: str) -> bool:
 
 
 def _is_path(word: str) -> bool:
+    if word.isalpha():
+        return word in _BARE_FILES
     path = _unwrapped(word)
     if "://" in path or path.startswith("!") or re.fullmatch(_NO_PATHS, path):
         return False
@@ -98,7 +129,7 @@ def _is_path(word: str) -> bool:
         return False  # a command or a phrase, such as `GET /healthz`
     if "/" in path or "\\" in path or "*." in path:
         return len(path) > 1
-    return re.fullmatch(_FILE, path) is not None
+    return path in _BARE_FILES or re.fullmatch(_FILE, path) is not None
 
 
 def _is_name(word: str) -> bool:
@@ -118,7 +149,7 @@ def _reserved(words: list[str]) -> list[str]:
                 f"cannot read the scope {excerpt(path)}: it is over {MAX_KEY_LENGTH} characters",
                 "Name a parent directory.",
             )
-        if re.match(r"(?:\.\.|~|[A-Za-z]:)[/\\]|\.\.$", path):
+        if re.match(r"(?:\.\.|~|[A-Za-z]:)/", posixpath.normpath(path.replace("\\", "/")) + "/"):
             raise ValidationError(
                 f"cannot read the scope {excerpt(path)}: it is outside the repository",
                 "Write paths from the repository's root, such as src/api.",

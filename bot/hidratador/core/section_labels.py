@@ -3,22 +3,30 @@
 import re
 from typing import NamedTuple
 
-from hidratador.core.decoration import is_item, without_emoji
+from hidratador.core.decoration import without_emoji
 
-NAMES = r"objective|acceptance|scope|budget|depend|blocked|priority|context"
+TITLES = {
+    "objective": "Objective",
+    "acceptance": "Acceptance",
+    "scope": "Scope",
+    "budget": "Budget",
+    "depends_on": "Depends on",
+    "priority": "Priority",
+    "context": "Context",
+}
 NO_HEADING = 7  # the level of a bold line or a key: below every heading
 
+_NAMES = r"objective|acceptance|scope|budget|depend|blocked|priority|context"
+_LONGEST = 100
+_CLOSERS = r"(?:[\s*_]|</\w++>)*+"
 _LABEL = (
-    r"(?i)(?:[\s#*_+\u2022-]|[0-9]{1,3}[.)]|\[[ x]\]|<(?:b|strong|h[1-6])>)*+"
+    r"(?i)(?P<opening>(?:[\s#*_+\u2022-]|[0-9]{1,3}[.)]|\[[ x]\]|<(?:b|strong|h[1-6])>)*+)"
     r"(?:(?P<objective>objectives?)|(?P<acceptance>acceptance(?:[ _-]criteri(?:a|on))?)"
     r"|(?P<scope>scopes?)|(?P<budget>(?:token[ _-])?budget)|(?P<priority>priority)"
     r"|(?P<depends_on>depends[ _-]?(?:up)?on|blocked[ _-]?by|dependenc(?:y|ies))"
-    r"|(?P<context>context))"
-)
-_CLOSERS = r"(?:[\s*_]|</(?:b|strong|h[1-6])>)*+"
-_AFTER_NAME = (
-    rf"{_CLOSERS}(?:\([^()]{{0,40}}\){_CLOSERS})?"
-    r"(?P<colon>[:\uff1a=]|(?<=\s)[-\u2013\u2014](?=\s))?"
+    r"|(?P<context>context))(?![^\W_]|_[^\W_])"
+    rf"(?P<closing>{_CLOSERS}(?:\([^()]{{0,40}}\){_CLOSERS})?)"
+    r"(?:(?P<colon>[:\uff1a])|(?P<dash>=|(?<=\s)[-\u2013\u2014](?=\s)))?"
 )
 
 
@@ -34,36 +42,36 @@ def heading_level(line: str) -> int:
     return len(match[1]) if match else NO_HEADING
 
 
-def is_bold(line: str) -> bool:
-    return re.fullmatch(r"\s*+(?:\*\*[^*]++\*\*|__[^_]++__):?\s*+", without_emoji(line)) is not None
-
-
 def read_label(line: str, underlined: bool) -> Label | None:
-    plain = without_emoji(line)
-    name = re.match(_LABEL, plain)
-    if name is None or name.lastgroup is None:
+    if not re.search(_NAMES, line[:_LONGEST].lower()):
         return None
-    after = re.compile(_AFTER_NAME).match(plain, name.end())
-    assert after is not None
-    length, opening = after.end(), plain[: name.start(name.lastgroup)]
+    plain = without_emoji(line)
+    match = re.match(_LABEL, plain)
+    if match is None:
+        return None
+    field = next(field for field in TITLES if match[field])
     heading = underlined or heading_level(line) < NO_HEADING
-    emphasis = re.search(r"(?:\*++|_++|<\w++>)$", opening.rstrip() if "**" in opening else opening)
-    still_open = emphasis and not re.search(r"[*_]|</", after[0])
-    if still_open and (closer := re.match(r"\s?(?:\*++|_++|</\w++>)", plain[length:])):
-        length, still_open = length + closer.end(), False
+    emphasis = re.search(r"(\*++|_++|<\w++>) *+$", match["opening"][-20:])
+    length = match.end()
     value = line[length:].strip()
-    if still_open and emphasis:
-        value = value.replace(emphasis[0], "", 1).strip()
+    closed = bool(re.search(r"[*_]|</", match["closing"]))
+    if emphasis and not closed:
+        if closer := re.match(r"\s?(?:\*++|_++|</\w++>)", plain[length:]):  # **Key:** value
+            length, closed = length + closer.end(), True
+            value = line[length:].strip()
+        else:  # **Key: value**
+            value = "".join(value.rsplit(emphasis[1], 1)).strip()
     if not plain[length:].strip("# \t" if heading else " \t"):
-        length, value = len(line), ""
-    doubtful = "dependenc" in name[0].lower()
-    if not after["colon"] or after["colon"] not in ":\uff1a":
-        if not value:
-            doubtful = doubtful or not (heading or emphasis) or (is_item(line) and not emphasis)
-        elif after["colon"] or (emphasis and not still_open):
-            doubtful = doubtful or not (heading or emphasis) or not after["colon"]
-        elif name.lastgroup == "depends_on" and re.match(r"#[0-9]|http|\S+#[0-9]", value[:200]):
-            doubtful = True
-        else:
-            return None
-    return Label(name.lastgroup, length, value, doubtful)
+        value = ""
+    if match["colon"]:
+        doubtful = False
+    elif not value:
+        doubtful = not (heading or emphasis)
+    elif match["dash"] or (emphasis and closed):
+        doubtful = not heading
+    elif field == "depends_on" and re.match(r"http|\S*#[0-9]", value[:_LONGEST]):
+        doubtful = True  # "Depends on #12"
+    else:
+        return None
+    # A bug report's "Dependencies" are its libraries.
+    return Label(field, length, value, doubtful or "dependenc" in match[field].lower())

@@ -17,14 +17,14 @@ _CHOICE_OR_RANGE = (
 def dependency_line(line: str, repo: str) -> Reading[str]:
     text = re.sub(r"\[[^\[\]]*+\]\((http[^()\s]*+)\)", r" \1 ", line)  # a link names its target
     text = re.sub(r"(?<!\S)# (?=[0-9])", "#", text)
-    value, remark = split_remark(text)
+    value, asides = re.subn(r"(?<!\S)\([^()]*+\)", " ", text)
     found = _listed(value, repo)
     if not (found and found.values):  # "The schema (#12)"
-        found = _listed(text, repo)
+        found = _listed(re.sub(r"[()]|:\s| - ", " ", text), repo)
     if not (found and found.values) or re.search(_CHOICE_OR_RANGE, text):
         example = "issues, such as #12, owner/name#7" if repo else "task ids, such as M-1, M-2"
         raise ValidationError(f"cannot read the dependency {excerpt(line)}", f"List {example}.")
-    return Reading(found.values, found.plain and not remark)
+    return Reading(found.values, found.plain and not asides)
 
 
 def _listed(text: str, repo: str) -> Reading[str] | None:
@@ -32,7 +32,8 @@ def _listed(text: str, repo: str) -> Reading[str] | None:
     tasks: list[str] = []
     plain = True
     for item in re.split(_SEPARATOR, text):
-        words = [word for word in map(_unwrapped, item.split()) if word]
+        value, remark = split_remark(item)
+        words = [word for word in map(_unwrapped, value.split()) if word]
         if repo or len(words) > 1:
             words = [word for word in words if word.lower() not in _FILLERS]
         if tasks and len(words) > 1 and words[0].lower() in _ASIDES:
@@ -44,7 +45,7 @@ def _listed(text: str, repo: str) -> Reading[str] | None:
         if not all(named) or (words and not named and plain):
             return None
         tasks += filter(None, named)
-        plain = plain and len(named) == len(words)
+        plain = plain and len(named) == len(words) and not remark
     return Reading(tasks, plain)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from hidratador.core.amounts import budget_line, priority_line
 from hidratador.core.decoration import Reading, entries, excerpt
 from hidratador.core.errors import ValidationError
-from hidratador.core.path_list import scope_line
+from hidratador.core.path_list import scope_line, scope_paths
 from hidratador.core.scope import key
 from hidratador.core.task_list import dependency_line
 
@@ -28,9 +28,8 @@ def read_priority(text: str) -> int:
 def read_scope(text: str) -> tuple[str, ...]:
     """Normalised paths and names, each once, in the letter case first typed."""
     paths: dict[str, str] = {}
-    for line in entries(text):
-        for path in scope_line(line).values:
-            paths.setdefault(key(path), path)
+    for path in scope_paths(text):
+        paths.setdefault(key(path), path)
     if len(paths) > MAX_SCOPE_KEYS:
         raise ValidationError(
             f"cannot read the scope {excerpt(text)}: it has over {MAX_SCOPE_KEYS} paths",
