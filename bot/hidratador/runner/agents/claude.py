@@ -1,0 +1,166 @@
+"""Claude Code, in print mode with `stream-json` output."""
+
+import json
+from urllib.parse import urlsplit
+
+from hidratador.runner.agents.base import Setup, StreamingAgent, Usage, added, greatest, listed
+from hidratador.runner.process import Command
+from hidratador.runner.report import (
+    SCHEMA,
+    Json,
+    count,
+    judge_report,
+    mentions_report,
+    table,
+    text,
+)
+from hidratador.runner.verdicts import verdict_of_status
+
+EVENTS = ("system", "assistant", "user", "stream_event", "result", "rate_limit_event")
+FAILED_SUBTYPES = {
+    "error_max_turns": "turn_limit",
+    "error_max_structured_output_retries": "invalid_result",
+    "error_max_budget_usd": "agent_error",
+    "error_during_execution": "agent_error",
+}
+SUBTYPES = ("success", "init", "status", "api_retry", "compact_boundary", *FAILED_SUBTYPES)
+STOP_REASONS = ("end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn", "refusal")
+API_ERRORS = {
+    "rate_limit": "rate_limited",
+    "overloaded": "unavailable",
+    "server_error": "unavailable",
+    "authentication_failed": "misconfigured",
+    "billing_error": "misconfigured",
+    "model_not_found": "misconfigured",
+    "invalid_request": "agent_error",
+    "max_output_tokens": "agent_error",
+}
+MESSAGE_USAGE = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
+MODEL_USAGE = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+OPEN_MESSAGES = 1000  # far more than subagents can interleave
+
+
+class Claude(StreamingAgent):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._messages: dict[str, Usage] = {}
+        self._streamed = Usage()
+        self._current = ""
+        self._api_error = ""
+        self._said = ""
+        self._result: Json = {}
+
+    def command(self) -> Command:
+        setup, env = self.setup, dict(self.setup.env)
+        argv = ["claude", "--print", "--output-format", "stream-json", "--verbose"]
+        argv += ["--include-partial-messages"]  # only these carry output tokens before the end
+        argv += ["--json-schema", json.dumps(SCHEMA), "--no-session-persistence"]
+        argv += ["--allowedTools", "Bash", "--permission-mode", "acceptEdits"]
+        if setup.route.model:
+            argv += ["--model", setup.route.model]
+        if setup.max_turns:
+            argv += ["--max-turns", str(setup.max_turns)]
+        if setup.route.endpoint:
+            routed = self._route_variables(setup.route.endpoint)
+            env = {"CLAUDE_CODE_MAX_RETRIES": "3"} | env | routed  # its own 10 take minutes
+            # Settings files outrank the environment, and this one outranks the user's.
+            settings = setup.scratch / "settings.json"
+            settings.write_text(json.dumps({"env": routed}))
+            argv += ["--settings", str(settings)]
+        return Command([*argv, *setup.arguments], env)
+
+    def _route_variables(self, endpoint: str) -> dict[str, str]:
+        key = self.setup.key or "none"  # with no key it would send the user's own login
+        gateway = urlsplit(endpoint).hostname != "api.anthropic.com"
+        return {
+            "ANTHROPIC_BASE_URL": endpoint.rstrip("/").removesuffix("/v1"),
+            "ANTHROPIC_API_KEY": key,
+            "ANTHROPIC_AUTH_TOKEN": key if gateway else "",  # many read only a bearer token
+        }
+
+    def take(self, event: Json) -> None:
+        kind = event.get("type")
+        if kind == "result":
+            self._take_result(event)
+        elif kind == "assistant":
+            self._take_message(event)
+        elif kind == "stream_event":
+            self._take_partial(event)
+        if kind == "result" or not self.complete:
+            self.final_event = listed(kind, EVENTS)
+            self.final_subtype = listed(event.get("subtype"), SUBTYPES)
+
+    def _take_partial(self, event: Json) -> None:
+        inner = table(event.get("event"))
+        if inner.get("type") == "message_start":
+            message = table(inner.get("message"))
+            self._current = text(message.get("id"))
+            self._meter(self._current, message.get("usage"))
+        elif inner.get("type") == "message_delta":
+            self._meter(text(event.get("api_message_id")) or self._current, inner.get("usage"))
+
+    def _take_message(self, event: Json) -> None:
+        message = table(event.get("message"))
+        self._api_error = text(event.get("error"))
+        self._meter(text(message.get("id")), message.get("usage"))
+        blocks = message.get("content")
+        for block in map(table, blocks if isinstance(blocks, list) else ()):
+            self._said = text(block.get("text")) or self._said
+            self.activity = text(block.get("text") or block.get("name"))[:300] or self.activity
+
+    def _meter(self, message_id: str, fields: object) -> None:
+        """Every block of a message repeats its usage, so only the growth is added."""
+        name = message_id[:200]
+        before = self._messages.pop(name, None) if name else None
+        if before is None:
+            before, self.turns = Usage(), (self.turns or 0) + 1
+        now = self._messages[name] = greatest(before, _usage(fields, MESSAGE_USAGE))
+        growth = (n and n - (old or 0) for n, old in zip(now, before, strict=True))
+        self._streamed = added([self._streamed, Usage(*growth)])
+        self.usage = greatest(self.usage, self._streamed)
+        if len(self._messages) > OPEN_MESSAGES:
+            del self._messages[next(iter(self._messages))]
+
+    def _take_result(self, event: Json) -> None:
+        self._result, self.complete = event, True
+        self.turns = count(event.get("num_turns"))
+        self.stop_reason = listed(event.get("stop_reason"), STOP_REASONS)
+        self.http_status = count(event.get("api_error_status"))
+        # `usage` leaves out subagents and side calls; `modelUsage` has them.
+        models = added(_usage(m, MODEL_USAGE) for m in table(event.get("modelUsage")).values())
+        self.usage = greatest(self.usage, models, _usage(event.get("usage"), MESSAGE_USAGE))
+
+    def judge_final_event(self) -> str:
+        structured = self._result.get("structured_output")
+        prose = text(self._result.get("result")).strip() or self._said.strip()
+        self.result_place = "text" if mentions_report(prose) else "absent"
+        if structured is not None:
+            self.result_place = "structured_output"
+        if self.final_subtype in FAILED_SUBTYPES and not self.http_status:
+            return API_ERRORS.get(self._api_error, FAILED_SUBTYPES[self.final_subtype])
+        if self.stop_reason == "refusal":
+            return "refusal"
+        if self._result.get("is_error") or self.final_subtype != "success":
+            return self._judge_error()  # an API error comes with the subtype "success"
+        if structured is not None:
+            verdict, self.report = judge_report(structured)
+            return verdict
+        if self.result_place == "text":
+            return "misplaced_result"
+        return "refusal" if prose else "empty_output"
+
+    def _judge_error(self) -> str:
+        if self._api_error in API_ERRORS:
+            return API_ERRORS[self._api_error]
+        if self.http_status or self._result.get("terminal_reason") == "api_error":
+            return verdict_of_status(self.http_status)
+        return "agent_error"
+
+
+def _usage(fields: object, keys: tuple[str, ...]) -> Usage:
+    return Usage(*(count(table(fields).get(key)) for key in keys))

@@ -1,0 +1,129 @@
+"""Codex, as `codex exec --json`."""
+
+import json
+import re
+from pathlib import Path
+
+from hidratador.runner.agents.base import Lines, Setup, StreamingAgent, Usage, greatest, listed
+from hidratador.runner.process import CHUNK, Command, Exit
+from hidratador.runner.report import (
+    SCHEMA,
+    Json,
+    count,
+    judge_report,
+    mentions_report,
+    parse,
+    table,
+    text,
+)
+from hidratador.runner.verdicts import verdict_of_status
+
+FINAL_EVENTS = ("turn.completed", "turn.failed")
+EVENTS = (
+    *("thread.started", "turn.started", "item.started", "item.updated", "item.completed", "error"),
+    *FINAL_EVENTS,
+)
+# Its errors are sentences, and not all of them name an HTTP status.
+ERROR_WORDS = {
+    "rate_limited": ("usage limit", "rate limit"),
+    "misconfigured": ("quota exceeded", "missing environment variable", "sign in again"),
+    "unavailable": ("stream disconnected", "connection failed", "high demand", "at capacity"),
+}
+MAX_RECONNECTS = 5  # it would wait for an unreachable endpoint for ever
+
+
+class Codex(StreamingAgent):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        usual = setup.env.get("CODEX_HOME") or Path(setup.env.get("HOME", "/"), ".codex")
+        self._home = setup.scratch if setup.contained else Path(usual)
+        self._thread = ""
+        self._log: Path | None = None
+        self._log_lines, self._log_offset = Lines(), 0
+        self._answer = self._error = ""
+        self._reconnects = 0
+
+    def command(self) -> Command:
+        setup, env = self.setup, dict(self.setup.env)
+        schema = setup.scratch / "schema.json"
+        schema.write_text(json.dumps(SCHEMA))
+        argv = ["codex", "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema)]
+        if setup.contained:
+            env["CODEX_HOME"] = str(self._home)
+        if not any(word.partition("=")[0] in ("--sandbox", "-s") for word in setup.arguments):
+            # Its own sandbox needs privileges that our container does not have.
+            argv += ["--sandbox", "danger-full-access" if setup.contained else "workspace-write"]
+        if setup.route.model:
+            argv += ["--model", setup.route.model]
+        if setup.route.endpoint:
+            provider = {"name": "hidratador", "base_url": setup.route.endpoint}
+            provider |= {"env_key": setup.route.key_env} if setup.route.key_env else {}
+            argv += ["--config", 'model_provider="hidratador"']
+            for key, value in provider.items():
+                argv += ["--config", f"model_providers.hidratador.{key}={json.dumps(value)}"]
+        return Command([*argv, *setup.arguments, "-"], env)
+
+    def take(self, event: Json) -> None:
+        kind, item = event.get("type"), table(event.get("item"))
+        waiting = kind == "error" and "waiting for network" in text(event.get("message"))
+        self._reconnects = self._reconnects + 1 if waiting else 0
+        self.activity = text(item.get("command") or item.get("text"))[:300] or self.activity
+        if kind == "thread.started":
+            self._thread = text(event.get("thread_id"))
+        elif kind == "turn.started":
+            self.turns, self.complete = (self.turns or 0) + 1, False
+        elif kind == "item.completed" and item.get("type") == "agent_message":
+            self._answer = text(item.get("text"))
+        elif kind == "turn.completed":
+            self._meter(event.get("usage"))
+        elif kind in ("turn.failed", "error"):
+            self._error = text(table(event.get("error", event)).get("message"))[:2000].lower()
+        if kind in FINAL_EVENTS or not self.complete:
+            self.final_event, self.complete = listed(kind, EVENTS), kind in FINAL_EVENTS
+
+    def poll(self) -> str | None:
+        """The stream gives usage only when a turn succeeds, but Codex's own log has it live."""
+        if self._log is None and re.fullmatch(r"[0-9a-f-]{36}", self._thread):
+            self._log = next(self._home.glob(f"sessions/*/*/*/*{self._thread}.jsonl"), None)
+        if self._log and self._log.is_file():
+            with self._log.open("rb") as log:
+                log.seek(self._log_offset)
+                while chunk := log.read(CHUNK):
+                    for entry in self._log_lines.events(chunk):
+                        info = table(table(entry.get("payload")).get("info"))
+                        self._meter(info.get("total_token_usage"))
+                self._log_offset = log.tell()
+        return "unavailable" if self._reconnects >= MAX_RECONNECTS else None
+
+    def _meter(self, total: object) -> None:
+        """Each figure is a running total, and its input includes what the cache served or took."""
+        keys = ("input_tokens", "cache_write_input_tokens", "cached_input_tokens", "output_tokens")
+        usage = Usage(*(count(table(total).get(key)) for key in keys))
+        cached = (usage.cache_write or 0) + (usage.cache_read or 0)
+        uncached = usage.input and max(usage.input - cached, 0)
+        self.usage = greatest(self.usage, usage._replace(input=uncached))
+
+    def judge(self, end: Exit) -> str:
+        verdict = super().judge(end)
+        self.poll()
+        return self._judge_error() if self.final_event == "error" else verdict
+
+    def judge_final_event(self) -> str:
+        self.result_place = "absent"
+        if self.final_event == "turn.failed":
+            return self._judge_error()
+        if fields := parse(self._answer):
+            self.result_place = "final_message"
+            verdict, self.report = judge_report(fields)
+            return verdict
+        if mentions_report(self._answer):
+            self.result_place = "text"
+            return "misplaced_result"
+        return "refusal" if self._answer.strip() else "empty_output"
+
+    def _judge_error(self) -> str:
+        if status := re.search(r"status:? ([0-9]{3})\b", self._error):
+            self.http_status = int(status[1])
+            return verdict_of_status(self.http_status)
+        matching = (v for v, words in ERROR_WORDS.items() if any(w in self._error for w in words))
+        return next(matching, "agent_error")

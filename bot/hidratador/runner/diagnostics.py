@@ -1,0 +1,48 @@
+"""Facts about an attempt that hold none of its content. Unknown is None, never zero."""
+
+from hidratador.runner.agents.base import Usage, added
+from hidratador.runner.launch import Launch, decisive
+from hidratador.runner.options import Options
+from hidratador.runner.report import Json
+from hidratador.runner.routes import Route
+from hidratador.runner.verdicts import VERDICTS
+
+AGENT_FACTS = ("final_event", "final_subtype", "stop_reason", "http_status", "turns")
+MAX_ROUTES = 20  # a failure's comment has to hold them
+
+
+def diagnose(
+    verdict: str, launches: list[Launch], options: Options, tokens: int | None, seconds: float
+) -> Json:
+    """Usage and time are the attempt's; the rest comes from the launch that decided it."""
+    launch = decisive(launches) if launches else Launch(Route(), verdict)
+    agent = launch.agent
+    usage = added([Usage(), *(each.agent.usage for each in launches if each.agent)])
+    routed = [each for each in launches if each.route.model]
+    return {
+        "result": verdict,
+        "stage": VERDICTS[verdict].stage,
+        "agent": options.agent,
+        "exit_code": launch.end.code,
+        "signal": launch.end.signal,
+        **{name: getattr(agent, name) if agent else None for name in AGENT_FACTS},
+        "max_turns": options.max_turns,
+        "structured_output": agent.result_place if agent else None,
+        "tokens": tokens,
+        "usage": usage._asdict(),
+        "seconds": round(seconds, 1),
+        "endpoint": launch.route.endpoint,
+        "model": launch.route.model,
+        "routes": [_route(each) for each in routed[-MAX_ROUTES:]],
+        "routes_tried": len(routed),
+    }
+
+
+def _route(launch: Launch) -> Json:
+    return {
+        "endpoint": launch.route.endpoint,
+        "model": launch.route.model,
+        "result": launch.verdict,
+        "tokens": launch.agent.tokens if launch.agent else None,
+        "seconds": launch.seconds,
+    }

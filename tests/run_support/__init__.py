@@ -1,0 +1,1 @@
+"""Stand-ins and recordings for the runner's tests."""
