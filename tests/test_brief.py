@@ -268,3 +268,9 @@ def test_a_sentence_is_never_lost(around):
     brief = read("\n\nKeep these exact words.\n\n".join(around))
     kept = brief.objective + brief.acceptance + brief.context
     assert "Keep these exact words." in kept or brief.hidden
+
+
+def test_sections_that_could_not_be_checked_for_hidden_text_stop_the_task():
+    layered = "Fix it.\n\nSee " + "<" * 9 + "x>" * 9
+    assert read(layered).problems == ()
+    assert "too intricate" in read(f"{layered}\n\nScope: db").problems[0]

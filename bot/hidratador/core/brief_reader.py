@@ -8,7 +8,7 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import ValidationError
 from hidratador.core.outline import TEXT_FIELDS
 from hidratador.core.scope import key
-from hidratador.core.section_labels import TITLES
+from hidratador.core.section_labels import TITLES, read_label
 from hidratador.core.sections import Section, sections
 from hidratador.core.values import (
     chosen,
@@ -18,7 +18,7 @@ from hidratador.core.values import (
     read_priority,
     read_scope,
 )
-from hidratador.core.visible import visible
+from hidratador.core.visible import UNCHECKED, visible
 
 
 def read_brief(title: str, body: str, repo: str) -> Brief:
@@ -40,6 +40,9 @@ def read_brief(title: str, body: str, repo: str) -> Brief:
         context="\n\n".join(filter(None, [typed["context"], *remarks])),
         hidden=tuple(map(digest, hidden)),
     )
+    if text.endswith(UNCHECKED) and hidden and _has_sections(hidden[-1]):
+        problem = "cannot read the whole brief: its markup is too intricate; move that into a fence"
+        brief = brief._replace(problems=(problem,))
     for field in ("scope", "budget", "depends_on", "priority"):
         if typed[field]:
             brief = _with_value(brief, field, typed[field], repo)
@@ -83,6 +86,10 @@ def _with_scope(brief: Brief, text: str) -> Brief:
         warning = f"the scope {excerpt(text)} names no path, so it reserves nothing"
         return brief._replace(warnings=(*brief.warnings, warning))
     return brief._replace(scope=tuple(map(key, paths)), paths=paths)
+
+
+def _has_sections(text: str) -> bool:
+    return any(read_label(line, underlined=False) for line in text.split("\n"))
 
 
 def _has_remarks(section: Section, repo: str) -> bool:

@@ -35,6 +35,8 @@ def is_blank(text: str) -> bool:
 
 def bare(line: str) -> str:
     """One line without its decoration; "" for a fence's edge, a rule or a lone dash."""
+    if line[:1].isalpha() and line.isascii() and not re.search("[~<:]", line):
+        return line.rstrip()
     if is_rule(line) or re.fullmatch(_FENCE, line):
         return ""
     if "~~" in line:

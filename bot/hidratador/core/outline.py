@@ -61,7 +61,8 @@ class Outline:
         return row if self.lines[self.fences[row] - 1] + VERBATIM == self.lines[row] else None
 
     def _is_underlined(self, row: int) -> bool:
-        if row + 1 == len(self.lines) or not re.fullmatch(r"(?:==++|--++) *+", self.lines[row + 1]):
+        rule = self.lines[row + 1].rstrip() if row + 1 < len(self.lines) else ""
+        if rule[:2] not in ("==", "--") or rule.strip(rule[0]):
             return False
         line = self.lines[row]
         return not (is_item(line) or heading_level(line) < NO_HEADING or ": " in line.rstrip())

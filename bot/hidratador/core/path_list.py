@@ -3,14 +3,16 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from hidratador.core.decoration import Reading, bare, entries, excerpt, is_bold, split_remark
+from hidratador.core.decoration import Reading, entries, excerpt, is_bold, split_remark
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import normalise
 
 MAX_KEY_LENGTH = 256
 
 _WORD = r"""`[^`]++`|"[^"]++"|[,;|\uff0c\u3001]|(?:\{[^{}\s]*+\}|[^\s,;|`\uff0c\u3001])++"""
+_SIMPLE_PATH = r"[\w/.-]++"
 _SEPARATORS = frozenset([*",;|&+\uff0c\u3001", "and", "or"])
 _EXCLUSIONS = frozenset(
     ["not", "don't", "don\u2019t", "never", "except", "excluding", "without", "avoid", "see"]
@@ -26,11 +28,10 @@ _BARE_FILES = frozenset(["Makefile", "Dockerfile", "Gemfile", "README", "LICENSE
 
 def scope_paths(text: str) -> Iterator[str]:
     """The paths and names in a whole Scope. A list under `Out of scope:` is left out."""
-    lines = [line for line in text.splitlines() if entries(line) or not line.strip()]
-    last = max((row for row, line in enumerate(lines) if line.strip()), default=0)
+    lines = [(line, "".join(entries(line))) for line in text.splitlines()]
+    last = max((row for row, (_, said) in enumerate(lines) if said), default=0)
     excluding, listed = False, False
-    for row, line in enumerate(lines):
-        said = bare(line)
+    for row, (line, said) in enumerate(lines):
         if not said:
             excluding = excluding and not listed
         elif row < last and _is_caption(line, said):
@@ -40,7 +41,10 @@ def scope_paths(text: str) -> Iterator[str]:
             yield from () if excluding else scope_line(said).values
 
 
+@lru_cache(maxsize=1024)  # a line is read to find its section's end, its paths and its remarks
 def scope_line(line: str) -> Reading[str]:
+    if re.fullmatch(_SIMPLE_PATH, line) and _is_path(line):
+        return Reading(_reserved([line]), True)
     line = re.sub(r"\[([^\[\]]++)\]\([^()\s]*+\)", r"\1", line)  # a link names its text
     words = _words(line)
     value, remark = split_remark(line)
@@ -101,7 +105,9 @@ def _unwrapped(word: str) -> str:
         return word[1:-1].strip()
     if word in (".", "..") or word.endswith(("/.", "/..")):
         return word
-    if "/" in word:
+    if word.isalnum():
+        return word
+    if "/" in word and "\\" in word:
         word = re.sub(r"\\([_*\[\]])", r"\1", word)
     word = word.lstrip("\"'\u201c\u2018<").rstrip("\"'\u201d\u2019>.:!?")
     if not re.search(r"\)/", word):
