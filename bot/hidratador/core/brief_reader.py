@@ -40,7 +40,7 @@ def read_brief(title: str, body: str, repo: str) -> Brief:
         context="\n\n".join(filter(None, [typed["context"], *remarks])),
         hidden=tuple(map(digest, hidden)),
     )
-    if text.endswith(UNCHECKED) and hidden and _has_sections(hidden[-1]):
+    if text.endswith(UNCHECKED) and any(map(_has_sections, hidden)):
         problem = "cannot read the whole brief: its markup is too intricate; move that into a fence"
         brief = brief._replace(problems=(problem,))
     for field in ("scope", "budget", "depends_on", "priority"):
