@@ -35,7 +35,7 @@ HIDING = [
     "> <div\n> title=HIDDEN>",
     '<div title="a\n\nHIDDEN',
     "<div></div HIDDEN>",
-    "a <b\fHIDDEN>",
+    "a <b\nc\fHIDDEN>",
     "a <HIDDEN> b",
     '<img alt="HIDDEN" src="a.png">',
     '<a href="/HIDDEN"> </a>',
@@ -166,15 +166,21 @@ def test_invisible_characters_go_from_any_text(text, shown):
 
 @pytest.mark.parametrize(
     "intricate",
-    ["> " * 50 + "a", "-\n" * 30_000, "[a](" * 16_000, "<!" * 9 + "<!---->" + "-- a -->" * 9],
-    ids=["deep", "many blocks", "open links", "many passes"],
+    [
+        "> " * 50 + "a",
+        "-\n" * 30_000,
+        "[a](" * 16_000,
+        "<!" * 9 + "<!---->" + "-- a -->" * 9,
+        "<b>\f",
+    ],
+    ids=["deep", "many blocks", "open links", "many passes", "form feed"],
 )
 def test_markup_too_intricate_to_check_is_left_out(intricate):
     text, hidden = visible(f"Fix\u200b it.\n\na <b>\n\n{intricate}\n\n<!-- HIDDEN -->")
     assert text == f"Fix it.\n\n{UNCHECKED}" and "HIDDEN" in "".join(hidden)
 
 
-@pytest.mark.parametrize("line", ["- [ ] src/a.py\n", "12:00:01 step ok\n"])
+@pytest.mark.parametrize("line", ["- [ ] src/a.py\n", "12:00:01 step ok\n", "## A\n\nb\n\n- c\n\n"])
 def test_the_longest_ordinary_body_is_read_to_its_end(line):
     body = f"<details>\n\n{line * (65_000 // len(line))}\n</details>"
     assert visible(f"<!-- a -->{body}").text == body

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 
 from hidratador.core.markup.blocks import PIPE, parse
 from hidratador.core.markup.drawings import read_diagram, read_formula
-from hidratador.core.markup.edits import Edits, Meter
+from hidratador.core.markup.edits import Edits, Meter, TooIntricate
 from hidratador.core.markup.html import Html
 from hidratador.core.markup.inline import Inline
 from hidratador.core.markup.links import definitions
@@ -17,21 +17,25 @@ _LANGUAGE = re.compile(r"[ \t]*(?:[\w+#.-]{1,20}(?![\w+#.-]))?")
 _CHECKBOX = re.compile(r"\[[ xX]\][ \t\n]+")
 # Python takes these for spaces, and GitHub does not.
 _ODD_SPACE = re.compile(r"[^\S \t\n]|\x00")
-_PLAIN_ITEMS = re.compile(
-    r"^(?:[-*+] (?=\S)(?:[^<>$&|\]!`~\n]++|!(?!\[)|`(?!``)|~(?!~~)|\](?!\()"
-    r"|(?<=[^\W_])\]\(https?://[\w./#?=%-]++\))*+\n)+(?=[-*+] \S)",
-    re.MULTILINE,
+_PLAIN_LINE = (
+    r"(?:[^<>$&|\]!`~\n]++|!(?!\[)|`(?!``)|~(?!~~)|\](?!\()"
+    r"|(?<=[^\W_])\]\(https?://[\w./#?=%-]++\))*+\n"
 )
+# Each run starts and ends where every block before it is closed, or inside code or raw HTML.
+_PLAIN_BLOCKS = re.compile(rf"\n\n(?=\S)((?:{_PLAIN_LINE})+)(?=\n\S)")
+_PLAIN_ITEMS = re.compile(rf"\n((?:[-*+] (?=\S){_PLAIN_LINE})+)(?=[-*+] \S)")
 
 
 def without_hidden(source: str, meter: Meter) -> tuple[str, list[str]]:
     """The text that is left, and the fragments that were removed."""
+    if re.search(r"<[^<\n\f\v]*+[\f\v]", source):  # parsers disagree on whether this is a tag
+        raise TooIntricate
     return _Document(source, meter).read()
 
 
 class _Document:
     def __init__(self, source: str, meter: Meter) -> None:
-        readable = _with_plain_items_joined(_ODD_SPACE.sub("\u2800", source))
+        readable = _with_plain_runs_joined(_ODD_SPACE.sub("\u2800", source))
         self._meter, self._tokens = meter, parse(readable, meter)
         lines = readable.split("\n")
         self._offsets = [0, *accumulate(len(line) + 1 for line in lines)]
@@ -147,11 +151,15 @@ class _Document:
         return starts[0], max(self._offsets[after] - 1, starts[0])
 
 
-def _with_plain_items_joined(text: str) -> str:
-    """A run of list items that can hide nothing is read as one, so that long lists are cheap."""
+def _with_plain_runs_joined(text: str) -> str:
+    """Blocks that can hide nothing are read as one line, so that long documents are cheap."""
     if "]:" in text:  # with a definition, any brackets may be a link
         return text
-    return _PLAIN_ITEMS.sub(lambda items: items[0][:-1].replace("\n", " ") + "\n", text)
+    return _PLAIN_ITEMS.sub(_joined, _PLAIN_BLOCKS.sub(_joined, text))
+
+
+def _joined(run: re.Match[str]) -> str:
+    return run[0].removesuffix(run[1]) + run[1][:-1].replace("\n", " ") + "\n"
 
 
 def _blanked(line: str, width: int) -> str:

@@ -2,7 +2,7 @@
 
 # A step is one line, token or piece of markup. Counting steps, not seconds, gives every machine
 # the same result.
-STEPS = 40_000
+STEPS = 30_000
 
 
 class TooIntricate(Exception):

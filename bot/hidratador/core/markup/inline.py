@@ -114,7 +114,7 @@ class Inline:
         if not opener.is_image and is_blank(self._text, opener.text_start, close):
             self._edits.remove(opener.start, end)
         else:
-            self._meter.spend(len(url) // 10)
+            self._meter.spend(2 + len(url) // 20)
             shown = url if is_address(url.removeprefix("<").removesuffix(">")) else ""
             self._edits.remove(after, end, f"({shown})")
         return end
