@@ -1,0 +1,41 @@
+"""Commands about the ledger itself."""
+
+import os
+
+import click
+
+from ..core.errors import Conflict
+from .context import Context
+from .frame import Result, command
+from .reading import overview
+
+
+@command("init")
+def init(context: Context) -> Result:
+    """Create the ledger. Every other command does so too when it is missing."""
+    return {"database": context.mirror.ledger.path}
+
+
+@command("export")
+def export(context: Context) -> Result:
+    """Print the whole board: tasks, sessions, checkpoints, context and failures."""
+    from ..engine import packets
+
+    mirror, board = context.synced(), context.board
+    checkpoints, attached = [], []
+    with mirror.ledger.snapshot():
+        for task in mirror.task_ids():
+            for session, listed in packets.checkpoints(board, board.task(task)[0]).items():
+                checkpoints += [{"task_id": task, "session_id": session} | item for item in listed]
+            attached += [{"task_id": task} | item for item in packets.context(board, task)]
+        return overview(mirror) | {"checkpoints": checkpoints, "context": attached}
+
+
+@command("backup")
+@click.argument("file")
+def backup(context: Context, file: str) -> Result:
+    """Copy the ledger, with every board in it, to a new FILE. It is safe while others write."""
+    if os.path.lexists(file):
+        raise Conflict(f"{file} exists already", "Name a new file; a backup replaces nothing.")
+    context.mirror.ledger.copy_to(file)
+    return {"database": context.mirror.ledger.path, "backup": os.path.abspath(file)}

@@ -1,0 +1,140 @@
+"""The whole story of one task, told by the real engine on a throwaway local board."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from ..core.command import Command
+from ..core.errors import Conflict
+from ..core.writes import Write, applied
+from ..engine import briefs, packets, sessions
+from ..engine.board import Board
+from ..engine.poll import poll
+from ..ledger import folding, people
+from ..ledger.database import Ledger
+from ..ledger.mirror import Mirror
+from ..trackers.local import LocalTracker
+from .context import LOCAL_BOARD, Context
+from .frame import Result, command
+
+TASK, PERSON = "1", "maintainer"
+BRIEF = {
+    "objective": "Add GET /healthz, so that the load balancer can tell a live server.",
+    "acceptance": "It answers 200 with no login.",
+    "scope": "src/api",
+    "budget": "200k",
+}
+
+
+@command("demo")
+def demo(context: Context) -> Result:
+    """Watch a task go from ready to done, with no account and no network."""
+    context.show = _show
+    with tempfile.TemporaryDirectory() as folder:
+        return {"steps": list(_Story(os.path.join(folder, "ledger.sqlite")).steps())}
+
+
+class _Story:
+    def __init__(self, ledger: str) -> None:
+        self._ledger, self._skipped = ledger, 0
+
+    def steps(self) -> Iterator[Result]:
+        with self._machine() as bot, self._machine(applies=False) as trial:
+            briefs.add_task(bot, TASK, "Add a health check", BRIEF)
+            self._person(bot, Write("add_label", TASK, label=bot.mirror.policy.labels.ready))
+            poll(trial)
+            yield _step("A maintainer labels the issue ready. A dry run shows the handoff.", trial)
+            poll(bot)
+            yield _step("With --apply it is published.", bot, quote=False)
+            poll(bot)
+            yield _step("A second poll has nothing to write.", bot)
+
+            with ThreadPoolExecutor() as pool:
+                won, lost = sorted(pool.map(self._claim, ["worker-1", "worker-2"]), reverse=True)
+            yield _step(f"Two workers race. {won[1]} wins; {lost[1]} is told: {lost[2]}.", bot)
+            progress = Command("checkpoint", text="Route added; test still to write", tokens=41_200)
+            sessions.report(bot, progress._replace(session=won[2]))
+            yield _step(f"{won[1]} reports progress in its claim, then goes silent.", bot)
+
+            self._skipped += bot.mirror.policy.lease + 1
+            poll(bot)
+            yield _step("The lease runs out, and the next poll calls a person.", bot)
+            self._person(bot, Write("comment", TASK, "/task retry The machine was rebooted."))
+            poll(bot)
+            yield _step(
+                "The maintainer comments /task retry. The handoff has the story so far.", bot
+            )
+
+            session, packet = self._claim(lost[1])[2], packets.packet(bot, TASK)
+            done = Command("finish", session=session, evidence="12 tests pass", tokens=18_000)
+            sessions.report(bot, done)
+            yield _step(f"{lost[1]} starts from those {packet.bytes} bytes, and finishes.", bot)
+            self._person(bot, Write("comment", TASK, "/task accept"))
+            poll(bot)
+            yield _step("The maintainer comments /task accept.", bot)
+
+    @contextmanager
+    def _machine(self, applies: bool = True) -> Iterator[Board]:
+        story, mirror = self, Mirror(Ledger(self._ledger), LOCAL_BOARD)
+
+        class Hurried(LocalTracker):
+            def now(self) -> int:
+                return super().now() + story._skipped
+
+        try:
+            yield Board(mirror, Hurried(mirror, applies))
+        finally:
+            mirror.ledger.close()
+
+    def _claim(self, owner: str) -> tuple[bool, str, str]:
+        """Whether the worker won, its name, and its session or its refusal."""
+        with self._machine() as board:
+            try:
+                return True, owner, sessions.start(board, TASK, owner).sessions[-1].id
+            except Conflict as refusal:
+                return False, owner, refusal.message
+
+    def _person(self, board: Board, write: Write) -> None:
+        """What someone does in GitHub's own interface."""
+        board.tick()
+        mirror = board.mirror
+        people.remember(mirror, {PERSON: True}, certain=True)
+        thread = applied(board.task(TASK)[0], write, PERSON, mirror.now, mirror.next_serial())
+        folding.store(mirror, [thread], time.time_ns())
+        board.writes.clear()
+
+
+def _step(story: str, board: Board, quote: bool = True) -> Result:
+    writes = [
+        {"op": write.op, "issue": TASK, "label": write.label, "body": write.body if quote else None}
+        for write, _ in board.writes
+    ]
+    board.writes.clear()
+    task = board.mirror.expected(TASK)
+    return {
+        "story": story,
+        "status": task and task.status,
+        "applied": board.tracker.applies,
+        "writes": writes,
+    }
+
+
+def _show(result: Result) -> None:
+    from rich.console import Console
+
+    from . import terminal
+
+    if not result["ok"]:
+        return terminal.show(result)
+    console = Console()
+    for number, step in enumerate(result["steps"], 1):
+        station = terminal.text(f"  {step['status']}", terminal.COLOURS[step["status"]])
+        console.print(terminal.text(f"\n{number}. {step['story']}", "bold") + station)
+        for part in terminal.writes(step["writes"], step["applied"]) if step["writes"] else ():
+            console.print(part)
+    console.print("\nNext, see what it would do on your repository:")
+    console.print("  hidratador poll --repo OWNER/NAME", style="bold")
+    return None

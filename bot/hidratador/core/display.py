@@ -1,0 +1,20 @@
+"""Labels and the open or closed state only display a task's state: this is the difference."""
+
+from .policy import Policy
+from .state import CLOSED, DONE
+from .task import Task
+from .writes import Write
+
+
+def repairs(task: Task, policy: Policy) -> list[Write]:
+    """The old label goes last, so that a first sync still finds a task that a crash left."""
+    if not task.is_task or task.lapsed_author or task.newer_format:
+        return []
+    label, writes = policy.labels.of(task.status), []
+    if label.lower() not in map(str.lower, task.shown):
+        writes.append(Write("add_label", task.id, label=label))
+    if task.status in CLOSED and not task.closed:
+        reason = "completed" if task.status == DONE else "not_planned"
+        writes.append(Write("close", task.id, reason=reason))
+    stale = (name for name in task.shown if name.lower() != label.lower())
+    return writes + [Write("remove_label", task.id, label=name) for name in stale]

@@ -1,0 +1,112 @@
+"""What each move does to the state, besides changing the station."""
+
+import re
+
+from .command import Command
+from .digest import digest
+from .facts import Facts
+from .state import INBOX, Approval, Budget, Claim, Failure, Session, State
+from .task import Task
+
+
+def nothing(task: Task, command: Command, facts: Facts) -> State:
+    return task.state
+
+
+def approve(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(approval=Approval(command.actor, command.at, task.digest))
+
+
+def unapprove(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(approval=None)
+
+
+def begin(task: Task, command: Command, facts: Facts) -> State:
+    state = approve(task, command, facts) if task.status == INBOX else task.state
+    attempt = state.attempt + 1
+    session = Session(
+        id=f"{task.id}.{attempt}.{command.nonce or command.intent}",
+        owner=command.owner or command.actor,
+        account=command.owner if command.via == "assignment" else command.actor,
+        began=command.at,
+        origin=task.status,
+        lease=(command.lease or facts.policy.lease) if command.via == "cli" else 0,
+        key=command.key,
+    )
+    claim = Claim(task.brief.scope)
+    return state._replace(attempt=attempt, spent=task.tokens_used, session=session, claim=claim)
+
+
+def beat(task: Task, command: Command, facts: Facts) -> State:
+    assert task.active is not None
+    session = _metered(task.active, command)._replace(beats=task.active.beats + 1)
+    if command.evidence:
+        evidence = digest(" ".join(command.evidence.split()), 8)
+        repeats = session.repeats + 1 if evidence == session.evidence else 1
+        session = session._replace(evidence=evidence, repeats=repeats)
+    return task.state._replace(session=session)
+
+
+def hand_in(task: Task, command: Command, facts: Facts) -> State:
+    return _ended(task, command, "finished")._replace(pull=command.pull)
+
+
+def let_go(task: Task, command: Command, facts: Facts) -> State:
+    return _ended(task, command, "released")
+
+
+def stop(task: Task, command: Command, facts: Facts) -> State:
+    return _ended(task, command, "closed")
+
+
+def self_closed(task: Task, command: Command, facts: Facts) -> State:
+    return stop(task, command, facts)._replace(claim=None, prior_claim=None)
+
+
+def fail(task: Task, command: Command, facts: Facts) -> State:
+    category = command.category or "tool"
+    # Numbers and hashes differ from one run of the same failure to the next.
+    gist = re.sub(r"\b(?:0x)?[0-9a-f]{7,64}\b|\d+", "0", " ".join(command.text.lower().split()))
+    failure = Failure(category, digest(f"{category}\0{gist}", 12), task.state.attempt)
+    ending = "expired" if category == "lease_expired" else "failed"
+    return _ended(task, command, ending)._replace(failure=failure)
+
+
+def retry(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(auto_retried=task.state.auto_retried or command.via == "rule")
+
+
+def reopen(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(approval=None, pull="", session=None, spent=task.tokens_used)
+
+
+def set_budget(task: Task, command: Command, facts: Facts) -> State:
+    from .values import read_budget
+
+    tokens = read_budget(command.text.partition("\n")[0])
+    return task.state._replace(budget=Budget(tokens, task.brief.budget))
+
+
+def rescope(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(claim=Claim(command.scope), prior_claim=task.state.claim)
+
+
+def withdraw(task: Task, command: Command, facts: Facts) -> State:
+    state = task.state
+    if state.prior_claim or task.active is None:
+        return state._replace(claim=state.prior_claim, prior_claim=None)
+    return _ended(task, command, "withdrawn")._replace(
+        status=task.active.origin,
+        attempt=state.attempt - 1,
+        approval=None if task.active.origin == INBOX else state.approval,
+    )
+
+
+def _ended(task: Task, command: Command, status: str) -> State:
+    if task.active is None:
+        return task.state
+    return task.state._replace(session=_metered(task.active, command)._replace(status=status))
+
+
+def _metered(session: Session, command: Command) -> Session:
+    return session._replace(tokens=max(session.tokens, command.tokens or 0))

@@ -1,0 +1,24 @@
+"""All that a decision may know from outside the task's own thread."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from .policy import Policy
+from .task import Reservation, Task
+
+
+class Facts(Protocol):
+    @property
+    def now(self) -> int: ...
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def board_holds(self) -> list[str]:
+        """The open issues that put the whole board on hold."""
+
+    def expected(self, task: str) -> Task | None:
+        """Another task, issue or pull request, as it will be once its intents are answered."""
+
+    def reservations(self, scope: Iterable[str], but: str) -> list[Reservation]:
+        """Other tasks' reservations that overlap a scope, past ones included."""

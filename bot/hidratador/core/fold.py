@@ -1,0 +1,177 @@
+"""A task's state as a pure function of its thread."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from .digest import digest
+from .intents import intents
+from .policy import Policy
+from .records import SESSION_VERBS, History, Posted, history, read_notes
+from .state import Record, Session
+from .task import Answered, Leftover, PastFailure, Reservation, Task
+from .thread import Thread
+from .trust import Trust
+
+_ADDED_AS = re.compile(r"\A<!-- hidratador-task:(\S+:[0-9a-f]+) -->\s*")
+
+
+def task_line(key: str) -> str:
+    """The first line of an issue that task-add opened."""
+    return f"<!-- hidratador-task:{key} -->\n"
+
+
+def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
+    labels, stations = policy.labels, policy.labels.stations()
+    records = history(thread, trust)
+    added_as = _ADDED_AS.match(thread.body)
+    task = Task(
+        thread.id,
+        Record(thread.id),
+        key=added_as[1] if added_as and trust.operator(thread.author) else "",
+        is_pull=thread.is_pull,
+        title=thread.title,
+        url=thread.url,
+        author=thread.author,
+        created=thread.created,
+        closed=thread.closed,
+        completed=thread.completed,
+        closes=thread.closes,
+        holds_board=not thread.closed and _carries(thread, labels.hold_all, trust),
+    )
+    shown = tuple(name for name in thread.labels if name.lower() in stations)
+    if thread.is_pull or not (shown or records.valid or records.newer_format):
+        return task
+    task = task._replace(
+        is_task=True,
+        shown=shown,
+        held=_carries(thread, labels.hold_task, trust),
+        blocked_by=thread.blocked_by,
+        open_pulls=thread.open_pulls,
+    )
+    task = _with_records(_with_text(task, thread, trust, repo), thread, records)
+    task = task._replace(lapsed_author=_lapsed_author(task, records, trust))
+    return _with_intents(task, thread, records, policy, trust)
+
+
+def session_comment(records: list[Posted], session: str) -> Posted | None:
+    for posted in reversed(records):
+        own = posted.record.state.session
+        if own and own.id == session and posted.record.verb in SESSION_VERBS:
+            return posted
+    return None
+
+
+def _carries(thread: Thread, label: str, trust: Trust) -> bool:
+    """Whether a label is on, unless an outsider's issue form put it there."""
+    label = label.lower()
+    if label not in map(str.lower, thread.labels):
+        return False
+    by = [e.actor for e in thread.events if e.kind == "labeled" and e.value.lower() == label]
+    return not by or trust.operator(by[-1])
+
+
+def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
+    from .brief_reader import read_brief  # loads the Markdown parser
+
+    edits = [event for event in thread.events if event.kind == "edited"]
+    foreign = max((edit.at for edit in edits if not trust.operator(edit.actor)), default=0)
+    return task._replace(
+        brief=read_brief(thread.title, _ADDED_AS.sub("", thread.body), repo),
+        digest=digest(f"{thread.title}\0{thread.body}"),
+        by_operator=trust.operator(thread.author) and not foreign,
+        outsider_edit=foreign,
+        outsider_edited_last=bool(foreign) and all(edit.at <= foreign for edit in edits),
+    )
+
+
+def _with_records(task: Task, thread: Thread, records: History) -> Task:
+    leftovers = tuple(
+        Leftover(
+            comment.id, comment.author, record.state.session.id if record.state.session else ""
+        )
+        for record, comment in records.void
+    )
+    task = task._replace(leftovers=leftovers, newer_format=records.newer_format)
+    if not records.valid:
+        return task
+    record, comment = records.valid[-1]
+    sessions, renewed = _sessions(records.valid), comment.at
+    if session := record.state.session:
+        record = record._replace(state=record.state._replace(session=sessions[session.id]))
+        if own := session_comment(records.valid, session.id):
+            renewed = own.comment.edited or own.comment.at
+    return task._replace(
+        record=record._replace(checkpoints=()),
+        record_id=comment.id,
+        record_at=comment.at,
+        renewed=renewed,
+        sessions=tuple(sessions.values()),
+        failures=tuple(_failures(records.valid)),
+        reservations=_reservations(thread, records.valid),
+    )
+
+
+def _sessions(records: list[Posted]) -> dict[str, Session]:
+    """Each session with its newest status and the figures of its most advanced copy."""
+    found: dict[str, Session] = {}
+    for posted in records:
+        if session := posted.record.state.session:
+            known = found.get(session.id, session)
+            ahead = known if known.beats > session.beats else session
+            tokens = max(known.tokens, session.tokens)
+            found[session.id] = ahead._replace(status=session.status, tokens=tokens)
+    return found
+
+
+def _failures(records: list[Posted]) -> Iterator[PastFailure]:
+    for index, (record, comment) in enumerate(records):
+        failure = record.state.failure
+        if failure and record.verb in ("fail", "reject"):
+            notes = read_notes(comment.body)
+            said = (notes.get("summary", ""), notes.get("diagnostics", ""))
+            yield PastFailure(*failure, comment.at, *said)
+        elif failure and (index == 0 or failure != records[index - 1].record.state.failure):
+            yield PastFailure(*failure, comment.at)  # its own comment was deleted
+
+
+def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, ...]:
+    """Which keys were reserved between which comment ids, so that any claim can be judged."""
+    if thread.closed:
+        return ()
+    spans: dict[tuple[tuple[str, ...], int], int | None] = {}
+    for (record, comment), (following, its_comment) in pairwise(records):
+        if record.state.claim:
+            # Over a gap of deleted records, nobody knows how long it lasted.
+            unbroken = following.seq == record.seq + 1
+            spans[record.state.claim] = its_comment.id if unbroken else comment.id
+    if claim := records[-1].record.state.claim:
+        spans[claim] = None
+    # Closing frees a scope at once, before any record says so.
+    closed = max((event.after for event in thread.events if event.kind == "closed"), default=0)
+    return tuple(
+        Reservation(thread.id, key, since, until)
+        for (scope, since), until in spans.items()
+        if since > closed
+        for key in scope
+    )
+
+
+def _lapsed_author(task: Task, records: History, trust: Trust) -> str:
+    for record, comment in records.disowned:
+        newer = record.seq > task.record.seq and comment.id > task.record_id
+        known = comment.author in task.record.writers or trust.was_operator(comment.author)
+        if newer and known:
+            return comment.author
+    return ""
+
+
+def _with_intents(
+    task: Task, thread: Thread, records: History, policy: Policy, trust: Trust
+) -> Task:
+    record, asked = task.record, intents(thread, records.valid, policy, trust)
+    times, answered = {command.intent: command.at for command in asked}, set(record.answered)
+    return task._replace(
+        intents=tuple(c for c in asked if c.at >= record.floor and c.intent not in answered),
+        answered=tuple(Answered(i, times.get(i, task.record_at)) for i in record.answered),
+    )

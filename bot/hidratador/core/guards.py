@@ -1,0 +1,188 @@
+"""The checks that a move must pass. Each raises the refusal that it stands for."""
+
+from .command import Command
+from .errors import BudgetExceeded, Conflict, LeaseExpired, NotFound, OnHold, ValidationError
+from .facts import Facts
+from .ids import cite
+from .state import DONE, INBOX
+from .task import Reservation, Task
+from .trust import LOCAL_ACCOUNT, is_bot
+
+
+def unheld(task: Task, command: Command, facts: Facts) -> None:
+    if task.held:
+        raise OnHold(f"task {cite(task.id)} is on hold", f"hidratador resume {task.id}")
+    board_unheld(facts)
+
+
+def board_unheld(facts: Facts) -> None:
+    if holds := facts.board_holds():
+        raise OnHold(f"the board is on hold ({', '.join(map(cite, holds))})", "hidratador resume")
+
+
+def still_open(task: Task, command: Command, facts: Facts) -> None:
+    if task.closed:
+        raise Conflict(f"issue {cite(task.id)} is closed", "Reopen the issue first.")
+
+
+def readable(task: Task, command: Command, facts: Facts) -> None:
+    if task.unreadable:
+        hint = f"Edit the issue, or: hidratador task-update {task.id} --field FIELD --value VALUE"
+        raise ValidationError("; ".join(task.unreadable), hint)
+
+
+def may_approve(task: Task, command: Command, facts: Facts) -> None:
+    if is_bot(command.actor) and not task.by_operator:
+        raise Conflict("only a person can approve what an outsider wrote", _approval_hint(task))
+    if task.outsider_edit >= command.at:
+        raise Conflict("an outsider edited the issue after this approval", _approval_hint(task))
+
+
+def approved(task: Task, command: Command, facts: Facts) -> None:
+    if not task.vetted or (task.status == INBOX and not task.by_operator):
+        raise unapproved(task)
+
+
+def unapproved(task: Task) -> Conflict:
+    message = "an outsider wrote or edited this issue, and it needs a person's approval"
+    return Conflict(message, _approval_hint(task))
+
+
+def _approval_hint(task: Task) -> str:
+    return f"Read the issue, then comment `/task ready` or run: hidratador triage {task.id}"
+
+
+def unblocked(task: Task, command: Command, facts: Facts) -> None:
+    unmet = _unmet(task, facts)
+    if not unmet:
+        return
+    hint = (
+        f"Finish those first, or: hidratador task-update {task.id} --field depends_on --value IDS"
+    )
+    if cycle := _cycle(task, facts):
+        raise Conflict("dependency cycle: " + " -> ".join(map(cite, cycle)), hint)
+    named = (cite(other) + ("" if facts.expected(other) else " (not found)") for other in unmet)
+    raise Conflict("waiting for dependencies: " + ", ".join(named), hint)
+
+
+def is_met(other: Task | None) -> bool:
+    return other is not None and (other.status == DONE if other.is_task else other.completed)
+
+
+def _unmet(task: Task, facts: Facts) -> list[str]:
+    return [other for other in task.depends_on if not is_met(facts.expected(other))]
+
+
+def _cycle(task: Task, facts: Facts) -> list[str]:
+    """The shortest chain of unmet dependencies from a task back to itself."""
+    reached_from: dict[str, str] = {}
+    queue = [task]
+    for current in queue:
+        for other in _unmet(current, facts):
+            if other == task.id:
+                chain = [other, current.id]
+                while chain[-1] != task.id:
+                    chain.append(reached_from[chain[-1]])
+                return chain[::-1]
+            if other not in reached_from and (found := facts.expected(other)):
+                reached_from[other] = current.id
+                queue.append(found)
+    return []
+
+
+def funded(task: Task, command: Command, facts: Facts) -> None:
+    if task.tokens_used >= task.token_budget(facts.policy):
+        raise budget_spent(task)
+
+
+def budget_spent(task: Task) -> BudgetExceeded:
+    hint = f"hidratador task-update {task.id} --field token_budget --value TOKENS"
+    return BudgetExceeded("task token budget exhausted across attempts", hint)
+
+
+def scope_free(task: Task, command: Command, facts: Facts) -> None:
+    def counts(held: Reservation) -> bool:
+        if held.asked and command.intent:  # of two unanswered claims, the earlier has the right
+            return (held.asked, len(held.task), held.task) < (command.at, len(task.id), task.id)
+        return held.until is None
+
+    scope = command.scope if command.verb == "rescope" else task.brief.scope
+    if rivals := list(filter(counts, facts.reservations(scope, task.id))):
+        raise reserved(rivals)
+
+
+def earlier_rivals(task: Task, facts: Facts) -> list[Reservation]:
+    """What other tasks had reserved when this one's claim was posted. Any, and it has lost."""
+    claim = task.state.claim
+    if claim is None or not claim.since or not (task.active or task.state.prior_claim):
+        return []
+    return [
+        held
+        for held in facts.reservations(claim.scope, task.id)
+        if 0 < held.since < claim.since and (held.until is None or held.until > claim.since)
+    ]
+
+
+def reserved(rivals: list[Reservation]) -> Conflict:
+    holder = min(rivals, key=lambda held: (not held.since, held.since, held.task)).task
+    keys = ", ".join(sorted({held.key for held in rivals if held.task == holder}))
+    hint = f"Take another task with `hidratador next`, or see: hidratador task-show {holder}"
+    return Conflict(f"resource scope reserved by {holder}: {keys}", hint)
+
+
+def unknown_session(session: str) -> NotFound:
+    return NotFound(f"unknown session: {session}", "`hidratador status` lists the sessions.")
+
+
+def leased(task: Task, command: Command, facts: Facts) -> None:
+    """A command that names a session must come from it, while it lasts."""
+    if not command.session:
+        return
+    if task.active is None or task.active.id != command.session:
+        hint = f"Stop work, and see where the task stands: hidratador task-show {task.id}"
+        if any(session.id == command.session for session in task.sessions):
+            raise LeaseExpired("session is inactive or expired", hint)
+        if any(leftover.session == command.session for leftover in task.leftovers):
+            raise Conflict("an earlier claim won this task", hint)
+        raise unknown_session(command.session)
+    if task.active.account.lower() != command.actor.lower():
+        hint = f"Use that account's token, or comment `/task {command.verb}` on the issue."
+        raise Conflict(f"the session belongs to the account {task.active.account}", hint)
+
+
+def tokens_rise(task: Task, command: Command, facts: Facts) -> None:
+    if task.active and command.tokens is not None and command.tokens < task.active.tokens:
+        hint = f"--tokens is the session's running total, which is at {task.active.tokens}."
+        raise ValidationError("cumulative token count cannot decrease", hint)
+
+
+def pull_is_this_work(task: Task, command: Command, facts: Facts) -> None:
+    """Else naming any old merged pull request would accept the work unseen."""
+    if not command.pull or task.active is None:
+        return
+    pull, hint = facts.expected(command.pull), "Pass --pr the open pull request of this work."
+    if pull is None or not pull.is_pull:
+        raise NotFound(f"no such pull request: {cite(command.pull)}", hint)
+    if pull.closed and not (pull.completed and pull.closed > task.active.began):
+        raise Conflict(f"pull request {cite(command.pull)} is already closed", hint)
+
+
+def ran_the_session(task: Task, account: str, facts: Facts) -> bool:
+    session = task.state.session
+    if session is None or session.status == "withdrawn" or facts.policy.self_accept:
+        return False
+    return account != LOCAL_ACCOUNT and session.account.lower() == account.lower()
+
+
+def second_account(task: Task, command: Command, facts: Facts) -> None:
+    if ran_the_session(task, command.actor, facts):
+        raise Conflict(
+            f"{command.actor} did this work, and cannot accept it without self_accept",
+            "Ask another operator to comment `/task accept`.",
+        )
+
+
+def no_pull(task: Task, command: Command, facts: Facts) -> None:
+    if pull := task.state.pull:
+        message = f"merging pull request {cite(pull)} is what accepts this task"
+        raise Conflict(message, f"Review and merge {cite(pull)}.")

@@ -1,0 +1,93 @@
+"""Finds what operators asked for in GitHub's own interface."""
+
+from collections.abc import Iterator
+
+from .command import Command
+from .digest import digest
+from .policy import Policy
+from .records import OURS, Posted
+from .slash import slash_commands
+from .thread import Event, Thread
+from .trust import Trust, is_bot
+
+ECHO_SECONDS = 60
+Place = tuple[int, int]
+
+
+def intents(thread: Thread, records: list[Posted], policy: Policy, trust: Trust) -> list[Command]:
+    """Every intent, answered or not, oldest first."""
+    stations = policy.labels.stations()
+    events = [((event.after, index), event) for index, event in enumerate(thread.events, 1)]
+    labelled = [(p, e) for p, e in events if e.kind == "labeled" and e.value.lower() in stations]
+    beginnings = [place for place, _ in labelled[:1]] + [(p.comment.id, 0) for p in records[:1]]
+    # What happened before the issue was a task was not said to us.
+    start = min(beginnings, default=(0, 0))
+    closings = [place for place, event in events if event.kind == "closed"]
+    closing = closings[-1] if closings and thread.closed else (0, 0)
+    taken_back = _taken_back(thread, labelled[-1][0][1]) if labelled else None
+
+    found = [(place, command) for place, command in _commands(thread, trust) if place >= start]
+    for place, event in events:
+        if place < start and place != closing:
+            continue
+        command = _gesture(event, stations, trust)
+        if command is None:
+            continue
+        overtaken = place < closing and command.via != "issue"
+        if overtaken or event is taken_back or _is_echo(command, event, records):
+            command = command._replace(verb="pass")
+        found.append((place, command))
+    return [command for _, command in sorted(found, key=lambda pair: pair[0])]
+
+
+def _commands(thread: Thread, trust: Trust) -> Iterator[tuple[Place, Command]]:
+    for comment in thread.comments:
+        if comment.edited or comment.body.startswith(OURS) or not trust.operator(comment.author):
+            continue
+        for index, (verb, text) in enumerate(slash_commands(comment.body)):
+            intent = digest(f"{comment.id}.{index}", 8)
+            command = Command("slash", comment.author, comment.at, "comment", intent, text)
+            yield (comment.id, 0), command._replace(label=verb[:40])
+
+
+def _gesture(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:
+    def meaning(verb: str, via: str, text: str = "", owner: str = "") -> Command:
+        return Command(verb, event.actor, event.at, via, digest(event.id, 8), text, owner=owner)
+
+    operator = trust.operator(event.actor)
+    match event.kind:
+        case "labeled" if operator and not is_bot(event.actor) and event.value.lower() in stations:
+            return meaning("label", "label", stations[event.value.lower()])
+        case "assigned" if operator and event.value:
+            return meaning("start", "assignment", owner=event.value)
+        case "unassigned" if operator or event.actor == event.value:
+            return meaning("release", "assignment", owner=event.value)
+        case "closed" if event.value == "merged":
+            return meaning("merge", "issue")
+        case "closed":
+            return meaning(
+                "complete" if operator and event.value == "completed" else "drop", "issue"
+            )
+        case "reopened":
+            return meaning("reopen", "issue")
+    return None
+
+
+def _taken_back(thread: Thread, position: int) -> Event | None:
+    """The newest station label, if whoever added it has removed it again: a slip of the hand."""
+    added = thread.events[position - 1]
+    undoing = ("unlabeled", added.actor, added.value)
+    undone = any((e.kind, e.actor, e.value) == undoing for e in thread.events[position:])
+    return added if undone else None
+
+
+def _is_echo(command: Command, event: Event, records: list[Posted]) -> bool:
+    """Whether a label is our own display, written with a person's token and perhaps late."""
+    if command.verb != "label" or not records:
+        return False
+    before = [posted.record for posted in records if posted.comment.id <= event.after]
+    if not before and records[0].record.seq == 1:
+        return False
+    record = before[-1] if before else records[0].record
+    lately = (visit.station for visit in record.recent if visit.left >= event.at - ECHO_SECONDS)
+    return event.actor in record.writers and command.text in (record.state.status, *lately)

@@ -1,0 +1,40 @@
+"""A board's settings. `policy_file` reads them from TOML."""
+
+from typing import NamedTuple
+
+from .state import STATIONS
+
+POLICY_PATH = ".github/hidratador.toml"
+TEMPLATES_PATH = ".github/hidratador"
+MAX_LEASE = 7 * 86_400
+
+
+class Labels(NamedTuple):
+    inbox: str = "station:inbox"
+    ready: str = "station:ready"
+    in_progress: str = "station:in-progress"
+    blocked: str = "station:blocked"
+    review: str = "station:review"
+    done: str = "station:done"
+    cancelled: str = "station:cancelled"
+    hold_task: str = "hold:task"
+    hold_all: str = "hold:all"
+
+    def of(self, station: str) -> str:
+        return self[STATIONS.index(station)]
+
+    def stations(self) -> dict[str, str]:
+        """Each station by its label, in lower case as GitHub ignores case."""
+        return {label.lower(): station for label, station in zip(self, STATIONS, strict=False)}
+
+
+class Policy(NamedTuple):
+    token_budget: int = 2_000_000
+    max_bytes: int = 12_000
+    lease: int = 900
+    self_accept: bool = False
+    auto_retry: tuple[str, ...] = ()
+    shared_paths: tuple[str, ...] = ()
+    trusted_bots: tuple[str, ...] = ("github-actions[bot]",)
+    notify: tuple[str, ...] = ()
+    labels: Labels = Labels()

@@ -1,0 +1,136 @@
+"""Records and keys as they are written in comments, and read back."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .codec import decode, encode
+from .quoting import fenced
+from .state import STATIONS, Record, Visit
+from .thread import Comment, Thread
+from .trust import Trust
+
+FORMAT = 1
+OURS = "<!-- hidratador"  # how every comment of ours begins
+SUPERSEDED = "<!-- hidratador-superseded -->"
+KEY = r"[A-Za-z0-9._:/-]{1,100}"
+SESSION_VERBS = ("start", "checkpoint")
+CHECKPOINT_FIELDS = ("summary", "evidence", "next")
+
+_KEY_LINE = re.compile(rf"<!-- hidratador:({KEY}):([0-9a-f]+) -->")
+_RECORD_LINE = re.compile(r"<!-- hidratador-record:([0-9]{1,6}) (\{.*\}) -->")
+_NOTE_INFO = "text note="
+
+
+class Posted(NamedTuple):
+    """A record with the comment that carries it."""
+
+    record: Record
+    comment: Comment
+
+
+class History(NamedTuple):
+    valid: list[Posted]  # oldest first; the last one is the state
+    void: list[Posted]
+    disowned: list[Posted]  # by accounts that are no operators
+    newer_format: int
+
+
+def key_line(key: str, digest: str) -> str:
+    return f"<!-- hidratador:{key}:{digest} -->"
+
+
+def read_key(body: str) -> tuple[str, str]:
+    """The key and digest that a comment begins with; empty if it has none."""
+    match = _KEY_LINE.match(body)
+    return (match[1], match[2]) if match else ("", "")
+
+
+def record_line(record: Record) -> str:
+    # With no angle bracket or @ in it, nothing in a marker can end it or ping anyone.
+    data = encode(record).replace("<", r"\u003c").replace(">", r"\u003e").replace("@", r"\u0040")
+    return f"<!-- hidratador-record:{FORMAT} {data} -->"
+
+
+def handoff_id(task: str, attempt: int) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._:/-]{1,80}", task):  # a local id may be no valid key
+        from .digest import digest
+
+        task = digest(task)
+    return f"handoff-{task}-{attempt}"
+
+
+def history(thread: Thread, trust: Trust) -> History:
+    """A record is void if one with a lower comment id has its sequence number or a higher one."""
+    found = History([], [], [], 0)
+    for comment in thread.comments:
+        match = _marker(comment.body)
+        if match is None:
+            continue
+        believed = trust.vouches_for(comment)
+        if int(match[1]) > FORMAT:
+            found = found._replace(newer_format=int(match[1])) if believed else found
+        elif record := _read(match[2], thread.id, comment):
+            if not believed:
+                found.disowned.append(Posted(record, comment))
+            elif found.valid and record.seq <= found.valid[-1].record.seq:
+                found.void.append(Posted(record, comment))
+            else:
+                found.valid.append(Posted(record, comment))
+    return found
+
+
+def key_holders(thread: Thread, key: str, trust: Trust) -> list[Comment]:
+    """The comments published under a key, the one that holds it first."""
+    keyed = [c for c in thread.comments if read_key(c.body)[0] == key and trust.vouches_for(c)]
+    void = {posted.comment.id for posted in history(thread, trust).void} if keyed else ()
+    return [comment for comment in keyed if comment.id not in void]
+
+
+def is_record(body: str) -> bool:
+    return _marker(body) is not None
+
+
+def checkpoint_note(number: int, field: str) -> str:
+    return f"{field}-{number}"
+
+
+def note_blocks(notes: Mapping[str, str]) -> dict[str, str]:
+    """Long text lives in named code blocks, where people see all that a worker will."""
+    return {name: fenced(text, _NOTE_INFO + name) for name, text in notes.items()}
+
+
+def read_notes(body: str) -> dict[str, str]:
+    """Steps over whole code blocks, so that a look-alike inside one is only text."""
+    notes: dict[str, str] = {}
+    lines = iter(body.replace("\r\n", "\n").split("\n"))
+    for line in lines:
+        if opening := re.fullmatch(r"(```+(?!`)|~~~+(?!~))([^`]*)", line):
+            inside = []
+            for inner in lines:
+                if inner == opening[1]:
+                    break
+                inside.append(inner)
+            if opening[2].startswith(_NOTE_INFO):
+                notes.setdefault(opening[2].removeprefix(_NOTE_INFO), "\n".join(inside))
+    return notes
+
+
+def _marker(body: str) -> re.Match[str] | None:
+    if not body.startswith(OURS):
+        return None
+    return _RECORD_LINE.match(body, body.find("\n") + 1 if _KEY_LINE.match(body) else 0)
+
+
+def _read(data: str, issue: str, comment: Comment) -> Record | None:
+    try:
+        record = decode(Record, data)
+    except ValueError:
+        return None
+    state = record.state
+    if record.issue != issue or record.seq < 1 or state.status not in STATIONS:
+        return None
+    if state.claim and not state.claim.since:
+        state = state._replace(claim=state.claim._replace(since=comment.id))
+    recent = tuple(Visit(visit.station, visit.left or comment.at) for visit in record.recent)
+    return record._replace(state=state, recent=recent)

@@ -1,0 +1,100 @@
+"""A task's state, as every record holds it whole.
+
+These fields are stored in users' comments: to change one is to change `records.FORMAT`.
+"""
+
+from typing import NamedTuple
+
+INBOX, READY, IN_PROGRESS, BLOCKED, REVIEW, DONE, CANCELLED = STATIONS = (
+    "INBOX",
+    "READY",
+    "IN_PROGRESS",
+    "BLOCKED",
+    "REVIEW",
+    "DONE",
+    "CANCELLED",
+)
+RESERVING = (IN_PROGRESS, BLOCKED, REVIEW)
+OPEN = (INBOX, READY, *RESERVING)
+CLOSED = (DONE, CANCELLED)
+CATEGORIES = ("lease_expired", "budget", "no_progress", "tool", "dependency", "rejected")
+
+
+class Approval(NamedTuple):
+    by: str
+    at: int
+    digest: str  # of the title and body that were approved
+
+
+class Session(NamedTuple):
+    id: str
+    owner: str
+    account: str
+    began: int
+    origin: str = READY  # where the task goes back to if the claim loses
+    lease: int = 0  # a person's claim has none
+    status: str = "active"
+    tokens: int = 0
+    beats: int = 0  # counts checkpoints, so that each one changes the comment
+    evidence: str = ""  # a digest of the last evidence
+    repeats: int = 0
+    key: str = ""  # a digest of the idempotency key
+
+
+class Failure(NamedTuple):
+    category: str
+    fingerprint: str
+    attempt: int
+
+
+class Claim(NamedTuple):
+    scope: tuple[str, ...] = ()
+    since: int = 0  # the comment that reserved it; in a marker, 0 is that very comment
+
+
+class Budget(NamedTuple):
+    """A budget set by command. It stands until someone changes the one in the brief."""
+
+    tokens: int
+    brief: int | None = None
+
+
+class State(NamedTuple):
+    status: str = INBOX
+    attempt: int = 0
+    spent: int = 0  # by the attempts before `session`
+    approval: Approval | None = None
+    session: Session | None = None  # the latest, active or not
+    claim: Claim | None = None
+    prior_claim: Claim | None = None  # what a change of scope falls back to if it loses
+    budget: Budget | None = None
+    pull: str = ""
+    failure: Failure | None = None
+    auto_retried: bool = False
+
+
+class Visit(NamedTuple):
+    station: str
+    left: int = 0  # in a marker, 0 is the time of that very comment
+
+
+class Checkpoint(NamedTuple):
+    number: int
+    at: int
+    tokens: int = 0
+
+
+class Record(NamedTuple):
+    issue: str
+    seq: int = 0
+    nonce: str = ""
+    verb: str = ""
+    actor: str = ""
+    state: State = State()
+    floor: int = 0  # every intent older than this is answered
+    answered: tuple[str, ...] = ()  # and so are these
+    writers: tuple[str, ...] = ()
+    recent: tuple[Visit, ...] = ()
+    checkpoints: tuple[Checkpoint, ...] = ()  # only in a session comment
+    label: str = ""  # of attached context
+    priority: int = 0

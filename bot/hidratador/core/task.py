@@ -1,0 +1,137 @@
+"""A thread, folded: its last record, and the intents that no record has answered."""
+
+from typing import NamedTuple
+
+from .brief import Brief
+from .command import Command
+from .policy import Policy
+from .state import IN_PROGRESS, Record, Session, State
+
+
+class Reservation(NamedTuple):
+    """One scope key, held from one comment id to another, or since an unanswered claim."""
+
+    task: str
+    key: str
+    since: int = 0
+    until: int | None = None
+    asked: int = 0  # when, if no record has answered the claim yet
+
+
+class Answered(NamedTuple):
+    intent: str
+    at: int
+
+
+class PastFailure(NamedTuple):
+    category: str
+    fingerprint: str
+    attempt: int
+    at: int
+    summary: str = ""
+    diagnostics: str = ""
+
+
+class Leftover(NamedTuple):
+    """A void record that its writer has not cleared away."""
+
+    comment: int
+    author: str
+    session: str = ""
+
+
+class Task(NamedTuple):
+    id: str
+    record: Record
+    record_id: int = 0
+    record_at: int = 0
+    is_task: bool = False  # issues that tasks depend on, and pull requests, are folded too
+    is_pull: bool = False
+    title: str = ""
+    url: str = ""
+    author: str = ""
+    created: int = 0
+    closed: int = 0
+    completed: bool = False
+    brief: Brief = Brief()
+    key: str = ""  # the id given to task-add, and a digest of what was asked
+    intents: tuple[Command, ...] = ()
+    answered: tuple[Answered, ...] = ()
+    shown: tuple[str, ...] = ()  # the station labels on the issue
+    held: bool = False
+    holds_board: bool = False
+    digest: str = ""
+    by_operator: bool = False  # no outsider wrote or edited the title or body
+    outsider_edit: int = 0
+    outsider_edited_last: bool = False
+    renewed: int = 0  # when the session comment last changed
+    blocked_by: tuple[str, ...] = ()
+    open_pulls: tuple[str, ...] = ()
+    closes: tuple[str, ...] = ()
+    sessions: tuple[Session, ...] = ()
+    failures: tuple[PastFailure, ...] = ()
+    reservations: tuple[Reservation, ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
+    lapsed_author: str = ""  # wrote a newer record, and is no operator any more
+    newer_format: int = 0
+
+    @property
+    def state(self) -> State:
+        return self.record.state
+
+    @property
+    def status(self) -> str:
+        return self.record.state.status
+
+    @property
+    def active(self) -> Session | None:
+        return self.state.session if self.status == IN_PROGRESS else None
+
+    @property
+    def expires(self) -> int | None:
+        return self.renewed + self.active.lease if self.active and self.active.lease else None
+
+    @property
+    def tokens_used(self) -> int:
+        return self.state.spent + (self.state.session.tokens if self.state.session else 0)
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        return self.state.claim.scope if self.state.claim else self.brief.scope
+
+    @property
+    def depends_on(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.brief.depends_on, *self.blocked_by)))
+
+    @property
+    def next_attempt(self) -> int:
+        """The attempt that a packet is for."""
+        return self.state.attempt + (self.status != IN_PROGRESS)
+
+    @property
+    def approval_void(self) -> bool:
+        approval = self.state.approval
+        if approval is None:
+            return False
+        swapped = self.outsider_edited_last and approval.digest != self.digest
+        return swapped or self.outsider_edit >= approval.at
+
+    @property
+    def vetted(self) -> bool:
+        """Whether an operator wrote, or has approved, the text as it stands."""
+        return not self.approval_void if self.state.approval else self.by_operator
+
+    @property
+    def commanded_budget(self) -> int | None:
+        budget = self.state.budget
+        return budget.tokens if budget and budget.brief == self.brief.budget else None
+
+    @property
+    def unreadable(self) -> tuple[str, ...]:
+        brief = self.brief
+        if brief.budget_problem and self.commanded_budget is None:
+            return (brief.budget_problem, *brief.problems)
+        return brief.problems
+
+    def token_budget(self, policy: Policy) -> int:
+        return self.commanded_budget or self.brief.budget or policy.token_budget

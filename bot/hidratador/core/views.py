@@ -1,0 +1,85 @@
+"""Tasks as the command line reports them."""
+
+import json
+from typing import Any
+
+from .clock import stamp
+from .policy import Policy
+from .state import OPEN
+from .task import Task
+
+JSON = dict[str, Any]
+
+
+def task_view(task: Task, policy: Policy) -> JSON:
+    session = task.state.session
+    owned = session and session.status not in ("released", "withdrawn")
+    return {
+        "id": task.id,
+        "title": task.title,
+        "status": task.status,
+        "objective": task.brief.objective,
+        "acceptance": task.brief.acceptance,
+        "scope": task.scope,
+        "token_budget": task.token_budget(policy),
+        "tokens_used": task.tokens_used,
+        "depends_on": task.depends_on,
+        "priority": task.brief.priority,
+        "attempt": task.state.attempt,
+        "owner": session.owner if session and owned and task.status not in OPEN[:2] else None,
+        "held": task.held,
+        "url": task.url or None,
+        "expires_at": stamp(task.expires),
+        "pull_request": task.state.pull or None,
+        "warnings": (*task.unreadable, *task.brief.warnings),
+    }
+
+
+def session_views(task: Task) -> list[JSON]:
+    """The newest first. A claim that lost was never a session."""
+    return [
+        {
+            "id": session.id,
+            "task_id": task.id,
+            "owner": session.owner,
+            "status": session.status,
+            "tokens": session.tokens,
+            "started_at": stamp(session.began),
+        }
+        for session in reversed(task.sessions)
+        if session.status != "withdrawn" or session.tokens
+    ]
+
+
+def failure_views(task: Task) -> list[JSON]:
+    return [
+        {
+            "task_id": task.id,
+            "category": failure.category,
+            "fingerprint": failure.fingerprint,
+            "attempt": failure.attempt,
+            "at": stamp(failure.at),
+            "summary": failure.summary,
+            "diagnostics": _parsed(failure.diagnostics),
+        }
+        for failure in task.failures
+    ]
+
+
+def problem(task: Task) -> str:
+    """Why a poll cannot look after this task, if it cannot."""
+    if task.newer_format:
+        return f"a newer Hidratador wrote a record here (format {task.newer_format}); upgrade"
+    if task.lapsed_author:
+        return (
+            f"the newest record is by {task.lapsed_author}, who is no operator any more; "
+            "restore their access, delete that comment, or decide the task on the command line"
+        )
+    return "; ".join(task.unreadable) if task.status in OPEN else ""
+
+
+def _parsed(diagnostics: str) -> object:
+    try:
+        return json.loads(diagnostics)
+    except ValueError:  # there are none, or someone edited the comment
+        return None

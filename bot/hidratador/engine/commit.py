@@ -1,0 +1,149 @@
+"""Carries one command along the path of every change: sync, fold, decide, write, confirm."""
+
+from ..core.agenda import Step, advanced, agenda, forecast, successor
+from ..core.command import Command
+from ..core.errors import AdapterError, Conflict, LeaseExpired, Refusal, ValidationError
+from ..core.fold import session_comment
+from ..core.guards import budget_spent, earlier_rivals, reserved
+from ..core.records import history, read_notes
+from ..core.rules import MOVES, check_sizes, decide
+from ..core.state import READY
+from ..core.task import Task
+from ..core.thread import Thread, review_id
+from ..core.views import problem
+from ..core.writes import Write
+from .board import Board
+from .compose import postable, session_body
+from .confirm import MOST_DOUBTS, confirm, converge, in_doubt, is_settled, settle
+from .plan import Plan, new_nonce, record_plan, tidy
+from .sync import freshen
+from .tend import Tending
+
+_NEED_RIVALS = ("start", "rescope", "checkpoint", "finish")
+_MOST_TRIES = 20
+_ANSWER_ALLOWANCE = 70
+
+
+def commit(board: Board, task_id: str, command: Command) -> Task:
+    """The task afterwards. A refused command writes nothing, unless it cost its session."""
+    check_sizes(command)
+    names = {"owner": postable(command.owner), "label": postable(command.label)}
+    command = command._replace(nonce=new_nonce(), **names)  # type: ignore[arg-type]
+    board.begin()
+    with board.tracker.transaction(command.session):
+        ids = [task_id, command.pull] if command.pull else [task_id]
+        freshen(board, ids, whole_board=command.verb in _NEED_RIVALS)
+        board.check_account()
+        _write(board, task_id, command)
+        setback = _setback(board, board.task(task_id)[1], command)
+        try:
+            bring_to_rest(board, task_id)
+        except AdapterError as error:  # the record stands, and any poll does the rest
+            board.warnings.append(error.message)
+        task = expected(board, task_id)
+    if setback:
+        raise setback
+    return task
+
+
+def expected(board: Board, task_id: str) -> Task:
+    return forecast(board.task(task_id)[1], board.mirror).task
+
+
+def bring_to_rest(board: Board, task_id: str) -> None:
+    """Answers a task's intents and puts its labels right."""
+    tending = Tending(board, _ANSWER_ALLOWANCE)
+    tending.run([task_id])
+    if task_id in tending.failures:
+        raise tending.failures[task_id]
+    if task_id in tending.deferred:
+        raise AdapterError(
+            "too many commands on this task await an answer", "hidratador poll --apply"
+        )
+
+
+def _write(board: Board, task_id: str, command: Command) -> None:
+    doubts = 0
+    for _ in range(_MOST_TRIES):
+        thread, task = board.task(task_id)
+        if task.newer_format:
+            raise ValidationError(problem(task), "Upgrade Hidratador; nothing was written.")
+        if task.active and task.active.id == command.session and earlier_rivals(task, board.mirror):
+            return  # its claim lost, and all that is left is to withdraw it
+        command = command._replace(actor=board.account, at=board.mirror.now)
+        ahead = forecast(task, board.mirror)
+        state = decide(ahead.task, command, board.mirror)
+        if ahead.steps:
+            bring_to_rest(board, task_id)
+        elif not is_settled(board, task):
+            settle(board, [task_id], task.record_id)
+        else:
+            step = Step(command, state, agenda(task, board.mirror).passed)
+            stands, doubtful = _try(board, thread, task, step)
+            if stands:
+                return
+            if (doubts := doubts + doubtful) >= MOST_DOUBTS:
+                raise in_doubt()
+    raise Conflict("the task keeps changing under this command", "Run it again.")
+
+
+def _try(board: Board, thread: Thread, task: Task, step: Step) -> tuple[bool, bool]:
+    """Whether the step now stands, and whether GitHub left its outcome unknown."""
+    if task.state.pull and MOVES[step.command.verb].target == READY:
+        freshen(board, [review_id(task.state.pull)])
+    checkpoint = step.command.verb == "checkpoint"
+    (write,), record, _ = (_checkpoint_plan if checkpoint else record_plan)(
+        board, thread, task, step
+    )
+    receipt = board.send(write)
+    doubtful = receipt.outcome == "unknown"
+    if record:
+        confirm(board, {task.id: (record, receipt)})
+    elif doubtful:
+        settle(board, [task.id])
+    else:
+        converge(board, [task.id], list)
+    thread = board.task(task.id)[0]
+    if record is None:
+        return not doubtful or any(c.body == write.body for c in thread.comments), doubtful
+    if any(posted.record.nonce == record.nonce for posted in history(thread, board.trust).valid):
+        return True, doubtful
+    converge(board, [task.id], lambda: tidy(board, board.task(task.id)[1]))
+    return False, doubtful
+
+
+def _checkpoint_plan(board: Board, thread: Thread, task: Task, step: Step) -> Plan:
+    """An edit of the session comment or, if someone deleted it, a new one."""
+    command, now = step.command, board.mirror.now
+    after = advanced(task, step, now)
+    own = session_comment(history(thread, board.trust).valid, command.session)
+    if own is None:
+        record = successor(task, step, board.account, command.nonce, now)
+        return Plan(
+            [Write("comment", task.id, session_body(board, after, record, {}, command))], record
+        )
+    record = own.record._replace(state=own.record.state._replace(session=step.state.session))
+    body = session_body(board, after, record, read_notes(own.comment.body), command)
+    return Plan([Write("edit_comment", task.id, body, comment=own.comment.id)])
+
+
+def _setback(board: Board, task: Task, command: Command) -> Refusal | None:
+    """Why a command that was written must be refused all the same."""
+    hint = f"Stop work, and see where the task stands: hidratador task-show {task.id}"
+    if command.verb not in (*_NEED_RIVALS, "release", "fail"):
+        return None
+    if rivals := earlier_rivals(task, board.mirror):
+        return reserved(rivals)
+    if command.verb == "start":
+        session = task.state.session
+        won = session and session.id.endswith(command.nonce) and session.status != "withdrawn"
+        return None if won else Conflict("an earlier claim won this task or its scope", hint)
+    if command.verb != "checkpoint":
+        return None
+    causes = [step.command.category for step in forecast(task, board.mirror).steps]
+    if "budget" in causes:
+        return budget_spent(task)
+    if "no_progress" in causes:
+        return Conflict("no progress: three checkpoints in a row had the same evidence", hint)
+    active = task.active and task.active.id == command.session
+    return None if active else LeaseExpired("session is inactive or expired", hint)

@@ -1,0 +1,144 @@
+"""Writes the text of records: the marker, and the comment that people read."""
+
+from collections.abc import Mapping
+
+from ..core.agenda import Step
+from ..core.clock import stamp
+from ..core.command import SLASH_VERBS, Command
+from ..core.errors import ValidationError
+from ..core.fold import session_comment
+from ..core.invisible import without_invisible
+from ..core.records import (
+    CHECKPOINT_FIELDS,
+    SESSION_VERBS,
+    checkpoint_note,
+    history,
+    note_blocks,
+    read_notes,
+    record_line,
+)
+from ..core.redact import redact
+from ..core.rules import MOVES
+from ..core.state import Checkpoint, Record
+from ..core.task import Task
+from ..core.thread import Comment, Thread
+from ..core.trust import LOCAL_ACCOUNT, is_bot
+from ..core.views import task_view
+from ..core.writes import MAX_BODY
+from .board import Board
+
+KEPT_CHECKPOINTS = 20
+REPLIES = ("refuse", "status", "help", "budget", "context", "hold", "resume", "rescope", "restate")
+_TEXT_NOTE = {"fail": "summary", "reject": "summary", "context": "context", "budget": ""}
+
+Notes = Mapping[str, str]
+
+
+def postable(text: str) -> str:
+    """What is left of someone's text once it is safe to post."""
+    return redact(without_invisible("\n".join(text.replace("\r\n", "\n").split("\r")))).strip("\n")
+
+
+def notes_of(step: Step) -> Notes:
+    command = step.command
+    if step.refusal or command.verb in ("ready", "start", "status", "help"):
+        return {}
+    said = {
+        _TEXT_NOTE.get(command.verb, "reason"): command.text,
+        "evidence": command.evidence,
+        "diagnostics": command.diagnostics,
+    }
+    return {name: postable(text) for name, text in said.items() if name and text.strip()}
+
+
+def drafted(board: Board, thread: Thread, record: Record, step: Step) -> Thread:
+    """A thread with a record that is not posted yet, for making a packet from."""
+    body = "\n".join([record_line(record), *note_blocks(notes_of(step)).values()])
+    draft = Comment(record.seq, LOCAL_ACCOUNT, body, board.mirror.now, url=thread.url)
+    return thread._replace(comments=(*thread.comments, draft))
+
+
+def record_body(board: Board, task: Task, record: Record, notes: Notes, step: Step | None) -> str:
+    """`task` is as the record leaves it."""
+    if record.verb in SESSION_VERBS:
+        template = "session.md.j2"
+    elif record.verb in ("fail", "reject"):
+        template = "blocked.md.j2"
+    else:
+        template = "reply.md.j2" if record.verb in REPLIES else "moved.md.j2"
+    refusal = step and step.refusal
+    return render_record(
+        board,
+        template,
+        task,
+        record,
+        notes,
+        last_checkpoint=_last_checkpoint(board, task) if template == "blocked.md.j2" else "",
+        asked=step and _asked(step.command),
+        error=refusal and postable(refusal.message)[:2000],
+        suggestion=refusal.hint if refusal and refusal.hint in SLASH_VERBS else "",
+    )
+
+
+def render_record(
+    board: Board, template: str, task: Task, record: Record, notes: Notes, **more: object
+) -> str:
+    policy, blocks, state = board.mirror.policy, note_blocks(notes), record.state
+    approver = state.approval.by if state.approval else ""
+    people = [who for who in (approver, task.author) if who and not is_bot(who)]
+    text = board.templates.render(
+        template,
+        verb=record.verb,
+        actor="" if record.actor == LOCAL_ACCOUNT else record.actor,
+        task=task_view(task, policy),
+        state=state,
+        checkpoints=[c._asdict() | {"at": stamp(c.at)} for c in record.checkpoints],
+        notes=blocks,
+        notify=policy.notify or [who for who in people if board.trust.operator(who)][:1],
+        labels=policy.labels,
+        commands=[verb for verb in SLASH_VERBS if state.status in MOVES[verb].sources],
+        **more,
+    ).strip()
+    if read_notes(text) != notes:  # a repository's template may leave them out
+        text = "\n\n".join([*blocks.values(), text])
+    return f"{record_line(record)}\n{text}"
+
+
+def within_limit(body: str) -> str:
+    if len(body) > MAX_BODY:
+        message = f"the comment would have {len(body):,} characters; the limit is {MAX_BODY:,}"
+        raise ValidationError(message, "Shorten the text, or link to the long form.")
+    return body
+
+
+def session_body(board: Board, task: Task, record: Record, notes: Notes, command: Command) -> str:
+    """The session comment with one more checkpoint, and as many earlier ones as fit."""
+    said = dict(zip(CHECKPOINT_FIELDS, (command.text, command.evidence, command.next), strict=True))
+    kept, notes = list(record.checkpoints), dict(notes)
+    if any(text.strip() for text in said.values()) and task.active:
+        number = kept[-1].number + 1 if kept else 1
+        kept.append(Checkpoint(number, command.at, task.active.tokens))
+        notes |= {
+            checkpoint_note(number, f): postable(text) for f, text in said.items() if text.strip()
+        }
+    kept = kept[-KEPT_CHECKPOINTS:]
+    while True:
+        names = [checkpoint_note(c.number, field) for c in kept for field in CHECKPOINT_FIELDS]
+        shown = {name: notes[name] for name in names if name in notes}
+        body = record_body(board, task, record._replace(checkpoints=tuple(kept)), shown, None)
+        if len(body) <= MAX_BODY or len(kept) <= 1:
+            return within_limit(body)
+        del kept[0]
+
+
+def _last_checkpoint(board: Board, task: Task) -> str:
+    thread, session = board.task(task.id)[0], task.state.session
+    own = session and session_comment(history(thread, board.trust).valid, session.id)
+    if not own or not own.record.checkpoints:
+        return ""
+    summary = checkpoint_note(own.record.checkpoints[-1].number, "summary")
+    return read_notes(own.comment.body).get(summary, "")
+
+
+def _asked(command: Command) -> dict[str, str]:
+    return {"via": command.via, "verb": command.verb, "word": command.label, "owner": command.owner}

@@ -1,0 +1,77 @@
+"""Takes in a board's policy, templates and permissions."""
+
+import json
+from collections.abc import Iterable
+
+from ..core.codec import encode
+from ..core.policy import Policy
+from ..core.records import OURS
+from ..core.thread import REVIEW_PREFIX, Thread
+from ..core.trust import is_bot
+from ..ledger import folding, people
+from ..trackers.protocol import Config, Page, PermissionsHidden
+from .board import Board
+
+PERMISSION_SECONDS = 600
+
+
+def configure(board: Board, config: Config) -> None:
+    """Validates only what changed, and keeps nothing unless all of it is valid."""
+    mirror, templates = board.mirror, json.dumps(dict(config.templates), sort_keys=True)
+    with mirror.ledger.transaction():
+        mirror.policy = policy = mirror.stored_policy()
+        if config.policy != (mirror.get("policy_text") or ""):
+            policy = _validated(config)
+        if templates != (mirror.get("templates") or "{}"):
+            from ..packets.render import Templates
+
+            Templates(config.templates).check()
+            mirror.set("templates", templates)
+            folding.reconsider_all(mirror)
+        mirror.set("policy_text", config.policy)
+        mirror.set("account", config.account)
+        own = {} if config.operator is None else {config.account.lower(): config.operator}
+        if people.remember(mirror, own, certain=True) or policy != mirror.policy:
+            mirror.policy = policy
+            mirror.set("policy", encode(policy))
+            folding.refold(mirror)
+    board.config = config
+
+
+def learn_permissions(board: Board, page: Page) -> None:
+    """Asks about everyone on a page whose word matters and whose answer is missing or old."""
+    mirror, tracker = board.mirror, board.tracker
+    relevant = (thread for thread in page.threads if concerns_us(thread, mirror.policy))
+    logins = {login.lower() for t in relevant for login in t.accounts() if not is_bot(login)}
+    asking = people.not_asked_since(mirror, logins, mirror.now - PERMISSION_SECONDS)
+    if tracker.applies:  # no write may rest on a dry run's estimate
+        asking |= people.estimated(mirror)
+    if not asking:
+        return
+    try:
+        answers, certain = tracker.operators(sorted(asking), page.insiders), True
+    except PermissionsHidden:
+        if tracker.applies:
+            board.check_account()
+            raise
+        answers, certain = {login: login in page.insiders for login in asking}, False
+    with mirror.ledger.transaction():
+        if people.remember(mirror, answers, certain):
+            folding.refold(mirror)
+
+
+def concerns_us(thread: Thread, policy: Policy) -> bool:
+    marked = any(comment.body.startswith(OURS) for comment in thread.comments)
+    return marked or has_our_label(thread.labels, policy) or thread.id.startswith(REVIEW_PREFIX)
+
+
+def has_our_label(labels: Iterable[str], policy: Policy) -> bool:
+    return not {name.lower() for name in policy.labels}.isdisjoint(map(str.lower, labels))
+
+
+def _validated(config: Config) -> Policy:
+    if not config.policy:
+        return Policy()
+    from ..core.policy_file import read_policy
+
+    return read_policy(config.policy, config.policy_path)

@@ -1,0 +1,98 @@
+"""Waits for comments to settle, and reads them back."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from ..core.errors import AdapterError
+from ..core.records import history
+from ..core.state import Record
+from ..core.task import Task
+from ..core.writes import Write
+from ..trackers.protocol import Receipt
+from .board import Board
+from .sync import read, sync
+
+READ_BACK_SECONDS = 30
+MOST_DOUBTS = 3  # unknown outcomes in a row before giving up
+
+
+def confirm(board: Board, posted: Mapping[str, tuple[Record | None, Receipt]]) -> None:
+    """Afterwards the mirror shows, for each task, whether its record stands or has lost."""
+    known = {id_: (r, int(receipt.id)) for id_, (r, receipt) in posted.items() if r and receipt.id}
+    # A claim that was made by this very record must see its rivals on other tasks too.
+    claims = any(r and r.state.claim and not r.state.claim.since for r, _ in posted.values())
+    if len(known) < len(posted):  # a write of unknown outcome may land during the first wait
+        settle(board, posted.keys())
+    settle(
+        board,
+        posted.keys(),
+        through=max((comment for _, comment in known.values()), default=0),
+        until=lambda: all(_decided(board, id_, *known[id_]) for id_ in known),
+        whole_board=claims,
+    )
+
+
+def settle(
+    board: Board,
+    ids: Collection[str],
+    through: int = 0,
+    until: Callable[[], bool] = lambda: True,
+    whole_board: bool = False,
+) -> None:
+    """Waits the settle time, then reads. `through` is a comment that exists by now."""
+    if not board.tracker.applies or not ids:
+        return
+    board.progress("Confirming")
+    board.tracker.wait(board.tracker.settle_time)
+    if through > int(board.mirror.get("settled_through") or 0):
+        board.mirror.set("settled_through", str(through))
+    waited, pause = 0.0, 0.25
+    while True:
+        if not whole_board:
+            read(board, ids)
+        if (not whole_board or sync(board, also=ids)) and until():
+            return
+        if waited >= READ_BACK_SECONDS:
+            raise AdapterError(
+                f"GitHub did not show a new comment within {READ_BACK_SECONDS} s",
+                "It may still count. Check with `hidratador task-show` before trying again.",
+            )
+        pause = min(pause, READ_BACK_SECONDS - waited)
+        board.tracker.wait(pause)
+        waited, pause = waited + pause, min(pause * 2, 4)
+
+
+def is_settled(board: Board, task: Task) -> bool:
+    """Whether no rival of the standing record could still have been hidden from our read."""
+    tracker, sighting = board.tracker, board.seen.get(task.id)
+    if not (tracker.applies and tracker.settle_time and sighting):
+        return True
+    old = sighting.at - task.record_at > tracker.settle_time + 1  # times are in whole seconds
+    return old or task.record_id <= sighting.settled_through
+
+
+def converge(board: Board, ids: Collection[str], missing: Callable[[], list[Write]]) -> None:
+    """Sends writes that are no records until a read shows that none is missing."""
+    for _ in range(MOST_DOUBTS):
+        doubtful = any(board.send(write).outcome == "unknown" for write in missing())
+        if not doubtful:
+            if board.tracker.applies:
+                read(board, ids)
+            return
+        settle(board, ids)
+    if missing():
+        raise in_doubt()
+
+
+def in_doubt() -> AdapterError:
+    return AdapterError("GitHub keeps failing to answer a write", "Run the command again later.")
+
+
+def _decided(board: Board, task: str, record: Record, comment: int) -> bool:
+    thread = board.mirror.thread(task)
+    if thread is None:
+        return True
+    # A record that has lost may be cleared away before its writer ever sees it.
+    return any(
+        posted.comment.id <= comment and posted.record.seq >= record.seq
+        for posted in history(thread, board.trust).valid
+    )

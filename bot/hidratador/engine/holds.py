@@ -1,0 +1,55 @@
+"""Holds a task or the whole board, and lifts the hold. The labels are the truth."""
+
+from ..core.command import Command
+from ..core.rules import decide
+from ..core.writes import Write
+from ..trackers.protocol import WriteRefused
+from .board import Board
+from .commit import bring_to_rest, expected
+from .confirm import converge
+from .issues import open_issue
+from .plan import hold_writes
+from .sync import freshen, sync
+
+_SWITCH = "0"  # the request digest of an issue that was opened only to hold the board
+
+
+def hold_task(board: Board, task: str, held: bool) -> None:
+    board.begin()
+    with board.tracker.transaction():
+        freshen(board, [task])
+        decide(expected(board, task), Command("hold" if held else "resume"), board.mirror)
+        try:
+            bring_to_rest(board, task)  # else an older `/task resume` would undo this later
+        except WriteRefused as refusal:  # a locked issue can still be held
+            board.warnings.append(refusal.message)
+        converge(board, [task], lambda: hold_writes(board, *board.task(task), held))
+
+
+def hold_board(board: Board) -> None:
+    mirror = board.mirror
+    board.begin()
+    with board.tracker.transaction():
+        freshen(board, mirror.board_holds())
+        if not mirror.board_holds():
+            label = mirror.policy.labels.hold_all
+            title, _, body = board.templates.render("hold.md.j2", label=label).partition("\n")
+            open_issue(board, None, _SWITCH, title, body, label)
+
+
+def resume_board(board: Board) -> None:
+    mirror = board.mirror
+    board.begin()
+    with board.tracker.transaction():
+        sync(board, also=mirror.board_holds())
+        freshen(board, holds := mirror.board_holds())
+        converge(board, holds, lambda: [w for issue in holds for w in _lift(board, issue)])
+
+
+def _lift(board: Board, issue: str) -> list[Write]:
+    found = board.find(issue)
+    if found is None or not found[1].holds_board:
+        return []
+    if found[1].key.endswith(f":{_SWITCH}") and not found[1].is_task:
+        return [Write("close", issue, reason="completed")]
+    return [Write("remove_label", issue, label=board.mirror.policy.labels.hold_all)]

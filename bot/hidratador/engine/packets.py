@@ -1,0 +1,67 @@
+"""Packets and notes of a task as the mirror has it."""
+
+from ..core.agenda import advanced, forecast, successor
+from ..core.clock import stamp
+from ..core.records import CHECKPOINT_FIELDS, checkpoint_note, history, read_notes
+from ..core.task import Task
+from ..core.thread import Thread, review_id
+from ..core.views import JSON
+from ..packets import fit, select
+from .board import Board
+from .compose import drafted
+from .handoff import material
+from .sync import freshen
+
+
+def read_sources(board: Board, task_id: str) -> None:
+    """Reads all that a task's packet is made from."""
+    freshen(board, [task_id])
+    if pull := board.task(task_id)[1].state.pull:
+        freshen(board, [review_id(pull)])
+
+
+def packet(
+    board: Board, task_id: str, max_bytes: int | None = None, prompt: bool = False
+) -> fit.Packet:
+    """`prompt` puts the packet inside a worker's instructions."""
+    sources = material(board, *_answered(board, task_id))
+    budget = max_bytes or board.mirror.policy.max_bytes
+    return (fit.expand if prompt else fit.pack)(sources, board.templates, budget)
+
+
+def context(board: Board, task_id: str) -> list[JSON]:
+    thread = _answered(board, task_id)[0]
+    return [
+        {
+            "source_label": p.label,
+            "priority": priority,
+            "author": p.author,
+            "text": p.text,
+            "url": p.url,
+        }
+        for priority, p in select.attached(thread, history(thread, board.trust).valid)
+    ]
+
+
+def checkpoints(board: Board, thread: Thread) -> dict[str, list[JSON]]:
+    """The checkpoints of each session, oldest first."""
+    found: dict[str, list[JSON]] = {}
+    for record, comment in history(thread, board.trust).valid:
+        if record.state.session:
+            notes = read_notes(comment.body) if record.checkpoints else {}
+            found.setdefault(record.state.session.id, []).extend(
+                {"number": number, "at": stamp(at), "tokens": tokens}
+                | {field: notes.get(checkpoint_note(number, field)) for field in CHECKPOINT_FIELDS}
+                for number, at, tokens in record.checkpoints
+            )
+    return found
+
+
+def _answered(board: Board, task_id: str) -> tuple[Thread, Task]:
+    """A thread as it will be once its intents are answered, since they may carry text."""
+    (thread, task), now = board.task(task_id), board.mirror.now
+    for step in forecast(task, board.mirror).steps:
+        record = successor(task, step, board.account, "", now)
+        thread = drafted(board, thread, record, step)
+        task = advanced(task, step, now)._replace(record=record)
+    return thread, task

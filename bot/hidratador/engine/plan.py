@@ -1,0 +1,95 @@
+"""The next writes that a task needs: the difference between what it shows and what it should."""
+
+import os
+from typing import NamedTuple
+
+from ..core.agenda import Step, advanced, agenda, successor
+from ..core.command import Command
+from ..core.display import repairs
+from ..core.records import SUPERSEDED
+from ..core.rules import MOVES
+from ..core.state import READY, Record
+from ..core.task import Task
+from ..core.thread import Thread
+from ..core.trust import is_bot
+from ..core.writes import Write
+from . import handoff
+from .board import Board
+from .compose import drafted, notes_of, record_body, within_limit
+
+
+class Plan(NamedTuple):
+    writes: list[Write]
+    record: Record | None = None  # of the last write, which must be confirmed before any other
+    problem: str = ""
+
+
+def new_nonce() -> str:
+    return os.urandom(5).hex()
+
+
+def plan(board: Board, thread: Thread, task: Task) -> Plan:
+    if not task.is_task or task.lapsed_author or task.newer_format:
+        return Plan([])
+    owed, tidying = agenda(task, board.mirror), tidy(board, task)
+    display = [] if owed.waiting else repairs(task, board.mirror.policy)
+    comment = handoff.holder(board, thread, task) if task.status == READY else None
+    step = owed.step
+    if step is None and (
+        _needs_record(board, task, display) or (task.status == READY and not comment)
+    ):
+        step = Step(Command("restate", board.account), task.state, owed.passed)
+    if step:
+        recording = record_plan(board, thread, task, step)
+        return recording._replace(writes=tidying + recording.writes)
+    if comment is None:
+        return Plan(tidying + display)
+    body, problem = handoff.refreshed(board, thread, task, comment)
+    edits = [Write("edit_comment", task.id, body, comment=comment.id)] if body else []
+    return Plan(tidying + display + edits, problem=problem)
+
+
+def record_plan(board: Board, thread: Thread, task: Task, step: Step) -> Plan:
+    now, verb = board.mirror.now, "" if step.refusal else step.command.verb
+    record = successor(task, step, board.account, step.command.nonce or new_nonce(), now)
+    after, notes, body = advanced(task, step, now), notes_of(step), ""
+    offers = (
+        verb and after.status == READY and (MOVES[verb].target or verb in ("restate", "withdraw"))
+    )
+    if offers and after.vetted and not handoff.holder(board, thread, after):
+        ahead = drafted(board, thread, record, step)
+        body, problem = handoff.handoff(board, ahead, after, record, notes)
+        if problem and notes:  # they may be what does not fit; a handoff of its own follows
+            body = ""
+    body = within_limit(body or record_body(board, after, record, notes, step))
+    # The label goes first: should the record be lost, the intent is simply answered again.
+    holding = hold_writes(board, thread, task, verb == "hold") if verb in ("hold", "resume") else []
+    return Plan([*holding, Write("comment", task.id, body)], record)
+
+
+def hold_writes(board: Board, thread: Thread, task: Task, held: bool) -> list[Write]:
+    label = board.mirror.policy.labels.hold_task
+    if task.held == held:
+        return []
+    # An outsider's copy of the label holds nothing, and must come off for ours to go on.
+    shown = [name for name in thread.labels if name.lower() == label.lower()]
+    removals = [Write("remove_label", task.id, label=name) for name in shown]
+    return [*removals, Write("add_label", task.id, label=label)] if held else removals
+
+
+def tidy(board: Board, task: Task) -> list[Write]:
+    """Clears away this account's records that lost."""
+    lost = [leftover.comment for leftover in task.leftovers if leftover.author == board.account]
+    if not lost or is_bot(board.account):
+        return [Write("delete_comment", task.id, comment=comment) for comment in lost]
+    body = f"{SUPERSEDED}\n{board.templates.render('superseded.md.j2').strip()}"
+    return [Write("edit_comment", task.id, body, comment=comment) for comment in lost]
+
+
+def _needs_record(board: Board, task: Task, display: list[Write]) -> bool:
+    """A person's label would be read as their order, unless they have written a record here."""
+    if not any(write.op == "add_label" for write in display):
+        return False
+    return not task.record.seq or not (
+        is_bot(board.account) or board.account in task.record.writers
+    )

@@ -1,0 +1,56 @@
+"""Which READY tasks can start now."""
+
+from typing import NamedTuple
+
+from ..core.command import Command
+from ..core.errors import Refusal
+from ..core.ids import cite
+from ..core.rules import decide
+from ..core.scope import ancestors
+from ..core.state import READY
+from ..core.task import Task
+from ..ledger.mirror import Mirror
+
+MOST_WAITING = 20
+
+
+class Queue(NamedTuple):
+    tasks: list[Task]
+    waiting: list[tuple[Task, str]]
+
+
+def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Queue:
+    """Up to `limit` tasks that can start side by side, and why the first others cannot."""
+    found = Queue([], [])
+    taken: dict[str, str] = {}  # each chosen key, with its task
+    above: dict[str, str] = {}  # and each directory that holds one
+    limit = 0 if mirror.board_holds() else limit
+    for task in mirror.tasks(READY):
+        if len(found.tasks) >= limit and len(found.waiting) >= MOST_WAITING:
+            break
+        if task.id in skip:
+            continue
+        lines = [ancestors(key) for key in task.scope]
+        rivals = [above.get(line[0]) for line in lines] + [taken.get(k) for a in lines for k in a]
+        reason = why_waiting(task, mirror)
+        if not reason and (rival := next(filter(None, rivals), None)):
+            reason = f"its scope overlaps that of {cite(rival)}, which goes first"
+        if not reason and len(found.tasks) < limit:
+            found.tasks.append(task)
+            taken |= dict.fromkeys(task.scope, task.id)
+            above |= {key: task.id for line in lines for key in line}
+        elif len(found.waiting) < MOST_WAITING:
+            found.waiting.append((task, reason or "it can start, but others go first"))
+    return found
+
+
+def why_waiting(task: Task, mirror: Mirror) -> str:
+    """Why a READY task is not offered, or "" if it is."""
+    try:
+        decide(task, Command("start", at=mirror.now), mirror)
+    except Refusal as refusal:
+        return refusal.message
+    # A retry is a call to carry on with the task's own pull request.
+    if pulls := [pull for pull in task.open_pulls if pull != task.state.pull]:
+        return f"pull request {cite(pulls[0])} is open and closes it"
+    return "a newer Hidratador wrote its record" if task.newer_format else ""

@@ -1,0 +1,149 @@
+"""Brings the mirror up to date: the whole board, or the threads that a write depends on."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+
+from ..core.state import OPEN
+from ..core.thread import review_id
+from ..ledger import folding
+from ..trackers.protocol import Change, Listing
+from .board import Board, Sighting
+from .configure import concerns_us, configure, has_our_label, learn_permissions
+
+FRESH_SECONDS = 30
+
+
+def sync(
+    board: Board, also: Collection[str] = (), full: bool = False, history: Sequence[str] = ()
+) -> bool:
+    """Reads what changed, and `also`. `history` names closed stations to mirror as well.
+
+    False if GitHub announced a comment that its thread does not show yet.
+    """
+    mirror, tracker = board.mirror, board.tracker
+    cursor = mirror.get("cursor")
+    # The policy rides along with any read, so its own feed matters only when there may be none.
+    changes = tracker.changes(cursor, config=not also or cursor is None)
+    board.tick()
+    read_now = _list(board, full, history)
+    changed = [c.id for c in changes.threads if _worth_reading(board, c, first=cursor is None)]
+    changed += filter(mirror.has, map(review_id, list(changed)))
+    if full:
+        changed += mirror.thread_ids()  # those that the listing lacked are linked, or gone
+    wanted = [id_ for id_ in (*changed, *also, *_links(board, also)) if id_ not in read_now]
+    unverified = tracker.applies and mirror.has_estimates()
+    if wanted or ((changes.config or unverified) and not read_now):
+        read_now |= read(board, wanted)
+        read_now |= _list(board, False, history)  # the policy may have renamed the labels
+    if unknown := _unknown_neighbours(board, read_now):
+        read(board, unknown)
+    complete = all(_shows(board, change) for change in changes.threads)
+    with mirror.ledger.transaction():
+        if complete:
+            mirror.set("cursor", changes.cursor)
+        mirror.set("synced_at", str(mirror.now))
+        folding.catch_up(mirror)
+    board.synced = True
+    return complete
+
+
+def freshen(board: Board, ids: Collection[str], whole_board: bool = False) -> None:
+    """Makes sure that these threads, the policy, and all that they depend on were just read."""
+    if whole_board and not board.synced:
+        sync(board, also=ids)
+    for _ in range(3):  # each read may show further links
+        wanted = [*ids, *_links(board, ids)]
+        stale = [id_ for id_ in wanted if not is_fresh(board, id_)]
+        if not stale and board.holds_label == board.mirror.policy.labels.hold_all:
+            break
+        read(board, stale)
+    folding.catch_up(board.mirror)
+
+
+def is_fresh(board: Board, thread: str) -> bool:
+    return thread in board.seen and board.mirror.now - board.seen[thread].at < FRESH_SECONDS
+
+
+def read(board: Board, ids: Iterable[str], listing: Listing | None = None) -> set[str]:
+    """Returns the ids that were read."""
+    mirror, labels = board.mirror, board.mirror.policy.labels
+    asked, found = dict.fromkeys(ids), set[str]()
+    settled_through, began = int(mirror.get("settled_through") or 0), time.time_ns()
+    sighting = None
+    for page in board.tracker.read(list(asked), labels.hold_all, listing):
+        board.tick()
+        if page.config:
+            configure(board, page.config)
+            board.holds_label = labels.hold_all
+        learn_permissions(board, page)
+        threads = [
+            thread
+            for thread in page.threads
+            if thread.id in asked or concerns_us(thread, mirror.policy) or mirror.has(thread.id)
+        ]
+        folding.store(mirror, threads, began)
+        folding.drop(mirror, page.gone)
+        sighting = Sighting(page.at, settled_through)
+        board.seen |= dict.fromkeys([*page.gone, *(thread.id for thread in threads)], sighting)
+        found.update(thread.id for thread in page.threads)
+        board.progress(f"Read {len(found):,} issues")
+        if listing and mirror.policy.labels != labels:
+            return found
+        began = time.time_ns()
+    if sighting:  # the local board returns no threads: the mirror has them all
+        board.seen |= {id_: sighting for id_ in asked if id_ not in found}
+    return found
+
+
+def _list(board: Board, full: bool, history: Sequence[str]) -> set[str]:
+    """Reads, once for each ledger and each label, the issues that carry it."""
+    mirror, found = board.mirror, set[str]()
+    while True:
+        labels, listed = mirror.policy.labels, (mirror.get("listed") or "").splitlines()
+        wanted = [*map(labels.of, (*OPEN, *history)), labels.hold_task, labels.hold_all]
+        missing = tuple(label for label in wanted if label not in listed)
+        if not missing and not full:
+            return found
+        found |= read(board, [], Listing(() if full else missing))
+        if mirror.policy.labels == labels:
+            done = [label for label in labels if full or label in (*listed, *missing)]
+            mirror.set("listed", "\n".join(done))
+            return found
+
+
+def _worth_reading(board: Board, change: Change, first: bool) -> bool:
+    if change.is_pull:
+        return not first
+    labelled = has_our_label(change.labels, board.mirror.policy)
+    return labelled or change.may_have_record or board.mirror.has(change.id)
+
+
+def _links(board: Board, ids: Collection[str]) -> list[str]:
+    """What deciding on these tasks rests on: dependencies, pull requests, holds and rivals."""
+    mirror = board.mirror
+    found = mirror.board_holds() if ids else []
+    for task in filter(None, map(mirror.recorded, ids)):
+        found += mirror.links(task.id)
+        if len(ids) == 1 or task.intents:  # a rival that was deleted shows in no feed
+            rivals = mirror.reservations(task.scope, task.id)
+            found += (rival.task for rival in rivals if rival.until is None)
+    return found
+
+
+def _unknown_neighbours(board: Board, ids: Collection[str]) -> list[str]:
+    """Links that the mirror lacks, and tasks that a pull request began or ceased to close."""
+    mirror = board.mirror
+    found = [link for id_ in ids for link in mirror.links(id_) if not mirror.has(link)]
+    for pull in mirror.pulls(ids):
+        for task in filter(
+            None, map(mirror.recorded, {*pull.closes, *mirror.linked_from(pull.id)})
+        ):
+            closes = not pull.closed and task.id in pull.closes
+            if task.is_task and closes != (pull.id in task.open_pulls):
+                found.append(task.id)
+    return [id_ for id_ in found if id_ not in ids]
+
+
+def _shows(board: Board, change: Change) -> bool:
+    thread = board.mirror.thread(change.id) if change.comment else None
+    return not thread or thread.is_pull or any(c.id == change.comment for c in thread.comments)

@@ -1,0 +1,90 @@
+"""Brings tasks to rest, in rounds of at most one record each."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from ..core.agenda import forecast
+from ..core.errors import Refusal
+from ..core.state import Record
+from ..ledger import folding
+from ..trackers.protocol import Receipt, WriteRefused
+from .board import Board
+from .confirm import MOST_DOUBTS, confirm, in_doubt, is_settled, settle
+from .plan import Plan, plan
+from .sync import freshen, is_fresh, read
+
+
+class Tending:
+    def __init__(self, board: Board, allowance: float) -> None:
+        """`allowance` is how many writes may be made."""
+        self._board, self._allowance = board, allowance
+        self._doubts = Counter[str]()
+        self.failures: dict[str, Refusal] = {}
+        self.problems: dict[str, str] = {}
+        self.deferred: set[str] = set()
+
+    def run(self, ids: Collection[str]) -> None:
+        board, active = self._board, list(ids)
+        while active:
+            if board.tracker.applies:
+                freshen(board, active)
+            if not board.synced and self._any_claims(active):
+                freshen(board, active, whole_board=True)
+            plans = self._plans(active)  # all are rendered before any is sent
+            tasks = (found[1] for found in map(board.find, plans) if found)
+            if unsettled := [task for task in tasks if not is_settled(board, task)]:
+                settle(board, [t.id for t in unsettled], max(t.record_id for t in unsettled))
+                active = list(plans)
+            else:
+                active = self._round(plans)
+
+    def _any_claims(self, ids: list[str]) -> bool:
+        tasks = (found[1] for found in map(self._board.find, ids) if found)
+        steps = (step for task in tasks for step in forecast(task, self._board.mirror).steps)
+        return any(step.command.verb == "start" for step in steps)
+
+    def _plans(self, ids: list[str]) -> dict[str, Plan]:
+        board, plans, at_rest = self._board, {}, []
+        for id_ in ids:
+            revision, found = board.mirror.revision(id_), board.find(id_)
+            planned = plan(board, *found) if found else Plan([])
+            if planned.problem:
+                self.problems[id_] = planned.problem
+            if planned.writes:
+                plans[id_] = planned
+            elif not planned.problem and not board.is_rehearsed(id_):
+                at_rest.append((id_, revision))
+        folding.settle_debts(board.mirror, at_rest)
+        return plans
+
+    def _round(self, plans: dict[str, Plan]) -> list[str]:
+        """Returns the tasks to look at again."""
+        board, postponed = self._board, []
+        posted: dict[str, tuple[Record | None, Receipt]] = {}
+        for done, (id_, planned) in enumerate(plans.items()):
+            board.progress(f"Writing to task {done + 1} of {len(plans)}")
+            if len(planned.writes) > self._allowance:
+                self.deferred.add(id_)
+            elif board.tracker.applies and not is_fresh(board, id_):
+                postponed.append(id_)
+            elif outcome := self._send(id_, planned):
+                posted[id_] = outcome
+        confirm(board, posted)
+        return [*posted, *postponed]
+
+    def _send(self, id_: str, planned: Plan) -> tuple[Record | None, Receipt] | None:
+        """What must be read back, if anything."""
+        try:
+            for write in planned.writes:
+                self._allowance -= 1
+                receipt = self._board.send(write)
+                if receipt.outcome == "unknown":
+                    self._doubts[id_] += 1
+                    if self._doubts[id_] > MOST_DOUBTS:
+                        raise in_doubt()
+                    return planned.record, receipt
+        except WriteRefused as refusal:
+            read(self._board, [id_])  # which drops it, if it was deleted or transferred
+            self.failures[id_] = refusal
+            return None
+        return (planned.record, receipt) if planned.record else None

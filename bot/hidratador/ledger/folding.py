@@ -1,0 +1,184 @@
+"""Keeps one folded row for each thread, and what is expected of it, up to date."""
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+
+from ..core.agenda import Forecast, forecast
+from ..core.codec import encode
+from ..core.digest import digest
+from ..core.display import repairs
+from ..core.fold import fold
+from ..core.state import OPEN, READY
+from ..core.task import Reservation, Task
+from ..core.thread import Thread, review_id
+from ..core.trust import Trust
+from ..core.views import problem, task_view
+from . import journal, people, recent_writes
+from .mirror import CLAIMING, FOLD_VERSION, Mirror
+
+
+def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
+    """`read_at` is when the read began, so that a slow process cannot undo a quicker one."""
+    ledger = mirror.ledger
+    with ledger.transaction():
+        mirror.policy = mirror.stored_policy()
+        mirror.set("fold_version", FOLD_VERSION)
+        trust = people.trust(mirror)
+        for thread in threads:
+            data = encode(thread)
+            newer = ledger.rows(
+                """INSERT INTO threads VALUES (?, ?, ?, ?) ON CONFLICT (board, id) DO UPDATE
+                   SET read_at = excluded.read_at, data = excluded.data
+                   WHERE read_at <= excluded.read_at OR read_at > ? RETURNING 1""",
+                *(mirror.board, thread.id, read_at, data, time.time_ns()),
+            )
+            source = digest(data)
+            sql = "SELECT source FROM tasks WHERE board = ? AND id = ?"
+            if newer and ledger.value(sql, mirror.board, thread.id) != source:
+                _fold(mirror, thread, source, trust)
+        if mirror.repo:
+            recent_writes.note(mirror, threads)
+        catch_up(mirror)
+
+
+def drop(mirror: Mirror, ids: Iterable[str]) -> None:
+    """Forgets issues that were deleted or transferred."""
+    for gone in filter(mirror.has, ids):
+        with mirror.ledger.transaction():
+            _reserve(mirror, gone, set())
+            _mark(mirror, mirror.linked_from(gone))
+            if gone in mirror.board_holds():
+                _mark_pending(mirror, 1)
+            for table, column in (("threads", "id"), ("tasks", "id"), ("links", "task")):
+                sql = f"DELETE FROM {table} WHERE board = ? AND {column} = ?"
+                mirror.ledger.rows(sql, mirror.board, gone)
+            journal.append(mirror, gone, "dropped")
+            catch_up(mirror)
+
+
+def reconsider_all(mirror: Mirror) -> None:
+    """Has the next poll look at every handoff, as after a change of templates."""
+    sql = "UPDATE tasks SET owed = 1, revision = revision + 1 WHERE board = ? AND status = ?"
+    mirror.ledger.rows(sql, mirror.board, READY)
+
+
+def refold(mirror: Mirror) -> None:
+    """Makes every row again, after a change of policy, permission or fold."""
+    with mirror.ledger.transaction():
+        mirror.ledger.rows(
+            "UPDATE tasks SET task = NULL, expected = NULL WHERE board = ?", mirror.board
+        )
+        trust = people.trust(mirror)
+        for thread in filter(None, map(mirror.thread, mirror.thread_ids())):
+            _fold(mirror, thread, digest(encode(thread)), trust, news=False)
+        catch_up(mirror)
+        mirror.set("fold_version", FOLD_VERSION)
+
+
+def catch_up(mirror: Mirror) -> None:
+    """Looks again at rows whose lease ran out or whose neighbours changed, until all rest."""
+    while mirror.overdue():
+        with mirror.ledger.transaction():
+            for task in filter(None, map(mirror.recorded, mirror.overdue())):
+                _foresee(mirror, task)
+
+
+def settle_debts(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> None:
+    """Notes that nothing is owed to these tasks, unless they have changed meanwhile."""
+    if rows := [(mirror.board, *pair) for pair in revisions]:
+        with mirror.ledger.transaction():
+            sql = "UPDATE tasks SET owed = 0 WHERE board = ? AND id = ? AND revision = ?"
+            mirror.ledger.run_many(sql, rows)
+
+
+def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool = True) -> None:
+    task = fold(thread, mirror.policy, trust, mirror.repo)
+    key = task.key.rpartition(":")[0] if task.is_task or task.holds_board else ""
+    if task.holds_board != (task.id in mirror.board_holds()):
+        _mark_pending(mirror, 1)
+        journal.append(mirror, None, "board_held" if task.holds_board else "board_resumed", task.id)
+    mirror.ledger.rows(
+        """INSERT INTO tasks (board, id, source, priority, created, number, key, holds_board, task)
+           VALUES (?1, ?2, ?3, ?4, ?5, CAST(?2 AS INTEGER), ?6, ?7, ?8)
+           ON CONFLICT (board, id) DO UPDATE SET
+           source = ?3, priority = ?4, key = ?6, holds_board = ?7, task = ?8, expected = NULL""",
+        *(mirror.board, task.id, source, task.brief.priority, task.created),
+        *(key or None, task.holds_board, encode(task)),
+    )
+    _mark(mirror, mirror.linked_from(task.id))
+    if not _foresee(mirror, task) and news and task.is_task:
+        journal.append(mirror, task.id, "changed")
+
+
+def _foresee(mirror: Mirror, task: Task) -> bool:
+    """Stores what is expected of a task. True if that is another station than before."""
+    ahead = forecast(task, mirror)
+    expected, status = ahead.task, ahead.task.status if task.is_task else None
+    claims = [step.command for step in ahead.steps if step.command.verb == "start"]
+    untidy = task.leftovers or (not ahead.waiting and repairs(task, mirror.policy))
+    sql = "SELECT status FROM tasks WHERE board = ? AND id = ?"
+    moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)
+    mirror.ledger.rows(
+        """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
+           due = ?, worked = ?, problem = ?, view = ?, expected = ? WHERE board = ? AND id = ?""",
+        status,
+        CLAIMING if claims else bool(ahead.steps or ahead.waiting),
+        bool(ahead.steps or untidy or status == READY),
+        expected.expires if expected.expires and expected.expires >= mirror.now else None,
+        bool(expected.sessions or expected.failures),
+        problem(expected) or None,
+        json.dumps(task_view(expected, mirror.policy)) if task.is_task else None,
+        encode(expected) if ahead.steps else None,
+        *(mirror.board, task.id),
+    )
+    _reserve(mirror, task.id, {*task.reservations, *_unanswered_claim(ahead)})
+    _link(mirror, expected)
+    if moved:
+        _mark(mirror, mirror.linked_from(task.id))
+        journal.append(mirror, task.id, "moved" if status else "dropped", status or "")
+    return moved
+
+
+def _unanswered_claim(ahead: Forecast) -> list[Reservation]:
+    task = ahead.task
+    claim, session = task.state.claim, task.state.session
+    if claim is None or claim.since or session is None or task.closed:
+        return []
+    return [Reservation(task.id, key, asked=session.began) for key in claim.scope]
+
+
+def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
+    ledger, where = mirror.ledger, "FROM reservations WHERE board = ? AND task = ?"
+    before = set(ledger.rows(f"SELECT task, key, since, until, asked {where}", mirror.board, task))
+    if before == held:
+        return
+    ledger.rows(f"DELETE {where}", mirror.board, task)
+    rows = [(mirror.board, *reservation) for reservation in held]
+    ledger.run_many("INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?)", rows)
+    neighbours = mirror.reservations({row[1] for row in before ^ held}, task)
+    _mark(mirror, {other.task for other in neighbours if other.until is None})
+    _mark_pending(mirror, CLAIMING)
+
+
+def _link(mirror: Mirror, task: Task) -> None:
+    pull = task.state.pull
+    targets = {*task.depends_on, *task.open_pulls} if task.status in OPEN else set()
+    if pull:
+        targets |= {pull, review_id(pull)} if task.status == READY else {pull}
+    if targets != set(mirror.links(task.id)):
+        mirror.ledger.rows("DELETE FROM links WHERE board = ? AND task = ?", mirror.board, task.id)
+        rows = [(mirror.board, task.id, target) for target in targets]
+        mirror.ledger.run_many("INSERT INTO links VALUES (?, ?, ?)", rows)
+
+
+def _mark(mirror: Mirror, tasks: Iterable[str]) -> None:
+    for task in tasks:
+        mirror.ledger.rows(
+            "UPDATE tasks SET stale = 1 WHERE board = ? AND id = ?", mirror.board, task
+        )
+
+
+def _mark_pending(mirror: Mirror, least: int) -> None:
+    sql = "UPDATE tasks SET stale = 1 WHERE board = ? AND pending > 0 AND pending >= ?"
+    mirror.ledger.rows(sql, mirror.board, least)

@@ -1,0 +1,57 @@
+"""The ledger's schema. Add a step at the end; a released one never changes."""
+
+APPLICATION_ID = 0x48494452  # "HIDR"
+
+STEPS = [
+    """
+    CREATE TABLE meta (
+        board TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+        PRIMARY KEY (board, key)
+    );
+    CREATE TABLE threads (
+        board TEXT NOT NULL, id TEXT NOT NULL, read_at INTEGER NOT NULL, data TEXT NOT NULL,
+        PRIMARY KEY (board, id)
+    );
+    CREATE TABLE tasks (
+        board TEXT NOT NULL, id TEXT NOT NULL,
+        source TEXT, revision INTEGER NOT NULL DEFAULT 0, stale INTEGER NOT NULL DEFAULT 0,
+        status TEXT, priority INTEGER, created INTEGER, number INTEGER, key TEXT,
+        holds_board INTEGER, pending INTEGER, owed INTEGER, due INTEGER, worked INTEGER,
+        problem TEXT, view TEXT, task TEXT, expected TEXT,
+        PRIMARY KEY (board, id)
+    );
+    CREATE INDEX tasks_queue ON tasks (board, status, priority DESC, created, number);
+    CREATE INDEX tasks_key ON tasks (board, key) WHERE key IS NOT NULL;
+    CREATE INDEX tasks_stale ON tasks (board, stale) WHERE stale = 1;
+    CREATE INDEX tasks_holding ON tasks (board, holds_board) WHERE holds_board = 1;
+    CREATE INDEX tasks_pending ON tasks (board, pending) WHERE pending > 0;
+    CREATE INDEX tasks_owed ON tasks (board, owed) WHERE owed = 1;
+    CREATE INDEX tasks_due ON tasks (board, due) WHERE due IS NOT NULL;
+    CREATE INDEX tasks_problem ON tasks (board, problem) WHERE problem IS NOT NULL;
+    CREATE TABLE reservations (
+        board TEXT NOT NULL, task TEXT NOT NULL, key TEXT NOT NULL,
+        since INTEGER NOT NULL, until INTEGER, asked INTEGER NOT NULL
+    );
+    CREATE INDEX reservations_key ON reservations (board, key);
+    CREATE INDEX reservations_task ON reservations (board, task);
+    CREATE TABLE links (
+        board TEXT NOT NULL, task TEXT NOT NULL, target TEXT NOT NULL,
+        PRIMARY KEY (board, task, target)
+    ) WITHOUT ROWID;
+    CREATE INDEX links_target ON links (board, target);
+    CREATE TABLE people (
+        board TEXT NOT NULL, login TEXT NOT NULL,
+        operator INTEGER NOT NULL, was_operator INTEGER NOT NULL, asked_at INTEGER,
+        PRIMARY KEY (board, login)
+    ) WITHOUT ROWID;
+    CREATE TABLE recent_writes (
+        board TEXT NOT NULL, ref TEXT NOT NULL, account TEXT NOT NULL, at INTEGER NOT NULL,
+        PRIMARY KEY (board, ref)
+    ) WITHOUT ROWID;
+    CREATE TABLE journal (
+        board TEXT NOT NULL, sequence INTEGER NOT NULL, at INTEGER NOT NULL,
+        task TEXT, type TEXT NOT NULL, detail TEXT NOT NULL,
+        PRIMARY KEY (board, sequence)
+    ) WITHOUT ROWID
+    """,
+]

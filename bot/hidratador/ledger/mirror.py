@@ -1,0 +1,198 @@
+"""Reads one board from the ledger. `folding` is what writes it."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+from ..core.codec import decode
+from ..core.errors import NotFound, ValidationError
+from ..core.ids import task_id
+from ..core.policy import Policy
+from ..core.state import STATIONS
+from .database import Ledger
+
+if TYPE_CHECKING:
+    from ..core.task import Reservation, Task
+    from ..core.thread import Thread
+
+FOLD_VERSION = "1"  # raise it when a thread would fold differently: the rows are then made again
+CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
+_QUEUE_ORDER = "priority DESC, created, number, rowid"
+T = TypeVar("T")
+
+
+class Mirror:
+    """Also the `Facts` of every decision. A row's status is the expected one."""
+
+    def __init__(self, ledger: Ledger, board: str, repo: str = "") -> None:
+        """`repo` is OWNER/NAME, or "" for the local board."""
+        self.ledger, self.board, self.repo = ledger, board, repo
+        self.now = int(self.get("synced_at") or 0)
+        self.policy = self.stored_policy()
+        if self.get("fold_version") not in (None, FOLD_VERSION):
+            from .folding import refold  # rare, and slow to import
+
+            refold(self)
+
+    def get(self, key: str) -> str | None:
+        sql = "SELECT value FROM meta WHERE board = ? AND key = ?"
+        value: str | None = self.ledger.value(sql, self.board, key)
+        return value
+
+    def set(self, key: str, value: str) -> None:
+        if self.get(key) != value:
+            self.ledger.rows("REPLACE INTO meta VALUES (?, ?, ?)", self.board, key, value)
+
+    def next_serial(self, name: str = "serial") -> int:
+        """Counts, for the local board's ids."""
+        self.set(name, str(serial := int(self.get(name) or 0) + 1))
+        return serial
+
+    def has_estimates(self) -> bool:
+        sql = "SELECT 1 FROM people WHERE board = ? AND asked_at IS NULL LIMIT 1"
+        return bool(self.ledger.rows(sql, self.board))
+
+    def stored_policy(self) -> Policy:
+        return self._decoded(Policy, self.get("policy")) or Policy()
+
+    def resolve(self, text: str) -> str:
+        """The id of the task that someone named, by its id or by its task-add key."""
+        found = task_id(text, self.repo) or self.added_as(text.strip())
+        if found is None:
+            raise no_such_task(text)
+        return found
+
+    def added_as(self, key: str) -> str | None:
+        return next(iter(self._ids("key = ? ORDER BY created, number", key)), None)
+
+    # One row
+
+    def thread(self, thread: str) -> "Thread | None":
+        from ..core.thread import Thread
+
+        sql = "SELECT data FROM threads WHERE board = ? AND id = ?"
+        return self._decoded(Thread, self.ledger.value(sql, self.board, thread))
+
+    def recorded(self, task: str) -> "Task | None":
+        return self._task(self._cell("task", task))
+
+    def expected(self, task: str) -> "Task | None":
+        return self._task(self._cell("coalesce(expected, task)", task))
+
+    def view(self, task: str) -> str:
+        """A task's keys, as JSON text."""
+        if (view := self._cell("view", task)) is None:
+            raise no_such_task(task)
+        return view
+
+    def revision(self, task: str) -> int:
+        return int(self._cell("revision", task) or 0)
+
+    def has(self, thread: str) -> bool:
+        return self._cell("id", thread) is not None
+
+    # Many rows
+
+    def views(self, status: str | None = None) -> list[str]:
+        sql = f"SELECT view FROM tasks WHERE board = ? AND status = ? ORDER BY {_QUEUE_ORDER}"
+        stations = [status] if status else STATIONS
+        return [view for each in stations for view in self.ledger.column(sql, self.board, each)]
+
+    def tasks(self, status: str) -> "Iterator[Task]":
+        """The expected tasks at a station, by priority and then oldest first."""
+        return self._each(self._ids(f"status = ? ORDER BY {_QUEUE_ORDER}", status))
+
+    def worked_tasks(self) -> "Iterator[Task]":
+        """Those with a session or a failure."""
+        return self._each(self._ids("worked = 1 ORDER BY created, number, rowid"))
+
+    def pulls(self, ids: Iterable[str]) -> "Iterator[Task]":
+        """Those of these threads that are pull requests."""
+        others = [id_ for id_ in ids if self._cell("status", id_) is None]
+        return (task for task in self._each(others) if task.is_pull)
+
+    def counts(self) -> dict[str, int]:
+        sql = "SELECT status, count(*) FROM tasks WHERE board = ? GROUP BY status"
+        counted = dict(self.ledger.rows(sql, self.board))
+        return {station: counted.get(station, 0) for station in STATIONS}
+
+    def problems(self) -> dict[str, str]:
+        sql = "SELECT id, problem FROM tasks WHERE board = ? AND problem IS NOT NULL"
+        return dict(self.ledger.rows(sql, self.board))
+
+    def owed(self) -> list[str]:
+        """The tasks that may be owed a write, work in hand first."""
+        sql = """SELECT id FROM tasks INDEXED BY tasks_owed WHERE board = ? AND owed = 1
+                 ORDER BY worked DESC, priority DESC, created, number, rowid"""
+        return self.ledger.column(sql, self.board)
+
+    def overdue(self) -> list[str]:
+        return self._ids("stale = 1") + self._ids("due < ?", self.now)
+
+    def task_ids(self) -> list[str]:
+        return self._ids("status IS NOT NULL ORDER BY created, number, rowid")
+
+    def thread_ids(self) -> list[str]:
+        return self.ledger.column("SELECT id FROM threads WHERE board = ?", self.board)
+
+    def links(self, task: str) -> list[str]:
+        """The other threads that a task's state or packet depends on."""
+        sql = "SELECT target FROM links WHERE board = ? AND task = ?"
+        return self.ledger.column(sql, self.board, task)
+
+    def linked_from(self, target: str) -> list[str]:
+        sql = "SELECT task FROM links WHERE board = ? AND target = ?"
+        return self.ledger.column(sql, self.board, target)
+
+    def foreign_links(self) -> list[str]:
+        """Dependencies in other repositories, which no feed of this one reports."""
+        sql = "SELECT DISTINCT target FROM links WHERE board = ? AND instr(target, '#')"
+        return self.ledger.column(sql, self.board)
+
+    def board_holds(self) -> list[str]:
+        return self._ids("holds_board = 1")
+
+    def reservations(self, scope: Iterable[str], but: str) -> "list[Reservation]":
+        from ..core.scope import ancestors
+        from ..core.task import Reservation
+
+        select = "SELECT task, key, since, until, asked FROM reservations WHERE board = ? AND "
+        found: list[tuple[object, ...]] = []
+        for key in scope:
+            above = ancestors(key)
+            among = f"key IN ({', '.join('?' * len(above))})"
+            found += self.ledger.rows(select + among, self.board, *above)
+            # "0" follows "/", so this range is exactly the keys below a directory.
+            below = (
+                ("key >= ?", "") if key == "." else ("key > ? AND key < ?", key + "/", key + "0")
+            )
+            found += self.ledger.rows(select + below[0], self.board, *below[1:])
+        return [Reservation._make(row) for row in dict.fromkeys(found) if row[0] != but]
+
+    def _ids(self, where: str, *values: object) -> list[str]:
+        sql = f"SELECT id FROM tasks WHERE board = ? AND {where}"
+        return self.ledger.column(sql, self.board, *values)
+
+    def _each(self, ids: list[str]) -> "Iterator[Task]":
+        return filter(None, map(self.expected, ids))
+
+    def _cell(self, column: str, task: str) -> str | None:
+        sql = f"SELECT {column} FROM tasks WHERE board = ? AND id = ?"
+        cell: str | None = self.ledger.value(sql, self.board, task)
+        return cell
+
+    def _task(self, text: str | None) -> "Task | None":
+        from ..core.task import Task
+
+        return self._decoded(Task, text)
+
+    def _decoded(self, kind: type[T], text: str | None) -> T | None:
+        try:
+            return None if text is None else decode(kind, text)
+        except ValueError as error:
+            message = f"the ledger {self.ledger.path} is corrupt: a row is {error}"
+            raise ValidationError(message, "Restore a backup, or move it aside.") from None
+
+
+def no_such_task(task: str) -> NotFound:
+    hint = "`hidratador task-list` shows the tasks. An issue becomes one with a station label."
+    return NotFound(f"no such task: {task[:120]}", hint)

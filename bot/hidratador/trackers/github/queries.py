@@ -1,0 +1,141 @@
+"""The GraphQL that reads threads. Only validated names and numbers are put into its text."""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ...core.policy import POLICY_PATH, TEMPLATES_PATH
+from ...core.thread import REVIEW_PREFIX
+
+# What an Enterprise Server may lack. Any of them that GitHub complains of is dropped.
+OPTIONAL = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")
+MORE = "pageInfo { hasNextPage endCursor }"
+_EVENT = "id createdAt actor { ...who }"
+_LINKED = "number repository { nameWithOwner }"
+_TIMELINE = (
+    "itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT,"
+    " CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT]"
+)
+_TIMELINE_ITEM = f"""__typename
+    ... on IssueComment {{ ...comment }}
+    ... on LabeledEvent {{ {_EVENT} label {{ name }} }}
+    ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }}
+    ... on AssignedEvent {{ {_EVENT} assignee {{ ...who }} }}
+    ... on UnassignedEvent {{ {_EVENT} assignee {{ ...who }} }}
+    ... on ClosedEvent {{ {_EVENT} stateReason closer {{ __typename }} }}
+    ... on ReopenedEvent {{ {_EVENT} }}
+    ... on RenamedTitleEvent {{ {_EVENT} }}"""
+_SAID = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
+_CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
+    policy: object(expression: "HEAD:{POLICY_PATH}") {{ ...text }}
+    templates: object(expression: "HEAD:{TEMPLATES_PATH}") {{
+      ... on Tree {{ entries {{ name object {{ ...text }} }} }} }}
+    holds: issues(first: 5, labels: [$hold], states: OPEN,
+      orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...issue }} }}"""
+_VARIABLES = {"hold": "String!", "labels": "[String!]", "after": "String", "node": "ID!"}
+
+
+class Connection(NamedTuple):
+    owner: str  # the type that has it
+    field: str
+    nodes: str
+    arguments: str = ""
+
+    def selection(self, size: int, continued: bool = False) -> str:
+        arguments = [f"first: {size}", self.arguments, "after: $after" if continued else ""]
+        given = ", ".join(filter(None, arguments))
+        return f"{self.field}({given}) {{ {MORE} nodes {{ {self.nodes} }} }}"
+
+
+ISSUE = (
+    Connection("Issue", "labels", "name"),
+    Connection("Issue", "timelineItems", _TIMELINE_ITEM, _TIMELINE),
+    Connection("Issue", "userContentEdits", "editedAt editor { ...who }"),
+    Connection("Issue", "blockedBy", _LINKED),
+    Connection("Issue", "closedByPullRequestsReferences", f"{_LINKED} state"),
+)
+PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED),)
+REVIEW_COMMENTS = Connection("PullRequestReview", "comments", f"{_SAID} url path isMinimized")
+REVIEW = (
+    Connection("PullRequest", "comments", "...comment url"),
+    Connection("PullRequest", "reviews", f"id state url {_SAID} {REVIEW_COMMENTS.selection(100)}"),
+)
+CHECKS = Connection(
+    "Commit",
+    "contexts",
+    "... on CheckRun { name conclusion } ... on StatusContext { context state }",
+)
+
+
+class Queries:
+    def __init__(self, repo: str) -> None:
+        self.repo = repo
+        self.lacking: set[str] = set()
+        self.depth = 100  # items of each connection in one request
+
+    def threads(
+        self, ids: Sequence[str], config: bool, listed: int = 0, newest: bool = False
+    ) -> str:
+        """Item `n` of `ids` comes back as `t<n>`, at the top if it is another repository's."""
+        inside, outside = [_CONFIG] if config else [], ["viewer { login }"] if config else []
+        for index, thread in enumerate(ids):
+            repo, _, number = thread.removeprefix(REVIEW_PREFIX).rpartition("#")
+            field = f"issueOrPullRequest(number: {int(number)})"
+            if repo:
+                outside.append(f"t{index}: {_repository(repo)} {{ {field} {{ ...outcome }} }}")
+            elif thread.startswith(REVIEW_PREFIX):
+                inside.append(f"t{index}: pullRequest(number: {int(number)}) {{ ...review }}")
+            else:
+                inside.append(f"t{index}: {field} {{ ...issue ...pull }}")
+        if listed:
+            # Oldest first is an order that changes made meanwhile cannot disturb.
+            order = "UPDATED_AT, direction: DESC" if newest else "CREATED_AT, direction: ASC"
+            inside.append(
+                f"listed: issues(first: {listed}, after: $after, labels: $labels,"
+                f" orderBy: {{ field: {order} }}) {{ {MORE} nodes {{ ...issue }} }}"
+            )
+        own = f"{_repository(self.repo)} {{ {' '.join(inside) or 'nameWithOwner'} }}"
+        return self._document(" ".join([*outside, own]))
+
+    def more(self, connection: Connection) -> str:
+        selection = connection.selection(self.depth, continued=True)
+        if connection is CHECKS:
+            selection = f"statusCheckRollup {{ {selection} }}"
+        return self._document(f"node(id: $node) {{ ... on {connection.owner} {{ {selection} }} }}")
+
+    def _fragments(self) -> dict[str, str]:
+        comment_id = "databaseId" if "fullDatabaseId" in self.lacking else "fullDatabaseId"
+        checks = f"id statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
+        return {
+            "issue": "Issue { __typename id number title body url createdAt closedAt state"
+            f" stateReason authorAssociation author {{ ...who }} {self._connections(ISSUE)} }}",
+            "pull": "PullRequest { __typename id number url createdAt closedAt closed merged"
+            f" {self._connections(PULL)} }}",
+            "review": f"PullRequest {{ id url {self._connections(REVIEW)}"
+            f" commits(last: 1) {{ nodes {{ commit {{ {checks} }} }} }} }}",
+            "outcome": "IssueOrPullRequest { ... on Issue { url closedAt closed stateReason }"
+            " ... on PullRequest { url closedAt closed merged } }",
+            "comment": f"IssueComment {{ serial: {comment_id} isMinimized {_SAID} }}",
+            "text": "Blob { text isTruncated }",
+            "who": "Actor { __typename login }",
+        }
+
+    def _connections(self, connections: Collection[Connection]) -> str:
+        return " ".join(c.selection(self.depth) for c in connections if c.field not in self.lacking)
+
+    def _document(self, body: str) -> str:
+        """GitHub refuses a fragment or a variable that is not used."""
+        fragments = ""
+        for name, fragment in self._fragments().items():  # each uses only later ones
+            if f"...{name}" in body + fragments:
+                fragments += f" fragment {name} on {fragment}"
+        used = ", ".join(
+            f"${name}: {kind}" for name, kind in _VARIABLES.items() if f"${name}" in body
+        )
+        return re.sub(r"\s+", " ", f"query{f'({used})' if used else ''} {{ {body} }}{fragments}")
+
+
+def _repository(repo: str) -> str:
+    owner, name = map(json.dumps, repo.split("/"))
+    return f"repository(owner: {owner}, name: {name})"

@@ -1,0 +1,175 @@
+"""Streams whole threads in GraphQL batches that shrink when GitHub times out."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+
+from ...core.errors import AdapterError, ValidationError
+from ...core.policy import POLICY_PATH, TEMPLATES_PATH
+from ...core.thread import REVIEW_PREFIX, Thread
+from ...core.views import JSON
+from ..protocol import Config, Listing, Page
+from .client import Client
+from .queries import CHECKS, ISSUE, OPTIONAL, PULL, REVIEW, REVIEW_COMMENTS, Connection, Queries
+from .shapes import Shapes
+
+BATCH = 100
+_REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does
+_SHALLOWEST = 10
+_OPERATOR_ROLES = ("TRIAGE", "WRITE", "MAINTAIN", "ADMIN")
+
+
+class Reader:
+    def __init__(self, client: Client) -> None:
+        self._client, self._queries = client, Queries(client.repo)
+        self._batch = BATCH
+
+    def read(self, ids: Sequence[str], hold_label: str, listing: Listing | None) -> Iterator[Page]:
+        self._batch, self._queries.depth = BATCH, BATCH
+        done, after, first = 0, None, True
+        while first or listing or done < len(ids):
+            batch = [] if listing and not first else self._take(ids, done)
+            listed, newest = (self._batch, listing.newest_only) if listing else (0, False)
+            labels = list(listing.labels) if listing and listing.labels else None
+            began = time.monotonic()
+            query = self._queries.threads(batch, first, listed, newest)
+            data = self._ask(query, {"hold": hold_label, "labels": labels, "after": after})
+            if data is None:
+                self._batch = max(1, min(self._batch, max(listed, len(batch))) // 2)
+                continue
+            at = self._client.now() - math.ceil(time.monotonic() - began - 0.25)
+            yield self._page(data, batch, at)
+            done, first = done + len(batch), False
+            if listing:
+                paging = data["repository"]["listed"]["pageInfo"]
+                after = paging["endCursor"]
+                listing = listing if paging["hasNextPage"] and not newest else None
+
+    def _take(self, ids: Sequence[str], start: int) -> list[str]:
+        batch, weight = [], 0
+        for thread in ids[start : start + self._batch]:
+            batch.append(thread)
+            weight += _REVIEW_WEIGHT if thread.startswith(REVIEW_PREFIX) else 1
+            if weight >= self._batch:
+                break
+        return batch
+
+    def _page(self, data: JSON, ids: list[str], at: int) -> Page:
+        repository = data["repository"]
+        config = self._config(data) if "viewer" in data else None
+        shapes, gone = Shapes(self._client.repo), []
+        threads: dict[str, Thread] = {}
+        nodes = [
+            n for part in ("holds", "listed") for n in repository.get(part, {}).get("nodes", ())
+        ]
+        for index, thread in enumerate(ids):
+            foreign = (data.get(f"t{index}") or {}).get("issueOrPullRequest")
+            node = repository.get(f"t{index}")
+            if foreign:
+                threads[thread] = shapes.outcome(thread, foreign)
+            elif node is None:
+                gone.append(thread)
+            elif thread.startswith(REVIEW_PREFIX):
+                threads[thread] = shapes.review(thread, self._whole_review(node))
+            else:
+                nodes.append(node)
+        for number, node in {str(node["number"]): node for node in nodes if node}.items():
+            if self._whole(node, ISSUE if node["__typename"] == "Issue" else PULL):
+                threads[number] = shapes.thread(node)
+            else:
+                gone.append(number)
+        return Page(list(threads.values()), at, gone, config, shapes.insiders)
+
+    def _config(self, data: JSON) -> Config:
+        repository = data["repository"]
+        self._client.repo = repository["nameWithOwner"]
+        role, files = repository["viewerPermission"], (repository["templates"] or {}).get("entries")
+        return Config(
+            account=data["viewer"]["login"],
+            policy=_text(repository["policy"], POLICY_PATH) if repository["policy"] else "",
+            policy_path=POLICY_PATH,
+            templates={
+                file["name"]: _text(file["object"], f"{TEMPLATES_PATH}/{file['name']}")
+                for file in files or ()
+                if file["name"].endswith(".j2")
+            },
+            operator=role and role in _OPERATOR_ROLES,
+            default_branch=(repository["defaultBranchRef"] or {}).get("name", ""),
+        )
+
+    def _whole_review(self, node: JSON) -> JSON:
+        self._whole(node, REVIEW)
+        for review in filter(None, (node["reviews"] or {}).get("nodes", ())):
+            self._whole(review, [REVIEW_COMMENTS])
+        for item in filter(None, (node["commits"] or {}).get("nodes", ())):
+            if rollup := item["commit"]["statusCheckRollup"]:
+                self._whole(rollup | {"id": item["commit"]["id"]}, [CHECKS])
+        return node
+
+    def _whole(self, node: JSON, connections: Sequence[Connection]) -> bool:
+        """Adds every further page of each connection. False if the node vanished meanwhile."""
+        for connection in connections:
+            found = node.get(connection.field)
+            while found and found["pageInfo"]["hasNextPage"]:
+                variables = {"node": node["id"], "after": found["pageInfo"]["endCursor"]}
+                self._batch, batch = 1, self._batch  # only the depth can shrink here
+                data = self._ask(self._queries.more(connection), variables)
+                self._batch = batch
+                if data is None:
+                    continue
+                if data["node"] is None:
+                    return False
+                more = data["node"].get("statusCheckRollup", data["node"])[connection.field]
+                found["nodes"] += more["nodes"]
+                found["pageInfo"] = more["pageInfo"]
+        return True
+
+    def _ask(self, query: str, variables: JSON) -> JSON | None:
+        """The data, or None if the query must be built again, smaller or without a field."""
+        client, queries = self._client, self._queries
+        used = {name: value for name, value in variables.items() if f"${name}" in query}
+        smallest = self._batch == 1 and queries.depth == _SHALLOWEST
+        reply = client.read(
+            client.graphql_url, {"query": query, "variables": used}, patient=smallest
+        )
+        errors = reply.data.get("errors") or [] if reply.status == 200 else []
+        failures = [error for error in errors if not _expected(error)]
+        messages = " ".join(str(error.get("message")) for error in failures)
+        if not smallest and (reply.unknown or any(map(_too_heavy, failures))):
+            if self._batch == 1:
+                queries.depth = max(_SHALLOWEST, queries.depth // 4)
+            return None
+        if lacking := {field for field in OPTIONAL if field in messages} - queries.lacking:
+            queries.lacking |= lacking
+            return None
+        data: JSON = client.checked(reply).data.get("data") or {}
+        if failures or not data:
+            hint = "The token needs to read issues, contents and pull requests."
+            raise AdapterError(
+                f"GitHub could not answer a query: {messages[:300] or 'no data'}", hint
+            )
+        if data.get("repository", True) is None:
+            raise client.no_repository()
+        return data
+
+
+def _expected(error: JSON) -> bool:
+    """A missing issue is an answer. So is a check that the token may not see."""
+    path = error.get("path") or []
+    if error.get("type") == "NOT_FOUND":
+        return 0 < len(path) <= 2
+    elsewhere = path[:1] not in ([], ["repository"], ["node"], ["viewer"])
+    return error.get("type") == "FORBIDDEN" and (elsewhere or "commits" in path)
+
+
+def _too_heavy(error: JSON) -> bool:
+    heavy = ("MAX_NODE_LIMIT_EXCEEDED", "RESOURCE_LIMITS_EXCEEDED")
+    return error.get("type") in heavy or "timeout" in str(error.get("message"))
+
+
+def _text(blob: JSON | None, path: str) -> str:
+    if not blob or blob.get("text") is None or blob["isTruncated"]:
+        raise ValidationError(
+            f"{path} is not a text file, or is too large", "Save it as UTF-8 text."
+        )
+    return str(blob["text"])

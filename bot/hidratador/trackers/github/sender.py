@@ -1,0 +1,59 @@
+"""The one function that writes to GitHub."""
+
+from urllib.parse import quote
+
+from ...core.ids import cite
+from ...core.views import JSON
+from ...core.writes import Write
+from ..protocol import Receipt, WriteRefused
+from .client import Client
+
+_REMOVALS = ("remove_label", "delete_comment")
+
+
+def send(client: Client, write: Write, apply: bool) -> Receipt:
+    """Never sends twice: whoever gets `unknown` reads back and decides again."""
+    if not apply:
+        return Receipt("dry")
+    method, path, body = _request(write)
+    reply = client.exchange(method, client.path(path), body)
+    # After a wait the write may no longer be wanted, so that too is decided again.
+    if client.waited_out(reply) or reply.unknown or reply.status in (302, 307, 308):
+        return Receipt("unknown")
+    if reply.status == 404 and write.op in _REMOVALS:
+        return Receipt("done")
+    if reply.status >= 300:
+        where = f" on {cite(write.issue)}" if write.issue.isdecimal() else ""
+        errors = reply.data.get("errors") or [] if isinstance(reply.data, dict) else []
+        causes = (
+            str(e.get("message", e.get("code")) if isinstance(e, dict) else e) for e in errors
+        )
+        why = "; ".join([reply.message, *causes])
+        raise WriteRefused(
+            f"GitHub refused {write.op}{where} ({reply.status}): {why}",
+            "Check that the token may write there, and that the issue is not locked.",
+        )
+    made = reply.data if isinstance(reply.data, dict) else {}
+    return Receipt(
+        "done", str(made.get("number") or made.get("id") or ""), made.get("html_url", "")
+    )
+
+
+def _request(write: Write) -> tuple[str, str, JSON | None]:
+    issue, comment = f"issues/{write.issue}", f"issues/comments/{write.comment}"
+    given = {"title": write.title, "body": write.body}
+    text = {name: value for name, value in given.items() if value is not None}
+    label = {"name": write.label, "color": write.color, "description": write.body}
+    requests: dict[str, tuple[str, str, JSON | None]] = {
+        "comment": ("POST", f"{issue}/comments", text),
+        "edit_comment": ("PATCH", comment, text),
+        "delete_comment": ("DELETE", comment, None),
+        "add_label": ("POST", f"{issue}/labels", {"labels": [write.label]}),
+        "remove_label": ("DELETE", f"{issue}/labels/{quote(write.label, safe='')}", None),
+        "close": ("PATCH", issue, {"state": "closed", "state_reason": write.reason}),
+        "create_issue": ("POST", "issues", {**text, "labels": [write.label]}),
+        "edit_issue": ("PATCH", issue, text),
+        "create_label": ("POST", "labels", label),
+        "open_pull": ("POST", "pulls", {**text, "head": write.branch, "base": write.base}),
+    }
+    return requests[write.op]

@@ -1,0 +1,92 @@
+"""A GitHub repository as a board."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from urllib.parse import urlencode
+
+from ...core.digest import digest
+from ...core.errors import Conflict
+from ...core.views import JSON
+from ...core.writes import Write
+from ..protocol import Changes, Listing, Page, Receipt
+from . import feeds, sender, settings
+from .access import Access
+from .address import Address
+from .client import Client
+from .reader import Reader
+
+_MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
+
+
+class GitHubTracker:
+    has_pulls = True
+
+    def __init__(self, address: Address, applies: bool, locks: str) -> None:
+        """`locks` is a directory for lock files."""
+        found, self._locks = settings.load(), locks
+        self.applies, self.settle_time = applies, found.hidratador_settle
+        # GitHub allows 80 and 500. The rest is left for sessions, which cannot wait.
+        self.write_limits: Mapping[int, int] = {60: 70, 3600: 450}
+        self._client = Client(address, found)
+        self._reader, self._access = Reader(self._client), Access(self._client)
+
+    @property
+    def requests(self) -> int:
+        return self._client.requests
+
+    def now(self) -> int:
+        return self._client.now()
+
+    def changes(self, cursor: str | None, config: bool) -> Changes:
+        return feeds.changes(self._client, cursor, config)
+
+    def read(
+        self, ids: Sequence[str], hold_label: str, listing: Listing | None = None
+    ) -> Iterator[Page]:
+        return self._reader.read(ids, hold_label, listing)
+
+    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
+        return self._access.operators(logins, insiders)
+
+    def pull_for(self, branch: str) -> str | None:
+        head = f"{self._client.repo.partition('/')[0]}:{branch}"
+        pulls = self._listed("pulls", head=head, state="open")
+        return next((str(pull["number"]) for pull in pulls), None)
+
+    def pull_files(self, pull: str) -> list[str]:
+        files = [
+            (f["filename"], f.get("previous_filename")) for f in self._listed(f"pulls/{pull}/files")
+        ]
+        if len(files) >= _MOST_FILES:
+            message = f"GitHub lists only {_MOST_FILES:,} of the files that #{pull} changes"
+            raise Conflict(message, "Split the pull request.")
+        return [path for names in files for path in names if path]
+
+    def labels(self) -> list[str]:
+        return [label["name"] for label in self._listed("labels")]
+
+    def quota(self) -> dict[str, tuple[int, int]]:
+        reply = self._client.read("/rate_limit")
+        if reply.status == 404:  # an Enterprise Server with rate limits off
+            return {}
+        budgets = self._client.checked(reply).data["resources"]
+        used = (name for name in ("core", "graphql") if name in budgets)
+        return {name: (budgets[name]["remaining"], budgets[name]["limit"]) for name in used}
+
+    def transaction(self, session: str = "") -> AbstractContextManager[object]:
+        if not session:
+            return nullcontext()
+        from filelock import FileLock
+
+        # Sessions share 256 files, so that lock files cannot pile up.
+        return FileLock(f"{self._locks}/session-{digest(session, 2)}", mode=0o600)
+
+    def send(self, write: Write) -> Receipt:
+        return sender.send(self._client, write, self.applies)
+
+    def wait(self, seconds: float) -> None:
+        self._client.wait(seconds)
+
+    def _listed(self, path: str, **query: str) -> Iterator[JSON]:
+        url = self._client.path(f"{path}?{urlencode({**query, 'per_page': 100})}")
+        return (item for page in self._client.pages(url) for item in page.data)

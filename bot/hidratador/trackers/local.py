@@ -1,0 +1,88 @@
+"""The local board: its threads live only in the ledger."""
+
+import os
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+
+from ..core.errors import NotFound, ValidationError
+from ..core.thread import Thread
+from ..core.trust import LOCAL_ACCOUNT
+from ..core.writes import Write, applied
+from ..ledger.mirror import Mirror
+from .protocol import Changes, Config, Listing, Page, Receipt
+
+
+class LocalTracker:
+    """A write comes back in its receipt, and the engine's storing it is what keeps it."""
+
+    has_pulls = False
+    settle_time = 0.0
+    requests = 0
+
+    def __init__(self, mirror: Mirror, applies: bool = True) -> None:
+        self.applies = applies
+        self.write_limits: Mapping[int, int] = {}
+        self._mirror = mirror
+
+    def now(self) -> int:
+        return int(time.time())
+
+    def changes(self, cursor: str | None, config: bool) -> Changes:
+        return Changes("", config=config)
+
+    def read(
+        self, ids: Sequence[str], hold_label: str, listing: Listing | None = None
+    ) -> Iterator[Page]:
+        # The mirror has every thread already, so a listing would add nothing.
+        yield Page([], self.now(), config=self._config())
+
+    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
+        return dict.fromkeys(logins, True)
+
+    def pull_for(self, branch: str) -> str | None:
+        return None
+
+    def pull_files(self, pull: str) -> list[str]:
+        raise NotFound("the local board has no pull requests", "Pass --repo OWNER/NAME.")
+
+    def labels(self) -> list[str]:
+        return list(self._mirror.policy.labels)
+
+    def quota(self) -> dict[str, tuple[int, int]]:
+        return {}
+
+    def transaction(self, session: str = "") -> AbstractContextManager[object]:
+        return self._mirror.ledger.transaction()
+
+    def send(self, write: Write) -> Receipt:
+        if not self.applies:
+            return Receipt("dry")
+        serial = self._mirror.next_serial()
+        thread = self._mirror.thread(write.issue) or Thread(write.issue or self._free_id())
+        thread = applied(thread, write, LOCAL_ACCOUNT, self.now(), serial)
+        made = thread.id if write.op == "create_issue" else str(serial)
+        return Receipt("done", made, thread=thread)
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def _free_id(self) -> str:
+        while self._mirror.has(free := f"T-{self._mirror.next_serial('last_id')}"):
+            pass
+        return free
+
+    def _config(self) -> Config:
+        folder = os.path.join(os.path.dirname(self._mirror.ledger.path), "hidratador")
+        path = folder + ".toml"
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        templates = {n: _text(os.path.join(folder, n)) for n in sorted(names) if n.endswith(".j2")}
+        return Config(LOCAL_ACCOUNT, _text(path) if os.path.lexists(path) else "", path, templates)
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return file.read()
+    except (OSError, UnicodeError) as error:
+        raise ValidationError(f"cannot read {path}: {error}", "Save it as UTF-8 text.") from None

@@ -1,0 +1,110 @@
+"""What the engine needs from a board."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
+
+from ..core.errors import AdapterError, ValidationError
+from ..core.thread import Thread
+from ..core.writes import Write
+
+
+class Change(NamedTuple):
+    """A hint that a thread changed, with enough to tell whether it is worth reading."""
+
+    id: str
+    labels: tuple[str, ...] = ()
+    is_pull: bool = False
+    may_have_record: bool = False
+    comment: int = 0  # a comment that the thread must show once it is read
+
+
+class Changes(NamedTuple):
+    cursor: str
+    threads: Sequence[Change] = ()
+    config: bool = False
+
+
+class Listing(NamedTuple):
+    labels: tuple[str, ...] = ()  # issues with any of these; with none, every issue
+    newest_only: bool = False  # one page, the most recently updated
+
+
+class Config(NamedTuple):
+    account: str
+    policy: str
+    policy_path: str
+    templates: Mapping[str, str]
+    operator: bool | None = None  # whether the account is one, if the board says
+    default_branch: str = ""
+
+
+class Page(NamedTuple):
+    """`config` comes with the first page of a read, as do the issues that hold the board."""
+
+    threads: Sequence[Thread]
+    at: int  # the board's time when the read began
+    gone: Sequence[str] = ()
+    config: Config | None = None
+    insiders: Collection[str] = ()  # accounts that look like operators; no evidence
+
+
+class Receipt(NamedTuple):
+    """`outcome` is done, dry (not sent) or unknown (read back, then decide again)."""
+
+    outcome: str
+    id: str = ""  # of the comment, issue or pull request that was made
+    url: str = ""
+    thread: Thread | None = None  # the result, if the tracker knows it without reading
+
+
+class WriteRefused(AdapterError):
+    """The board said no to one write, which need not stop others."""
+
+
+class PermissionsHidden(ValidationError):
+    """This token may not ask who is an operator."""
+
+
+class Tracker(Protocol):
+    applies: bool
+    has_pulls: bool
+    settle_time: float
+    write_limits: Mapping[int, int]  # how many writes a poll may make in so many seconds
+
+    @property
+    def requests(self) -> int: ...
+
+    def now(self) -> int:
+        """The board's time, never this machine's."""
+
+    def changes(self, cursor: str | None, config: bool) -> Changes:
+        """What changed since a cursor. `config` asks about the policy and templates too."""
+
+    def read(
+        self, ids: Sequence[str], hold_label: str, listing: Listing | None = None
+    ) -> Iterator[Page]:
+        """Whole threads, streamed."""
+
+    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
+        """Which of these people have triage access or more."""
+
+    def pull_for(self, branch: str) -> str | None:
+        """The open pull request from a branch."""
+
+    def pull_files(self, pull: str) -> list[str]:
+        """Every path that a pull request changes, a renamed file under both names."""
+
+    def labels(self) -> list[str]:
+        """The labels that the board defines."""
+
+    def quota(self) -> dict[str, tuple[int, int]]:
+        """What is left of each request budget, and its size."""
+
+    def transaction(self, session: str = "") -> AbstractContextManager[object]:
+        """Spans decide to confirm. A board with no transactions still locks the session."""
+
+    def send(self, write: Write) -> Receipt:
+        """The only write. It owns the dry run, throttling and unknown outcomes."""
+
+    def wait(self, seconds: float) -> None: ...
