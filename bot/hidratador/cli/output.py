@@ -111,7 +111,7 @@ def _envelope(context: Context, ok: bool, keys: dict[str, Any]) -> dict[str, Any
     if context.can_write and (ok or board):
         result.setdefault("applied", context.applies)
         sent = board.writes if board else []
-        result.setdefault("writes", [write_view(context, *pair) for pair in sent])
+        result.setdefault("writes", [_write(context, write, receipt) for write, receipt in sent])
         if ok and not result["applied"]:
             context.notices.append("Dry run: nothing was written. Add --apply to write.")
     if board and board.warnings:
@@ -119,7 +119,7 @@ def _envelope(context: Context, ok: bool, keys: dict[str, Any]) -> dict[str, Any
     return result
 
 
-def write_view(context: Context, write: "Write", receipt: "Receipt") -> dict[str, Any]:
+def _write(context: Context, write: "Write", receipt: "Receipt") -> dict[str, Any]:
     made = receipt.id if write.op in ("create_issue", "open_pull") else ""
     facts = {
         "label": write.label,
