@@ -75,11 +75,11 @@ class Context:
 
     def synced(self, *also: str) -> Mirror:
         """What a reading command answers from."""
-        if not self.offline:
+        if not (self.offline and self.address):
             from ..engine.sync import sync
 
             sync(self.board, also)
-        elif self.address and self.mirror.get("account") is None:
+        elif self.mirror.get("account") is None:
             message = f"{self.address.repo} has not been mirrored into this ledger"
             raise ValidationError(message, "Run it once without --offline.")
         return self.mirror

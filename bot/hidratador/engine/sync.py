@@ -41,7 +41,8 @@ def sync(
     with mirror.ledger.transaction():
         if complete:
             mirror.set("cursor", changes.cursor)
-        mirror.set("synced_at", str(mirror.now))
+        if mirror.repo:  # a look at the local board should not cost a write to disk
+            mirror.set("synced_at", str(mirror.now))
         folding.catch_up(mirror)
     board.synced = True
     return complete

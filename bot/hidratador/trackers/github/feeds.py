@@ -37,7 +37,8 @@ def _fresh(
     first = _conditional(client, feed, mark and mark["etag"])
     if first.status == 304:
         return []
-    start, seen = (mark["newest"] - OVERLAP, mark["seen"]) if mark else (0, {})
+    now = client.now()
+    start, seen = (mark["at"] - OVERLAP, mark["seen"]) if mark else (0, {})
     later = client.pages(url) if mark and (url := first.next_page) else ()
     fresh, prints = [], {}
     for page in chain([client.checked(first)], later):
@@ -49,9 +50,8 @@ def _fresh(
                 fresh.append(_slim(item))
         if len(recent) < len(page.data):
             break
-    newest = max([start + OVERLAP, *(at for at, _ in prints.values())])
-    kept = {key: mark for key, (at, mark) in prints.items() if at >= newest - OVERLAP}
-    marks[name] = {"etag": first.headers.get("etag"), "newest": newest, "seen": kept}
+    kept = {key: fingerprint for key, (at, fingerprint) in prints.items() if at >= now - OVERLAP}
+    marks[name] = {"etag": first.headers.get("etag"), "at": now, "seen": kept}
     return fresh
 
 
