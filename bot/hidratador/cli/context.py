@@ -103,9 +103,12 @@ class Context:
                 self._spinner.start()
             self._spinner.update(text)
 
-    def close(self) -> None:
+    def end_progress(self) -> None:
         if self._spinner:
             self._spinner.stop()
+
+    def close(self) -> None:
+        self.end_progress()
         if mirror := self.opened("mirror"):
             mirror.ledger.close()
 
