@@ -1,0 +1,41 @@
+import os
+import socket
+
+import pytest
+
+pytest.register_assert_rewrite("world")
+
+from world import open_world, stub_programs  # noqa: E402
+
+NOWHERE = "http://hidratador.invalid"
+INHERITED = ("HIDRATADOR_", "GH_", "GITHUB_", "XDG_")
+
+
+@pytest.fixture(scope="session")
+def stubs(tmp_path_factory):
+    return stub_programs(tmp_path_factory.mktemp("stubs"), ["gh"])
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory, stubs):
+    """No test sees the developer's home, tokens or `gh` login, or looks up another host."""
+    for name in list(os.environ):
+        if name.startswith(INHERITED) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("GITHUB_API_URL", NOWHERE)
+    monkeypatch.setenv("PATH", str(stubs), prepend=os.pathsep)
+    look_up = socket.getaddrinfo
+
+    def loopback_only(host, *arguments, **options):
+        if host not in ("127.0.0.1", "localhost", "::1"):
+            pytest.fail(f"a test tried to reach {host}")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+
+
+@pytest.fixture
+def world(tmp_path):
+    with open_world(tmp_path / "world") as opened:
+        yield opened

@@ -1,0 +1,95 @@
+"""A repository: who may do what, its files, its issues and its pull requests."""
+
+import re
+import subprocess
+
+from .model import ROLES, Issue, Pull
+from .wire import ApiError
+
+CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", re.IGNORECASE)
+
+
+class Repo:
+    kind = "Repository"
+    default_branch = "main"
+    private = False
+    remote = None  # a bare git repository; if set, pull requests come from its branches
+
+    def __init__(self, github, name):
+        self.github, self.name, self.id = github, name, github.register(self)
+        self.issues, self.pulls = {}, []  # `issues` has the pull requests too, by number
+        self.labels, self.roles, self.files = {}, {}, {}
+        self.unlisted = set()  # members whom the list of collaborators leaves out
+        self.commits = 1
+        self.listings = {}  # sorted lists, kept until anything changes
+
+    @property
+    def url(self):
+        return f"https://github.example/{self.name}"
+
+    def grant(self, account, role):
+        self.roles[account] = role
+
+    def role(self, account):
+        return self.roles.get(account, "none" if self.private else "read")
+
+    def allows(self, account, role):
+        return ROLES.index(self.role(account)) >= ROLES.index(role)
+
+    def association(self, account):
+        return "COLLABORATOR" if account in self.roles and account.kind == "User" else "NONE"
+
+    def rename(self, name):
+        """The old name goes on redirecting."""
+        self.name = name
+        self.github.repos[name.lower()] = self
+
+    def put_file(self, path, text):
+        """Commits to the default branch. None deletes the file, and bytes make it binary."""
+        self.files = {p: t for p, t in (self.files | {path: text}).items() if t is not None}
+        self.commits += 1
+
+    def create_label(self, name):
+        return self.labels.setdefault(name.lower(), name)
+
+    def open_issue(self, by, title="Add a health check", body="", labels=()):
+        issue = Issue(self, by, title, body)
+        issue.label(by, *labels)
+        return issue
+
+    def open_pull(self, by, title="Add the route", body="", head="work", base="main", files=()):
+        """A file is its path or, if renamed, (old path, new path)."""
+        return Pull(self, by, title, body, head, base, files)
+
+    def closed_by_text(self, text):
+        named = (self.issues.get(int(number)) for number in CLOSING.findall(text or ""))
+        return [issue for issue in named if issue and issue.kind == "Issue"]
+
+    def listing(self, key, make):
+        if key not in self.listings:
+            self.listings[key] = make()
+        return self.listings[key]
+
+    def sorted_issues(self, by, descending):
+        def make():
+            present = (issue for issue in self.issues.values() if not issue.gone)
+            return sorted(present, key=lambda i: (getattr(i, by), i.id), reverse=descending)
+
+        return self.listing(("issues", by, descending), make)
+
+    def sorted_comments(self, by, descending):
+        def make():
+            every = (c for issue in self.issues.values() if not issue.gone for c in issue.comments)
+            return sorted(every, key=lambda c: (getattr(c, by), c.id), reverse=descending)
+
+        return self.listing(("comments", by, descending), make)
+
+    def changed_files(self, base, head):
+        """What a branch that was pushed to `remote` changes."""
+        span = f"refs/heads/{base}...refs/heads/{head}"
+        command = ["git", "-C", self.remote, "diff", "--name-status", "-M", "-z", span, "--"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode or not done.stdout:
+            raise ApiError(422, f"Validation Failed: no commits between {base} and {head}")
+        fields = iter(done.stdout.split("\0")[:-1])
+        return [(next(fields), next(fields)) if how[0] == "R" else next(fields) for how in fields]

@@ -1,0 +1,148 @@
+"""Each GraphQL field, by "Type.name" or by its name alone. A connection gives its whole list."""
+
+import re
+from operator import attrgetter
+from typing import NamedTuple
+
+from .wire import ApiError, stamp
+
+
+class Query(NamedTuple):
+    github: object
+    viewer: object
+
+
+def _found(value, what):
+    if not value:
+        raise ApiError(200, f"Could not resolve to {what}.")
+    return value
+
+
+def _repository(query, owner, name):
+    repo = query.github.repos.get(f"{owner}/{name}".lower())
+    return _found(repo and repo.allows(query.viewer, "read") and repo, "a Repository")
+
+
+def _numbered(repo, number, kinds=("Issue", "PullRequest")):
+    item = repo.issues.get(number)
+    return _found(item and not item.gone and item.kind in kinds and item, f"number {number}")
+
+
+def _issues(repo, labels=None, states=None, orderBy=None, filterBy=None):
+    order = orderBy or {"field": "CREATED_AT", "direction": "ASC"}
+    wanted = labels and {name.lower() for name in labels}
+
+    def make():
+        every = repo.sorted_issues(order["field"].lower(), order["direction"] == "DESC")
+        issues = (i for i in every if i.kind == "Issue" and (not states or _state(i) in states))
+        return [i for i in issues if not wanted or wanted.intersection(map(str.lower, i.labels))]
+
+    return repo.listing(repr((labels, states, order)), make)
+
+
+def _object(repo, expression):
+    path = expression.removeprefix("HEAD:")
+    if path in repo.files:
+        text = repo.files[path]
+        return {
+            "kind": "Blob",
+            "text": text if isinstance(text, str) else None,
+            "isTruncated": False,
+        }
+    inside = (name.removeprefix(f"{path}/") for name in repo.files if name.startswith(f"{path}/"))
+    names = sorted({name.partition("/")[0] for name in inside})
+    entries = [{"name": name, "object": _object(repo, f"{path}/{name}")} for name in names]
+    return {"kind": "Tree", "entries": entries} if entries else None
+
+
+def _timeline(issue, itemTypes=None):
+    kinds = {re.sub("_", "", name.title()) for name in itemTypes or ()}
+    return [item for item in issue.shown() if not kinds or item.kind in kinds]
+
+
+def _edits(post):
+    """Newest first; once there is an edit, the text as first written is listed too."""
+    versions = [(post.created_at, post.author), *post.edits] if post.edits else []
+    return [{"editedAt": stamp(at), "editor": _actor(by)} for at, by in reversed(versions)]
+
+
+def _rollup(commit):
+    runs = [
+        {"kind": "CheckRun", "name": n, "conclusion": c.upper()} for n, c in commit.checks.items()
+    ]
+    for context, state in commit.statuses.items():
+        runs.append({"kind": "StatusContext", "context": context, "state": state.upper()})
+    return {"contexts": runs} if runs else None
+
+
+def _actor(account):
+    return None if account.deleted else account
+
+
+def _state(issue):
+    return "MERGED" if issue.kind == "PullRequest" and issue.merged else issue.state.upper()
+
+
+def _label(name):
+    return {"id": f"LA_{name}", "name": name, "color": "ededed", "description": ""}
+
+
+def _permission(repo, viewer):
+    return None if viewer.kind == "Bot" else repo.role(viewer).upper()
+
+
+FIELDS = {
+    **{name: attrgetter(name) for name in ("url", "number", "title", "merged", "path", "closer")},
+    "Query.viewer": attrgetter("viewer"),
+    "Query.node": lambda query, id: _found(query.github.nodes.get(int(id[2:])), "a node"),
+    "Query.repository": _repository,
+    "id": lambda node: f"N_{node.id}",
+    "User.login": attrgetter("login"),
+    "User.name": attrgetter("login"),
+    "Bot.login": lambda bot: bot.login.removesuffix("[bot]"),
+    "nameWithOwner": attrgetter("name"),
+    "hasIssuesEnabled": lambda repo: True,
+    "viewerPermission": _permission,
+    "defaultBranchRef": lambda repo: {"name": repo.default_branch} if repo.commits else None,
+    "object": _object,
+    "issueOrPullRequest": _numbered,
+    "pullRequest": lambda repo, number: _numbered(repo, number, ["PullRequest"]),
+    "issues": _issues,
+    "repository": attrgetter("repo"),
+    "body": lambda post: post.body or "",
+    "createdAt": lambda post: stamp(post.created_at),
+    "updatedAt": lambda post: stamp(post.updated_at),
+    "lastEditedAt": lambda post: stamp(post.edits[-1][0]) if post.edits else None,
+    "author": lambda post: _actor(post.author),
+    "editor": lambda post: _actor(post.edits[-1][1]) if post.edits else None,
+    "authorAssociation": lambda post: post.repo.association(post.author),
+    "state": _state,
+    "stateReason": lambda issue: issue.state_reason and issue.state_reason.upper(),
+    "closed": lambda issue: issue.state == "closed",
+    "closedAt": lambda issue: stamp(issue.closed_at),
+    "labels": lambda issue: list(map(_label, issue.labels)),
+    "comments": lambda issue: issue.shown(comments_only=True),
+    "userContentEdits": _edits,
+    "timelineItems": _timeline,
+    "blockedBy": lambda issue: [other for other in issue.blockers if not other.gone],
+    "closedByPullRequestsReferences": lambda issue: [
+        pull for pull in issue.repo.pulls if _state(pull) != "CLOSED" and issue in pull.closes
+    ],
+    "closingIssuesReferences": attrgetter("closes"),
+    "reviews": attrgetter("reviews"),
+    "commits": lambda pull: [{"commit": pull.commit}],
+    "statusCheckRollup": _rollup,
+    "PullRequestReview.state": attrgetter("state"),
+    "PullRequestReview.comments": attrgetter("comments"),
+    "databaseId": attrgetter("id"),
+    "fullDatabaseId": lambda comment: str(comment.id),
+    "isMinimized": attrgetter("minimized"),
+    "minimizedReason": lambda comment: "outdated" if comment.minimized else None,
+    "includesCreatedEdit": lambda comment: bool(comment.edits),
+    "viewerDidAuthor": lambda comment, viewer: comment.author is viewer,
+    "reactionGroups": lambda comment: [],
+    "actor": lambda event: _actor(event.actor),
+    "label": lambda event: _label(event.detail),
+    "assignee": lambda event: _actor(event.detail),
+    "ClosedEvent.stateReason": lambda event: event.detail.upper(),
+}
