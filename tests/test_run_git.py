@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.checkout import Checkout, Home, _with_token
+from hidratador.runner.checkout import Home, _with_token
 from hidratador.runner.git import branch_of
-from run_support.shell import DONE, attempt, cloned, commit, git, isolate
+from run_support.shell import DONE, attempt, cloned, commit, git, isolate, opened
 
 BRANCH = "hidratador/T-1"
 HOME = Home("acme/api", "https://github.example", lambda: "our-token")
@@ -42,7 +42,7 @@ def test_work_starts_from_the_fresh_default_branch_and_leaves_the_checkout_alone
     clean = f'[ -z "$(git status -s)" ] && [ $(git branch --show-current) = {BRANCH} ]'
     script = f"{clean} && touch health.py && mkdir -p a/b && chmod 500 a && {DONE}"
 
-    assert attempt(script, Checkout(checkout, HOME))[0].verdict == "done"
+    assert attempt(script, opened(checkout, HOME))[0].verdict == "done"
 
     assert files(remote) == ["README.md", "health.py", "new.py"]
     assert git(checkout, "status", "--porcelain") == "M README.md"
@@ -53,8 +53,8 @@ def test_another_machine_resumes_from_a_shallow_clone_and_the_agents_commits_sta
     checkout, remote = repos
     commit(checkout, ".gitignore", "*.log\n")
     git(checkout, "push", "origin", "main")
-    attempt("echo half >health.py; touch a.log; exit 1", Checkout(checkout, HOME))
-    other = Checkout(second_clone(remote, "--depth=1"), HOME)
+    attempt("echo half >health.py; touch a.log; exit 1", opened(checkout, HOME))
+    other = opened(second_clone(remote, "--depth=1"), HOME)
 
     script = f"echo whole >>health.py; git commit -qam Mine; git log; rm README.md; {DONE}"
     attempt(script, other)
@@ -66,9 +66,9 @@ def test_another_machine_resumes_from_a_shallow_clone_and_the_agents_commits_sta
 
 def test_a_branch_that_the_remote_deleted_is_not_brought_back(repos):
     checkout, remote = repos
-    attempt("touch old.py", Checkout(checkout, HOME))
+    attempt("touch old.py", opened(checkout, HOME))
     git(remote, "branch", "-D", BRANCH)
-    attempt("touch new.py", Checkout(checkout, HOME))
+    attempt("touch new.py", opened(checkout, HOME))
     assert files(remote) == ["README.md", "new.py"]
 
 
@@ -96,7 +96,7 @@ def test_nothing_planted_in_the_worktree_runs_or_reaches_the_checkout(repos, tmp
         git commit -am 'Move the submodule'; git init empty
         (cd lib; plant; touch -d yesterday a); plant; {DONE}"""
 
-    assert attempt(script, Checkout(checkout, HOME))[0].verdict == "done"
+    assert attempt(script, opened(checkout, HOME))[0].verdict == "done"
 
     assert ".gitattributes" in files(remote) and not (tmp_path / "ran").exists()
     assert (checkout / ".git/config").read_text() == before
@@ -106,7 +106,7 @@ def test_nothing_planted_in_the_worktree_runs_or_reaches_the_checkout(repos, tmp
 @pytest.mark.parametrize("damage", ["rm -rf .git", "git commit --amend -m Rewritten"])
 def test_the_files_are_kept_whatever_the_agent_did_to_its_history(repos, damage):
     checkout, remote = repos
-    attempt(f"{damage}; touch health.py", Checkout(checkout, HOME))
+    attempt(f"{damage}; touch health.py", opened(checkout, HOME))
     assert git(remote, "diff", "--name-only", f"main...{BRANCH}") == "health.py"
 
 
@@ -114,7 +114,7 @@ def test_parallel_jobs_share_one_checkout(repos):
     checkout, remote = repos
     with ThreadPoolExecutor(4) as pool:
         jobs = [
-            pool.submit(attempt, f"touch {n}; {DONE}", Checkout(checkout, HOME), task=n)
+            pool.submit(attempt, f"touch {n}; {DONE}", opened(checkout, HOME), task=n)
             for n in "1234"
         ]
     assert [job.result()[0].verdict for job in jobs] == ["done"] * 4
@@ -126,20 +126,20 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
     hook = remote / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)
-    outcome, _ = attempt(f"touch health.py; {DONE}", Checkout(checkout, HOME))
+    outcome, _ = attempt(f"touch health.py; {DONE}", opened(checkout, HOME))
     assert outcome.verdict == "push_failed" and "declined" in outcome.detail
     hook.unlink()
-    assert attempt(DONE, Checkout(checkout, HOME))[0].branch == BRANCH
+    assert attempt(DONE, opened(checkout, HOME))[0].branch == BRANCH
     assert "health.py" in files(remote)
 
 
 def test_files_that_cannot_be_committed_are_not_deleted(repos):
     checkout, _ = repos
     script = f"touch health.py; git -C {checkout} switch -c {BRANCH}; {DONE}"
-    outcome, _ = attempt(script, Checkout(checkout))
+    outcome, _ = attempt(script, opened(checkout))
     assert outcome.verdict == "commit_failed"
     assert Path(outcome.detail.split()[-1], "health.py").exists()
-    assert attempt(DONE, Checkout(checkout))[0].verdict == "checkout_failed"
+    assert attempt(DONE, opened(checkout))[0].verdict == "checkout_failed"
 
 
 def test_a_local_board_starts_from_unpushed_merges_and_pushes_nothing(repos):
@@ -147,7 +147,7 @@ def test_a_local_board_starts_from_unpushed_merges_and_pushes_nothing(repos):
     commit(checkout, "merged.py")
     git(checkout, "switch", "-c", "mine")
     commit(checkout, "mine.py")
-    attempt("touch health.py", Checkout(checkout))
+    attempt("touch health.py", opened(checkout))
     assert files(checkout) == ["README.md", "health.py", "merged.py"]
     assert git(remote, "branch") == "* main"
 
@@ -156,9 +156,9 @@ def test_a_checkout_of_another_repository_is_refused(repos):
     checkout, _ = repos
     git(checkout, "remote", "set-url", "origin", "git@github.example:ada/api.git")
     with pytest.raises(ValidationError, match="is acme/api"):
-        Checkout(checkout, HOME)
+        opened(checkout, HOME)
     git(checkout, "remote", "add", "upstream", "https://github.example/Acme/API/")
-    assert Checkout(checkout, HOME).remote == "upstream"
+    assert opened(checkout, HOME).remote == "upstream"
 
 
 def test_the_token_goes_to_the_boards_host_only_and_is_not_stored(repos, tmp_path):

@@ -6,10 +6,9 @@ import pytest
 
 from hidratador import sandbox
 from hidratador.core.errors import AdapterError, ValidationError
-from hidratador.runner.checkout import Checkout
 from hidratador.runner.options import Container
 from hidratador.sandbox import apply_sandbox, build_sandbox
-from run_support.shell import DONE, attempt, cloned, git, isolate, stand_in
+from run_support.shell import DONE, attempt, cloned, git, isolate, opened, stand_in
 
 # Notes how it was called, then runs the command with the variables that a container would get.
 DOCKER = """
@@ -90,7 +89,7 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
     script = f"""env >env; git add -A; git commit -m Env; [ ! -e .git/objects/info/alternates ] &&
                  case $HIDRATADOR_RESULT in $PWD/*) {DONE};; esac"""
 
-    outcome, _ = attempt(script, Checkout(checkout), container=Container("img"))
+    outcome, _ = attempt(script, opened(checkout), container=Container("img"))
 
     assert outcome.verdict == "done"
     assert git(checkout, "diff", "--name-only", "main...hidratador/T-1") == "env"

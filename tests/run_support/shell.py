@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from hidratador.runner.checkout import Checkout
 from hidratador.runner.environment import without_github
 from hidratador.runner.options import Options, Progress
 from hidratador.runner.work import Job, work
@@ -36,6 +37,10 @@ def cloned(folder):
     return checkout, remote
 
 
+def opened(checkout, home=None):
+    return Checkout(checkout, without_github(os.environ), home)
+
+
 def isolate(monkeypatch, folder):
     """Keeps a test from the user's git settings and programs; gives its temporary folder."""
     for name in ("bin", "tmp"):
@@ -61,8 +66,9 @@ def attempt(script, checkout=None, task="T-1", budget=1000, **options):
     """Does the work of one attempt, with no board. Gives its outcome and the tokens spent."""
     agent = options.pop("agent", "command")
     arguments = ("sh", "-c", script) if agent == "command" else ()
-    progress = Progress(task, "Add a health check", budget)
-    job = Job("Add GET /healthz", "main", lambda done: "Done" if done else "Unfinished")
+    progress = Progress(task, "Add a health check")
+    progress.budget = budget
+    job = Job("Add GET /healthz", "main", "Done", "Unfinished")
     chosen = Options(agent, arguments, without_github(os.environ), **options)
     return work(job, chosen, progress, checkout), progress.tokens
 

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.environment import without_github
 from hidratador.runner.git import FETCH, GitError, config_variables, git
 
 TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$HIDRATADOR_GIT_TOKEN"; }; f'
@@ -30,23 +29,23 @@ class Start(NamedTuple):
 
 
 class Checkout:
-    def __init__(self, root: Path, home: Home | None = None) -> None:
-        self.root, self.home = root, home
-        self.env = without_github(os.environ)
+    def __init__(self, root: Path, env: Mapping[str, str], home: Home | None = None) -> None:
+        """`env` holds no credentials. It is for all git work but that with the remote."""
+        self.root, self.env, self.home = root, dict(env), home
         self.git_dir = (root / self.git("rev-parse", "--git-common-dir")).resolve()
         self.remote = self._choose_remote()
         if not self.commit("HEAD"):
             raise ValidationError(f"{root} has no commit yet", "Commit something, then run again.")
 
     @classmethod
-    def around(cls, folder: Path, home: Home | None = None) -> "Checkout | None":
+    def around(cls, folder: Path, env: Mapping[str, str], home: Home | None) -> "Checkout | None":
         try:
-            root = git(folder, without_github(os.environ), "rev-parse", "--show-toplevel")
+            root = git(folder, env, "rev-parse", "--show-toplevel")
         except GitError as error:
             if (folder / ".git").exists():  # never fall back to working in the user's own files
                 raise ValidationError(error.message, "Make `git status` work here.") from None
             return None
-        return cls(Path(root), home)
+        return cls(Path(root), env, home)
 
     def git(self, *args: str) -> str:
         return git(self.root, self.env, *args)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Verdict(NamedTuple):
     meaning: str
     stage: str | None  # where it went wrong
-    ending: Literal["finish", "fail", "release", "none"] = "fail"
+    ending: Literal["finish", "fail", "release"] = "fail"
     category: str = "tool"
     next_route: bool = False
     passing: bool = False  # nobody's fault: worth another try later
@@ -48,10 +48,11 @@ VERDICTS = {
     "pull_request_failed": Verdict(
         "the pull request could not be opened", "pull_request", halts_loop=True
     ),
+    "finish_failed": Verdict("the work could not be handed in", "finish", halts_loop=True),
     "budget": Verdict("the task's token budget is spent", "agent", category="budget"),
     "hold": Verdict("the task was put on hold", "agent", "release"),
     "interrupted": Verdict("the run was interrupted", "agent", "release"),
-    "lease_lost": Verdict("the session ended while the agent worked", "agent", "none"),
+    "lease_lost": Verdict("the session ended while the agent worked", "agent", "release"),
 }
 
 

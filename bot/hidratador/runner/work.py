@@ -1,11 +1,11 @@
 """The part of an attempt that never touches the board: worktree, agent, commit and push."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from hidratador.core.errors import AdapterError
 from hidratador.runner.checkout import Checkout
 from hidratador.runner.environment import redacted
 from hidratador.runner.git import GitError, branch_of
@@ -15,15 +15,14 @@ from hidratador.runner.report import Report
 from hidratador.runner.verdicts import VERDICTS
 from hidratador.runner.worktree import Worktree, remove_tree
 
-T = TypeVar("T")
-OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60, 60, 60)
 OUTAGE = r"(?i)error: 5\d\d|HTTP 5\d\d|resolve host|to connect|connection |timed out|empty reply"
 
 
 class Job(NamedTuple):
     prompt: str
-    default_branch: str | None
-    commit_message: Callable[[bool], str]  # given whether the work is done
+    base: str | None  # the default branch, if the board has one
+    done_message: str
+    unfinished_message: str
 
 
 class Outcome(NamedTuple):
@@ -41,7 +40,7 @@ def work(job: Job, options: Options, progress: Progress, checkout: Checkout | No
     private = Path(mkdtemp(prefix="hidratador-")).resolve()
     try:
         progress.activity = "preparing the worktree"
-        start = _patiently(progress, lambda: checkout.start_of(branch, job.default_branch))
+        start = progress.patiently(lambda: checkout.start_of(branch, job.base), _is_outage)
         worktree = Worktree(checkout, private, branch, start)
         worktree.create(standalone=options.container is not None)
     except (GitError, OSError) as error:
@@ -49,8 +48,9 @@ def work(job: Job, options: Options, progress: Progress, checkout: Checkout | No
         return Outcome(progress.stop or "checkout_failed", [], detail=str(error))
     outcome = _run_agent(job, options, progress, worktree.folder)
     progress.activity = "committing"
+    message = job.done_message if outcome.verdict == "done" else job.unfinished_message
     try:
-        changed = worktree.save(job.commit_message(outcome.verdict == "done"))
+        changed = worktree.save(message)
     except (GitError, OSError) as error:
         return _spoilt(outcome, "commit_failed", f"{error}. The files are in {worktree.folder}")
     remove_tree(private)
@@ -60,7 +60,7 @@ def work(job: Job, options: Options, progress: Progress, checkout: Checkout | No
     if checkout.home and not progress.has_successor:  # whose own push ours would then block
         progress.activity = "pushing"
         try:
-            _patiently(progress, lambda: checkout.push(branch))
+            progress.patiently(lambda: checkout.push(branch), _is_outage)
         except GitError as error:
             return _spoilt(outcome, "push_failed", f"{error}. The work is on {branch} here")
     return outcome
@@ -81,12 +81,5 @@ def _spoilt(outcome: Outcome, verdict: str, detail: str) -> Outcome:
     return outcome._replace(verdict=verdict if succeeded else outcome.verdict, detail=detail)
 
 
-def _patiently(progress: Progress, step: Callable[[], T]) -> T:
-    """Waits out a short outage of the remote."""
-    for pause in OUTAGE_PAUSES:
-        try:
-            return step()
-        except GitError as error:
-            if not re.search(OUTAGE, error.message) or not progress.wait(pause):
-                raise
-    return step()
+def _is_outage(error: AdapterError) -> bool:
+    return bool(re.search(OUTAGE, error.message))

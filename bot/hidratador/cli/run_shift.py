@@ -1,0 +1,130 @@
+"""Carries out `run`: starts the jobs, hears signals, and makes one result of it all."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..core.errors import AdapterError, BudgetExceeded, LeaseExpired, NotFound, OnHold, Refusal
+from ..core.ids import cite
+from ..core.state import REVIEW
+from ..engine import sessions
+from ..engine.queue import queue
+from ..runner.checkout import Checkout, Home
+from ..runner.claim import AlreadyRun, check_key
+from ..runner.environment import without_github
+from ..runner.git import branch_of
+from ..runner.options import Options
+from ..runner.runs import Run, action_for, needs_you
+from ..runner.shift import Orders, Shift
+from . import run_view
+from .context import Context
+from .frame import Result
+from .output import Interrupted
+from .run_usage import Flags, check_launchable, check_usage, options_from
+
+PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
+MOST_PLANNED = 50
+REFUSALS: dict[str, tuple[type[Refusal], str]] = {
+    "budget": (BudgetExceeded, "task token budget exhausted across attempts"),
+    "lease_lost": (LeaseExpired, "session is inactive or expired"),
+    "hold": (OnHold, ""),
+}
+
+
+def carry_out(context: Context, flags: Flags) -> Result:
+    check_usage(flags)
+    home = _home(context)
+    env = without_github(os.environ, home.token() if home else "")
+    options = options_from(flags, env, context.default_lease)
+    checkout = Checkout.around(Path.cwd(), env, home)
+    orders = Orders(flags.task and context.task_id(flags.task), flags.jobs, flags.loop)
+    if not context.applies:
+        return _rehearse(context, orders, options, checkout)
+    check_launchable(options)
+    writes = context.board.writes
+    context.show = run_view.show
+    with run_view.Watcher(context) as watcher:
+        shift = Shift(orders, options, checkout, context.open_board, watcher.announce)
+        watcher.shift = shift
+        with _signals_interrupt(shift):
+            shift.run()
+    for board in shift.boards:
+        writes += board.writes
+        context.board.warnings += board.warnings
+    return _result(shift, flags.single)
+
+
+def _result(shift: Shift, single: bool) -> Result:
+    keys = _keys(shift.runs, shift.replayed)
+    if shift.interrupted:
+        raise Interrupted(**keys)
+    if isinstance(shift.halt, OnHold) and not single:
+        ask = {"task_id": None, "reason": shift.halt.message, "action": shift.halt.hint}
+        keys["needs_you"].insert(0, ask)
+    elif shift.halt and (single or not isinstance(shift.halt, NotFound)):
+        if isinstance(shift.halt, Refusal):
+            shift.halt.details |= keys
+        raise shift.halt
+    elif single and (run := shift.runs[0]).status != REVIEW:
+        kind, words = REFUSALS.get(run.verdict, (AdapterError, ""))
+        raise kind(f"task {cite(run.task_id)}: {words or run.reason}", action_for(run), **keys)
+    return keys
+
+
+def _keys(runs: list[Run], replayed: bool) -> Result:
+    keys: Result = {"runs": [run.view() for run in runs], "needs_you": needs_you(runs)}
+    return keys | {"replayed": True} if replayed else keys
+
+
+def _rehearse(
+    context: Context, orders: Orders, options: Options, checkout: Checkout | None
+) -> Result:
+    """Lists the first claims' writes, and the tasks that can start now."""
+    board = context.board
+    try:
+        check_key(board, orders.task, options.key)
+    except AlreadyRun as earlier:
+        return _keys([earlier.run], replayed=True)
+    most = MOST_PLANNED if orders.loop else orders.jobs
+    ids = [orders.task] if orders.task else [t.id for t in queue(context.synced(), most).tasks]
+    for task in ids[: orders.jobs]:
+        sessions.start(board, task, options.owner, options.lease, options.key)
+    planned = [
+        {"task_id": task, "title": board.task(task)[1].title, "agent": options.agent}
+        | {"branch": branch_of(task) if checkout else None}
+        for task in ids
+    ]
+    return _keys([], replayed=False) | {"would_run": planned}
+
+
+def _home(context: Context) -> Home | None:
+    if (address := context.address) is None:
+        return None
+    from ..trackers.github.settings import find_token, load
+
+    scheme, _, rest = address.api.partition("://")
+    site = f"{scheme}://{rest.partition('/')[0].removeprefix('api.')}"
+    return Home(address.repo, site, lambda: find_token(load(), address))
+
+
+@contextmanager
+def _signals_interrupt(shift: Shift) -> Iterator[None]:
+    heard: list[float] = []
+
+    def hear(number: int, frame: object) -> None:
+        heard.append(time.monotonic())
+        shift.interrupt()
+        if heard[-1] - heard[0] > PATIENCE:
+            raise KeyboardInterrupt
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []  # nohup
+    before = {number: signal.signal(number, hear) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,148 @@
+"""`run` for a person: what each job is doing now, then what needs them."""
+
+import re
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from ..core.ids import cite
+from ..core.state import REVIEW
+from ..runner.options import Progress
+from ..runner.runs import Run
+from ..runner.shift import Shift
+from . import terminal
+from .context import Context
+from .terminal import COLOURS, text
+
+MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
+QUIET = "bright_black"
+MOST_REVIEWS = 3  # more than these share one line
+
+
+class Watcher:
+    """Live on a terminal. Elsewhere it logs a line for each event, free of anybody's text."""
+
+    def __init__(self, context: Context) -> None:
+        self.shift: Shift | None = None
+        self._spinner = Spinner("dots", style="cyan")
+        self._live = None
+        if context.on_terminal:
+            context.end_progress()
+            self._live = Live(get_renderable=self._jobs, transient=True, refresh_per_second=6)
+
+    def __enter__(self) -> "Watcher":
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._live.stop()
+
+    def announce(self, event: Progress | Run | str) -> None:
+        with suppress(OSError):  # a terminal that has gone must not stop the work being saved
+            if not self._live:
+                print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
+            elif not isinstance(event, Progress):
+                line = _ended(event) if isinstance(event, Run) else text(event, "yellow")
+                self._live.console.print(line)
+
+    def _jobs(self) -> RenderableType:
+        active = list(self.shift.active) if self.shift else []
+        rows = Table.grid(padding=(0, 1), expand=True)
+        rows.add_column(width=1)
+        rows.add_column(ratio=1, no_wrap=True)
+        rows.add_column(justify="right", no_wrap=True, style=QUIET)
+        for job in active:
+            spend = _spend(job.tokens, time.monotonic() - job.began)
+            rows.add_row(self._spinner, _named(job.task_id, job.title), spend)
+            rows.add_row("", text(_last_line(job.activity), QUIET))
+        if self.shift and self.shift.interrupted:
+            return Group(rows, text("Stopping, and saving the work…", "yellow"))
+        if not active:
+            wait = self.shift.resume_at - time.monotonic() if self.shift else 0
+            doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
+            rows.add_row(self._spinner, text(doing, QUIET))
+        return rows
+
+
+def show(result: dict[str, Any]) -> None:
+    console, runs, asks = Console(), result.get("runs", []), result.get("needs_you", [])
+    if result.get("replayed"):
+        console.print(text("This key has had its attempt; nothing was launched.", QUIET))
+        console.print(_ended(Run(**runs[0])))
+    if len(runs) > 1:
+        tokens = sum(run["diagnostics"].get("tokens") or 0 for run in runs)
+        done = sum(run["status"] == REVIEW for run in runs)
+        console.print(text(f"\n{done} of {len(runs)} attempts reached review; {tokens:,} tokens."))
+    elif result["ok"] and not runs:
+        console.print("No task can start now; `hidratador next` says why.", highlight=False)
+    if asks:
+        console.print(text("\nNeeds you", "bold"), _asks(asks, runs))
+    told = len(runs) == 1 and any(ask["action"] == result.get("hint") for ask in asks)
+    rest = ("ok", "command", "warnings", *(() if told else ("kind", "error", "hint")))
+    terminal.show(
+        {key: result[key] for key in rest if key in result} | {"ok": result["ok"] or told}
+    )
+
+
+def _asks(asks: list[dict[str, Any]], runs: list[dict[str, Any]]) -> Table:
+    reviews = {run["task_id"]: run for run in runs if run["status"] == REVIEW}
+    many = len(reviews) > MOST_REVIEWS
+    rows = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+    rows.add_column(style="bold", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for ask in asks:
+        if not (many and ask["task_id"] in reviews):
+            reason = ask["reason"][0].upper() + ask["reason"][1:]
+            words = Group(text(reason), text(ask["action"], "cyan"))
+            rows.add_row(text(cite(ask["task_id"] or "")), words)
+    if many:
+        names = (cite(run["pull_request"] or task) for task, run in reviews.items())
+        rows.add_row("Review", text(", ".join(names), "cyan"))
+    return rows
+
+
+def _ended(run: Run) -> Text:
+    facts, colour = run.diagnostics, COLOURS.get(run.status, "")
+    where = f"pull request #{run.pull_request}" if run.pull_request else facts.get("branch")
+    outcome = where if run.status == REVIEW else run.verdict.replace("_", " ")
+    notes = [outcome, _spend(facts.get("tokens"), facts.get("seconds") or 0)]
+    return Text(" ").join(
+        [
+            text(MARKS.get(run.status, "·"), colour),
+            _named(run.task_id, run.title[:60]),
+            text(run.status, colour),
+            text(" · ".join(filter(None, notes)), QUIET),
+        ]
+    )
+
+
+def _log_line(event: Progress | Run | str) -> str:
+    if isinstance(event, Run):
+        return f"{cite(event.task_id)} is {event.status}: {event.verdict}"
+    return f"{cite(event.task_id)} started" if isinstance(event, Progress) else event
+
+
+def _named(task: str, title: str) -> Text:
+    return Text(" ").join([text(cite(task), "bold"), text(" ".join(title.split()))])
+
+
+def _spend(tokens: int | None, seconds: float) -> str:
+    return _clock(seconds) if tokens is None else f"{tokens:,} tokens · {_clock(seconds)}"
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def _last_line(activity: str) -> str:
+    lines = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", activity).strip().splitlines()
+    return lines[-1] if lines else ""

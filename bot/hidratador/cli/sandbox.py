@@ -1,0 +1,25 @@
+"""The command that describes a task's container, and tries it."""
+
+import click
+
+from .context import Context
+from .frame import Result, command
+
+
+@command("sandbox")
+@click.argument("task")
+@click.option("--workdir", required=True, metavar="/ABS", help="The only folder that is mounted.")
+@click.option("--image", metavar="NAME", help="Default: debian:stable-slim.")
+@click.option("--network", is_flag=True, help="Give the container a network.")
+def sandbox(context: Context, task: str, workdir: str, image: str | None, network: bool) -> Result:
+    """Show a task's locked-down container; with --apply, run it."""
+    from ..sandbox import DEFAULT_IMAGE, apply_sandbox, build_sandbox
+
+    task = context.task_id(task)
+    box = build_sandbox(task, workdir, image or DEFAULT_IMAGE, network=network)
+    context.synced(task).view(task)  # refuses an unknown task
+    if context.apply:
+        apply_sandbox(box)
+    else:
+        context.notices.append("Dry run: docker was not called. Add --apply to call it.")
+    return {"task_id": task, **box._asdict(), "applied": context.apply, "writes": []}

@@ -1,0 +1,157 @@
+"""One attempt on a claimed task: the work, then the truth about it on the board."""
+
+import json
+import re
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from threading import Thread
+
+from hidratador.core.command import MAX_REPORT, Command
+from hidratador.core.errors import AdapterError, Refusal, ValidationError
+from hidratador.core.task import Task
+from hidratador.engine import packets
+from hidratador.engine.board import Board
+from hidratador.engine.commit import bring_to_rest
+from hidratador.engine.compose import postable
+from hidratador.engine.pulls import ensure_pull
+from hidratador.runner.checkout import Checkout
+from hidratador.runner.diagnostics import diagnose
+from hidratador.runner.lease import Lease, verdict_of
+from hidratador.runner.options import Options, Progress
+from hidratador.runner.report import Json
+from hidratador.runner.runs import Run
+from hidratador.runner.verdicts import VERDICTS
+from hidratador.runner.work import Job, Outcome, work
+
+
+class Attempt:
+    def __init__(self, board: Board, task: Task, options: Options, progress: Progress) -> None:
+        self.board, self.options, self.progress = board, options, progress
+        self.lease = Lease(board, task, progress)
+        self.diagnostics: Json = {}
+
+    def run(self, checkout: Checkout | None) -> Run:
+        try:
+            job = self.lease.patiently(self._job)
+        except Refusal as refusal:
+            outcome = Outcome(self.progress.stop or "packet_failed", [], detail=refusal.message)
+        else:
+            outcome = self._work(job, checkout)
+        if outcome.verdict == "done":
+            outcome = self._hand_in(outcome)
+        if outcome.verdict != "done":
+            outcome = self._give_up(outcome)
+        task, session = self.lease.task, self.lease.session.id
+        said = outcome.report.summary[:300] if outcome.verdict == "blocked" else ""
+        pull = task.state.pull or None
+        detail = "; ".join(filter(None, [said, outcome.detail]))
+        return Run(task.id, task.title, session, task.status, pull, self.diagnostics, detail)
+
+    def _job(self) -> Job:
+        board, task = self.board, self.lease.task
+        packets.read_sources(board, task.id)
+        prompt = packets.packet(board, task.id, prompt=True).text
+        done, unfinished = (self._render("commit.txt.j2", done=done) for done in (True, False))
+        return Job(prompt, board.config.default_branch if board.config else None, done, unfinished)
+
+    def _work(self, job: Job, checkout: Checkout | None) -> Outcome:
+        """On another thread, so that a slow board never delays stopping the agent."""
+        result: Future[Outcome] = Future()
+
+        def target() -> None:
+            try:
+                result.set_result(work(job, self.options, self.progress, checkout))
+            except Exception as error:
+                result.set_exception(error)
+
+        worker = Thread(target=target, daemon=True)
+        worker.start()
+        try:
+            self.lease.keep_during(worker)
+            return result.result()
+        except Exception:  # a bug, which must leave neither an agent nor a claim behind
+            self.progress.interrupt()
+            worker.join()
+            self._give_up(Outcome("interrupted", []))
+            raise
+
+    def _hand_in(self, outcome: Outcome) -> Outcome:
+        self.progress.activity = "handing in"
+        summary, evidence = map(_fitted, outcome.report)
+        pull = ""
+        try:
+            if outcome.branch and self.board.tracker.has_pulls:
+                self.lease.patiently(self.lease.look)  # no pull request under a hold
+                pull = self._open_pull(outcome.branch, summary, evidence)
+        except (AdapterError, ValidationError) as refusal:
+            return outcome._replace(verdict="pull_request_failed", detail=refusal.message)
+        except Refusal as refusal:
+            return outcome._replace(verdict=verdict_of(refusal))
+        try:
+            self._end(Command("finish", text=summary, evidence=evidence, pull=pull), outcome)
+        except (AdapterError, ValidationError) as refusal:
+            return outcome._replace(verdict="finish_failed", detail=refusal.message)
+        except Refusal as refusal:
+            return outcome._replace(verdict=verdict_of(refusal))
+        return outcome
+
+    def _open_pull(self, branch: str, summary: str, evidence: str) -> str:
+        said = {"summary": summary, "evidence": evidence, "tokens": self.progress.tokens}
+        body = self._render("pull_request.md.j2", **said)
+        title = _title(self.lease.task)
+        return self.lease.patiently(lambda: ensure_pull(self.board, branch, title, body))
+
+    def _give_up(self, outcome: Outcome) -> Outcome:
+        verdict = VERDICTS[outcome.verdict]
+        words = [f"{verdict.meaning[0].upper()}{verdict.meaning[1:]}.", outcome.report.summary]
+        text = _fitted("\n\n".join(filter(None, words)))
+        try:
+            self._end(Command(verdict.ending, text=text, category=verdict.category), outcome)
+        except (AdapterError, ValidationError) as refusal:
+            unheard = f"the board was not told ({refusal.message})"
+            return outcome._replace(detail="; ".join(filter(None, [outcome.detail, unheard])))
+        except Refusal:
+            # The session is over already, but a lease that ran out may have no record yet.
+            with suppress(Refusal), self.board.tracker.transaction():
+                bring_to_rest(self.board, self.lease.task.id)
+                self.lease.refresh()
+        return outcome
+
+    def _end(self, command: Command, outcome: Outcome) -> None:
+        lease, progress = self.lease, self.progress
+        self.diagnostics = diagnose(
+            outcome.verdict,
+            outcome.launches,
+            self.options,
+            progress.tokens,
+            time.monotonic() - progress.began,
+        ) | {"branch": outcome.branch}
+        kept = command.verb == "fail" or self.options.key  # a repeat of the key is answered from it
+        stored = json.dumps(self.diagnostics) if kept else ""
+        command = command._replace(tokens=progress.tokens, diagnostics=stored)
+        try:
+            lease.patiently(lambda: lease.report(command))
+        except Refusal:
+            # A try whose reply was lost may have ended the session after all.
+            with suppress(Refusal):
+                lease.refresh()
+            ours = [known.status for known in lease.task.sessions if known.id == lease.session.id]
+            if command.verb != "finish" or ours != ["finished"]:
+                raise
+
+    def _render(self, template: str, **variables: object) -> str:
+        task = self.lease.task
+        facts = {"id": task.id, "title": _title(task), "attempt": task.state.attempt}
+        return self.board.templates.render(template, task=facts, **variables)
+
+
+def _title(task: Task) -> str:
+    """A title ends up in commit messages, where `fixes #7` would close and `@ada` would ping."""
+    line = " ".join(postable(task.title).split())[:200] or f"Task {task.id}"
+    return re.sub(r"(?i)(#|\bGH-|/issues/)(?=[0-9])|\B@(?=\w)", r"\g<0> ", line)
+
+
+def _fitted(text: str) -> str:
+    text = postable(text)
+    return text if len(text) <= MAX_REPORT else text[: MAX_REPORT - 1] + "…"

@@ -1,0 +1,93 @@
+"""Keeps a session alive while its agent works, and notices when it should stop."""
+
+import time
+from collections.abc import Callable
+from threading import Thread
+from typing import TypeVar
+
+from hidratador.core.command import Command
+from hidratador.core.errors import (
+    AdapterError,
+    BudgetExceeded,
+    OnHold,
+    Refusal,
+    ValidationError,
+)
+from hidratador.core.rules import decide
+from hidratador.core.task import Task
+from hidratador.engine import sessions
+from hidratador.engine.board import Board
+from hidratador.engine.commit import expected
+from hidratador.engine.sync import freshen
+from hidratador.runner.options import Progress
+from hidratador.trackers.protocol import WriteRefused
+
+T = TypeVar("T")
+LONGEST_RENEWAL = 300  # seconds; also how stale the board's token count can be
+SHORTEST_LOOK, LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
+
+
+class Lease:
+    def __init__(self, board: Board, task: Task, progress: Progress) -> None:
+        assert task.active is not None
+        self.board, self.session, self.progress = board, task.active, progress
+        self.task = task  # as last seen
+        self._every = min(self.session.lease / 3, LONGEST_RENEWAL)
+        self._renewal = time.monotonic() + self._every - (board.mirror.now - task.renewed)
+        self._note(task)
+
+    def keep_during(self, worker: Thread) -> None:
+        """Renewing is a write, so it is rare; looking for a hold is only a read."""
+        while True:
+            age = time.monotonic() - self.progress.began
+            look = min(SHORTEST_LOOK + age / 4, LONGEST_LOOK if self.board.mirror.repo else 1)
+            due = self._renewal - time.monotonic()
+            worker.join(min(look, due if due > 0 else self._every / 4))
+            if not worker.is_alive():
+                return
+            try:
+                self._renew() if time.monotonic() >= self._renewal else self.look()
+            except (AdapterError, ValidationError):
+                continue  # the board cannot be read just now, and the lease still runs
+            except Refusal as refusal:
+                self.progress.stop = self.progress.stop or verdict_of(refusal)
+
+    def look(self) -> None:
+        """Raises what a checkpoint would, and writes nothing."""
+        board = self.board
+        self.refresh()
+        beat = Command("checkpoint", board.account, board.mirror.now, session=self.session.id)
+        decide(self.task, beat, board.mirror)
+
+    def refresh(self) -> None:
+        self.board.begin()
+        freshen(self.board, [self.task.id])
+        self._note(expected(self.board, self.task.id))
+
+    def report(self, command: Command) -> None:
+        self._note(sessions.report(self.board, command._replace(session=self.session.id)))
+
+    def patiently(self, step: Callable[[], T]) -> T:
+        return self.progress.patiently(step, lambda error: not isinstance(error, WriteRefused))
+
+    def _renew(self) -> None:
+        began, progress = time.monotonic(), self.progress
+        # The last token would fail the task at once, with its work and diagnostics unsaved.
+        tokens = None if progress.spent else progress.tokens
+        self.report(Command("checkpoint", tokens=tokens))
+        self._renewal = began + self._every
+
+    def _note(self, task: Task) -> None:
+        self.task, progress, mirror = task, self.progress, self.board.mirror
+        ours = task.active is not None and task.active.id == self.session.id
+        progress.has_successor = task.active is not None and not ours
+        if ours and task.expires is not None:
+            progress.lease_ends = time.monotonic() + task.expires - mirror.now + 1
+            progress.budget = task.token_budget(mirror.policy) - task.state.spent
+
+
+def verdict_of(refusal: Refusal) -> str:
+    """Why a session that the board refuses has to stop."""
+    if isinstance(refusal, OnHold):
+        return "hold"
+    return "budget" if isinstance(refusal, BudgetExceeded) else "lease_lost"

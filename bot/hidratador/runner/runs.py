@@ -1,0 +1,122 @@
+"""What became of an attempt, now or as its thread recorded it, and what it asks of a person."""
+
+from typing import NamedTuple
+
+from hidratador.core.records import history, read_notes
+from hidratador.core.state import BLOCKED, IN_PROGRESS, READY, REVIEW, Session
+from hidratador.core.task import Task
+from hidratador.engine.board import Board
+from hidratador.engine.sessions import session_key
+from hidratador.runner.report import Json, parse, table
+from hidratador.runner.verdicts import VERDICTS
+
+# For a session that ended without diagnostics: where it left the task, and the verdict.
+ENDINGS = {
+    "active": (IN_PROGRESS, None),
+    "finished": (REVIEW, "done"),
+    "released": (READY, None),
+    "expired": (BLOCKED, "lease_lost"),
+    "failed": (BLOCKED, None),
+}
+
+
+class Run(NamedTuple):
+    task_id: str
+    title: str
+    session_id: str
+    status: str
+    pull_request: str | None
+    diagnostics: Json
+    detail: str = ""  # the agent's summary, or what git or GitHub said
+
+    @property
+    def verdict(self) -> str:
+        result = self.diagnostics.get("result")
+        return result if isinstance(result, str) and result in VERDICTS else ""
+
+    @property
+    def reason(self) -> str:
+        meaning = VERDICTS[self.verdict].meaning if self.verdict else f"it is {self.status}"
+        return f"{meaning}: {self.detail}" if self.detail else meaning
+
+    def view(self) -> Json:
+        return {key: value for key, value in self._asdict().items() if key != "detail"}
+
+
+def keyed_sessions(board: Board, key: str) -> list[tuple[Task, Session]]:
+    """The sessions with an idempotency key, first the one that holds it."""
+    found = [
+        (task, session)
+        for task in board.mirror.worked_tasks()
+        for session in task.sessions
+        if session.key == session_key(key) and session.status != "withdrawn"
+    ]
+
+    def order(pair: tuple[Task, Session]) -> tuple[bool, int]:
+        task, session = pair
+        claim = task.state.claim if session == task.active else None
+        return session.status == "released", claim.since if claim else 0
+
+    return sorted(found, key=order)
+
+
+def recorded_run(board: Board, task: Task, session: Session) -> Run:
+    status, verdict = ENDINGS.get(session.status, (task.status, None))
+    diagnostics: Json = {"result": verdict, "tokens": session.tokens or None}
+    pull = None
+    for record, comment in history(board.task(task.id)[0], board.trust).valid:
+        ending = record.verb in ("finish", "fail", "release")
+        if ending and record.state.session and record.state.session.id == session.id:
+            diagnostics = parse(read_notes(comment.body).get("diagnostics", "")) or diagnostics
+            pull = record.state.pull or None
+            break
+    return Run(task.id, task.title, session.id, status, pull, diagnostics)
+
+
+def needs_you(runs: list[Run]) -> list[Json]:
+    """One line for each task, from its last run, and one for each misconfigured route."""
+    last = {run.task_id: run for run in runs}.values()
+    asks = [
+        {"task_id": run.task_id, "reason": reason, "action": action}
+        for run in sorted(last, key=lambda run: run.status == REVIEW)
+        for reason, action in _asks(run)
+    ]
+    return [*_misconfigured(runs), *asks]
+
+
+def action_for(run: Run) -> str:
+    task, branch = run.task_id, run.diagnostics.get("branch")
+    retry = f"hidratador decide {task} retry --reason TEXT"
+    if run.status == REVIEW:
+        if run.pull_request:
+            return f"Review and merge #{run.pull_request}."
+        accept = f"hidratador decide {task} accept --reason TEXT"
+        return f"Review and merge {branch}, then: {accept}" if branch else accept
+    if run.status == BLOCKED:
+        more = f"hidratador task-update {task} --field token_budget --value N, then: "
+        return more + retry if run.verdict == "budget" else retry
+    if run.status == READY:
+        return "hidratador resume" if run.verdict == "hold" else f"Run {task} again."
+    return f"hidratador task-show {task}"
+
+
+def _asks(run: Run) -> list[tuple[str, str]]:
+    if run.status == REVIEW:
+        return [("it is ready for review", action_for(run))]
+    settled = run.verdict in ("interrupted", "lease_lost", "hold") and not run.detail
+    return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
+
+
+def _misconfigured(runs: list[Run]) -> list[Json]:
+    listed = (run.diagnostics.get("routes") for run in runs)
+    routes = (table(route) for each in listed if isinstance(each, list) for route in each)
+    names = (
+        f"{route.get('model')} at {route.get('endpoint') or 'the default endpoint'}"
+        for route in routes
+        if route.get("result") == "misconfigured"
+    )
+    action = "Check the model's name, and its key."
+    return [
+        {"task_id": None, "reason": f"{name} is misconfigured", "action": action}
+        for name in dict.fromkeys(names)
+    ]
