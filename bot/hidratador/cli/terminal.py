@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..core.ids import cite
+from .context import LOCAL_BOARD
 
 COLOURS = {
     "INBOX": "bright_black",
@@ -49,7 +50,9 @@ def show(result: dict[str, Any]) -> None:
     parts: list[RenderableType] = []
     for key, value in keys.items():
         if key == "writes":
-            parts += writes(value, result["applied"]) if value or result["ok"] else []
+            worth_telling = result["board"] != LOCAL_BOARD or "tasks_by_status" in result
+            if worth_telling and (value or result["ok"]):
+                parts += writes(value, result["applied"])
         elif key == "tasks_by_status":
             console.print(stations(value))
         elif key == "text":
@@ -72,7 +75,7 @@ def show(result: dict[str, Any]) -> None:
             text(f"{result['kind']}: ", "bold red") + text(result["error"]), soft_wrap=True
         )
     if result.get("hint"):
-        Console(stderr=True).print(text(result["hint"], "bright_black"), soft_wrap=True)
+        Console(stderr=True).print(text(f"Hint: {result['hint']}", "bright_black"), soft_wrap=True)
 
 
 def stations(counts: Mapping[str, int]) -> Text:
@@ -130,11 +133,12 @@ def writes(listed: Iterable[Mapping[str, Any]], applied: bool) -> list[Renderabl
 
 
 def comment(body: str, title: Text) -> Panel:
-    from rich.markdown import Markdown
+    from .markdown import Page
 
     shown = re.sub(r"(?m)^<details><summary>(.*)</summary>$", r"▾ \1", _MARKER.sub("", body))
-    page = Markdown(text(shown).plain, code_theme="ansi_dark", hyperlinks=False)
-    return Panel(page, title=title, title_align="left", border_style="bright_black")
+    return Panel(
+        Page(text(shown).plain), title=title, title_align="left", border_style="bright_black"
+    )
 
 
 def _with_spend(row: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -162,11 +162,11 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
         return rule("void")
     if session := task.active:
         if task.tokens_used >= task.token_budget(facts.policy):
-            return rule("fail", "The token budget is spent.", "budget")
+            return rule("fail", category="budget")
         if session.repeats >= MAX_REPEATS:
-            return rule("fail", "Three checkpoints in a row had the same evidence.", "no_progress")
+            return rule("fail", category="no_progress")
         if task.expires is not None and now > task.expires:
-            return rule("fail", "The lease ran out.", "lease_expired")
+            return rule("fail", category="lease_expired")
     if pull and task.status == REVIEW and 0 < pull.closed <= now:
         return rule("reject", f"Pull request {cite(pull.id)} was closed unmerged.", "rejected")
     if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):

@@ -53,7 +53,7 @@ MOVES = {
     "retry": Move((BLOCKED, REVIEW), READY, [if_.unheld, if_.still_open], do.retry, _CANNOT),
     "cancel": Move(OPEN, CANCELLED, [], do.stop, _CANNOT),
     "budget": Move(OPEN, None, [], do.set_budget),
-    "rescope": Move(RESERVING, None, [if_.unheld, if_.scope_free], do.rescope),
+    "rescope": Move(RESERVING, None, [if_.scope_free], do.rescope),
     "context": Move(OPEN, None),
     "hold": Move(OPEN, None),
     "resume": Move(STATIONS, None),

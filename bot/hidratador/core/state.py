@@ -17,7 +17,15 @@ INBOX, READY, IN_PROGRESS, BLOCKED, REVIEW, DONE, CANCELLED = STATIONS = (
 RESERVING = (IN_PROGRESS, BLOCKED, REVIEW)
 OPEN = (INBOX, READY, *RESERVING)
 CLOSED = (DONE, CANCELLED)
-CATEGORIES = ("lease_expired", "budget", "no_progress", "tool", "dependency", "rejected")
+CAUSES = {  # each category of failure, with what is said of one that has no summary
+    "lease_expired": "The lease ran out.",
+    "budget": "The token budget is spent.",
+    "no_progress": "Three checkpoints in a row had the same evidence.",
+    "tool": "The attempt failed.",
+    "dependency": "Something that the task needs is missing.",
+    "rejected": "The work was rejected.",
+}
+CATEGORIES = tuple(CAUSES)
 
 
 class Approval(NamedTuple):

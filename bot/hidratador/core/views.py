@@ -5,7 +5,7 @@ from typing import Any
 
 from .clock import stamp
 from .policy import Policy
-from .state import OPEN
+from .state import CAUSES, OPEN
 from .task import Task
 
 JSON = dict[str, Any]
@@ -59,7 +59,7 @@ def failure_views(task: Task) -> list[JSON]:
             "fingerprint": failure.fingerprint,
             "attempt": failure.attempt,
             "at": stamp(failure.at),
-            "summary": failure.summary,
+            "summary": failure.summary or CAUSES.get(failure.category, ""),
             "diagnostics": _parsed(failure.diagnostics),
         }
         for failure in task.failures

@@ -8,7 +8,7 @@ from ..core.digest import digest
 from ..core.errors import Conflict, ValidationError
 from ..core.ids import cite, task_id
 from ..core.redact import redact
-from ..core.state import CLOSED
+from ..core.state import CLOSED, STATIONS
 from ..core.task import Task
 from ..core.writes import MAX_BODY, Write
 from .board import NEW, Board
@@ -32,7 +32,7 @@ def add_task(board: Board, key: str | None, title: str, fields: Mapping[str, str
     board.begin()
     with board.tracker.transaction():
         if key:
-            sync(board, history=CLOSED)
+            sync(board, stations=STATIONS)
         id_ = key and mirror.added_as(key)
         freshen(board, [id_] if id_ else [])
         if key and not mirror.repo and mirror.has(key):

@@ -7,7 +7,7 @@ from ..core.fold import session_comment
 from ..core.guards import budget_spent, earlier_rivals, reserved
 from ..core.records import history, read_notes
 from ..core.rules import MOVES, check_sizes, decide
-from ..core.state import READY
+from ..core.state import OPEN, READY, RESERVING
 from ..core.task import Task
 from ..core.thread import Thread, review_id
 from ..core.views import problem
@@ -16,10 +16,11 @@ from .board import Board
 from .compose import postable, session_body
 from .confirm import MOST_DOUBTS, confirm, converge, in_doubt, is_settled, settle
 from .plan import Plan, new_nonce, record_plan, tidy
-from .sync import freshen
+from .sync import freshen, sync
 from .tend import Tending
 
-_NEED_RIVALS = ("start", "rescope", "checkpoint", "finish")
+# Where each verb's rivals may be. Only a new claim must yield to an unanswered one.
+_RIVALS = {"start": OPEN, "rescope": OPEN, "checkpoint": RESERVING, "finish": RESERVING}
 _MOST_TRIES = 20
 _ANSWER_ALLOWANCE = 70
 
@@ -32,7 +33,9 @@ def commit(board: Board, task_id: str, command: Command) -> Task:
     board.begin()
     with board.tracker.transaction(command.session):
         ids = [task_id, command.pull] if command.pull else [task_id]
-        freshen(board, ids, whole_board=command.verb in _NEED_RIVALS)
+        if command.verb in _RIVALS:
+            sync(board, ids, stations=_RIVALS[command.verb])
+        freshen(board, ids)
         board.check_account()
         _write(board, task_id, command)
         setback = _setback(board, board.task(task_id)[1], command)
@@ -130,7 +133,7 @@ def _checkpoint_plan(board: Board, thread: Thread, task: Task, step: Step) -> Pl
 def _setback(board: Board, task: Task, command: Command) -> Refusal | None:
     """Why a command that was written must be refused all the same."""
     hint = f"Stop work, and see where the task stands: hidratador task-show {task.id}"
-    if command.verb not in (*_NEED_RIVALS, "release", "fail"):
+    if command.verb not in (*_RIVALS, "release", "fail"):
         return None
     if rivals := earlier_rivals(task, board.mirror):
         return reserved(rivals)

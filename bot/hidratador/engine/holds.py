@@ -41,7 +41,7 @@ def resume_board(board: Board) -> None:
     mirror = board.mirror
     board.begin()
     with board.tracker.transaction():
-        sync(board, also=mirror.board_holds())
+        sync(board, also=mirror.board_holds(), stations=())
         freshen(board, holds := mirror.board_holds())
         converge(board, holds, lambda: [w for issue in holds for w in _lift(board, issue)])
 

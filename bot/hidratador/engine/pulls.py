@@ -5,7 +5,7 @@ from ..core.errors import Conflict, NotFound
 from ..core.guards import unheld
 from ..core.ids import cite, task_id
 from ..core.scope import covers, matches
-from ..core.state import BLOCKED, CANCELLED
+from ..core.state import BLOCKED, CANCELLED, READY, RESERVING
 from ..core.task import Task
 from ..core.writes import Write
 from .board import Board
@@ -43,7 +43,7 @@ def gate(board: Board, number: str) -> list[str]:
     """The tasks of a pull request that may be merged. Conflict if it may not."""
     mirror = board.mirror
     board.begin()
-    sync(board, also=[number], history=(CANCELLED,))
+    sync(board, also=[number], stations=(READY, *RESERVING, CANCELLED))
     pull = mirror.recorded(number)
     if pull is None or not pull.is_pull:
         raise NotFound(

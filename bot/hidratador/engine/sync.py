@@ -14,9 +14,9 @@ FRESH_SECONDS = 30
 
 
 def sync(
-    board: Board, also: Collection[str] = (), full: bool = False, history: Sequence[str] = ()
+    board: Board, also: Collection[str] = (), full: bool = False, stations: Sequence[str] = OPEN
 ) -> bool:
-    """Reads what changed, and `also`. `history` names closed stations to mirror as well.
+    """Reads what changed, and `also`. A first sync reads the issues at these `stations`.
 
     False if GitHub announced a comment that its thread does not show yet.
     """
@@ -25,7 +25,7 @@ def sync(
     # The policy rides along with any read, so its own feed matters only when there may be none.
     changes = tracker.changes(cursor, config=not also or cursor is None)
     board.tick()
-    read_now = _list(board, full, history)
+    read_now = _list(board, full, stations)
     changed = [c.id for c in changes.threads if _worth_reading(board, c, first=cursor is None)]
     changed += filter(mirror.has, map(review_id, list(changed)))
     if full:
@@ -34,7 +34,7 @@ def sync(
     unverified = tracker.applies and mirror.has_estimates()
     if wanted or ((changes.config or unverified) and not read_now):
         read_now |= read(board, wanted)
-        read_now |= _list(board, False, history)  # the policy may have renamed the labels
+        read_now |= _list(board, False, stations)  # the policy may have renamed the labels
     if unknown := _unknown_neighbours(board, read_now):
         read(board, unknown)
     complete = all(_shows(board, change) for change in changes.threads)
@@ -44,14 +44,12 @@ def sync(
         if mirror.repo:  # a look at the local board should not cost a write to disk
             mirror.set("synced_at", str(mirror.now))
         folding.catch_up(mirror)
-    board.synced = True
+    board.synced = set(stations) >= set(OPEN)
     return complete
 
 
-def freshen(board: Board, ids: Collection[str], whole_board: bool = False) -> None:
+def freshen(board: Board, ids: Collection[str]) -> None:
     """Makes sure that these threads, the policy, and all that they depend on were just read."""
-    if whole_board and not board.synced:
-        sync(board, also=ids)
     for _ in range(3):  # each read may show further links
         wanted = [*ids, *_links(board, ids)]
         stale = [id_ for id_ in wanted if not is_fresh(board, id_)]
@@ -84,6 +82,8 @@ def read(board: Board, ids: Iterable[str], listing: Listing | None = None) -> se
         ]
         folding.store(mirror, threads, began)
         folding.drop(mirror, page.gone)
+        if mirror.repo and not mirror.get("synced_at"):
+            mirror.set("synced_at", str(page.at))
         sighting = Sighting(page.at, settled_through)
         board.seen |= dict.fromkeys([*page.gone, *(thread.id for thread in threads)], sighting)
         found.update(thread.id for thread in page.threads)
@@ -96,12 +96,12 @@ def read(board: Board, ids: Iterable[str], listing: Listing | None = None) -> se
     return found
 
 
-def _list(board: Board, full: bool, history: Sequence[str]) -> set[str]:
+def _list(board: Board, full: bool, stations: Sequence[str]) -> set[str]:
     """Reads, once for each ledger and each label, the issues that carry it."""
     mirror, found = board.mirror, set[str]()
     while True:
         labels, listed = mirror.policy.labels, (mirror.get("listed") or "").splitlines()
-        wanted = [*map(labels.of, (*OPEN, *history)), labels.hold_task, labels.hold_all]
+        wanted = [*map(labels.of, stations), labels.hold_task, labels.hold_all]
         missing = tuple(label for label in wanted if label not in listed)
         if not missing and not full:
             return found

@@ -11,7 +11,7 @@ from ..trackers.protocol import Receipt, WriteRefused
 from .board import Board
 from .confirm import MOST_DOUBTS, confirm, in_doubt, is_settled, settle
 from .plan import Plan, plan
-from .sync import freshen, is_fresh, read
+from .sync import freshen, is_fresh, read, sync
 
 
 class Tending:
@@ -29,7 +29,7 @@ class Tending:
             if board.tracker.applies:
                 freshen(board, active)
             if not board.synced and self._any_claims(active):
-                freshen(board, active, whole_board=True)
+                sync(board, also=active)
             plans = self._plans(active)  # all are rendered before any is sent
             tasks = (found[1] for found in map(board.find, plans) if found)
             if unsettled := [task for task in tasks if not is_settled(board, task)]:

@@ -41,7 +41,9 @@ class Ledger:
     @property
     def locks(self) -> str:
         """The directory for the lock files of those who share this ledger."""
-        return f"{self.path}.locks"
+        with self._refusing():
+            os.makedirs(folder := f"{self.path}.locks", 0o700, exist_ok=True)
+        return folder
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         try:

@@ -15,7 +15,7 @@ from ..core.records import (
     history,
     read_notes,
 )
-from ..core.state import DONE
+from ..core.state import CAUSES, DONE
 from ..core.task import Task
 from ..core.thread import Comment, Thread, review_id
 from ..core.trust import LOCAL_ACCOUNT, Trust, is_bot
@@ -102,7 +102,7 @@ def _setbacks(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
         failed = [posted for posted in records if posted.record.verb in ("fail", "reject")]
         label = f"{failure.category}, attempt {failure.attempt}"
         told = [p for p in failed[-1:] if p.record.state.failure == failure]
-        bare = Piece("failure", "failure", "", "No summary was kept.", task.url, label)
+        bare = Piece("failure", "failure", "", CAUSES.get(failure.category, ""), task.url, label)
         yield next(_note("failure", "summary", thread, told[0], label), bare) if told else bare
     for posted in [posted for posted in records if posted.record.verb == "retry"][-1:]:
         yield from _note("retry", "reason", thread, posted)
