@@ -122,7 +122,7 @@ class Context:
         self.progress("Connecting to GitHub")
         from ..trackers.github.tracker import GitHubTracker
 
-        return GitHubTracker(self.address, self.apply, mirror.ledger.locks)
+        return GitHubTracker(self.address, self.apply, mirror)
 
     def _origin(self) -> str:
         top = checkout()

@@ -107,7 +107,8 @@ def _envelope(context: Context, ok: bool, keys: dict[str, Any]) -> dict[str, Any
     address = context.opened("address")
     board: Board | None = context.opened("board")
     name = address.repo if address else LOCAL_BOARD
-    result = {"ok": ok, "command": context.command, "board": name if ok or board else None} | keys
+    result: dict[str, Any] = {"ok": ok, "command": context.command}
+    result |= {"board": name if ok or board else None} | keys
     if context.can_write and (ok or board):
         result.setdefault("applied", context.applies)
         sent = board.writes if board else []

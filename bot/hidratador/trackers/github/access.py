@@ -1,20 +1,24 @@
 """Asks GitHub who has triage access or more."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Callable, Collection
+from typing import Any
 from urllib.parse import quote
 
 from ...core.views import JSON
+from ...ledger.mirror import Mirror
 from ..protocol import PermissionsHidden
-from .client import Client
+from .client import Client, Reply
 
 CROWD = 5  # past this many lookups, one list of collaborators is cheaper
 _ROSTER_SECONDS = 60
 _ROSTER_PAGES = 10
+_PAGE = 100
 
 
 class Access:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, mirror: Mirror) -> None:
+        self._client, self._mirror = client, mirror
         self._lookups = 0
         self._roster: set[str] | None = None
         self._listed_at = 0
@@ -29,16 +33,15 @@ class Access:
 
     def _ask(self, login: str) -> bool:
         client = self._client
-        reply = client.read(client.path(f"collaborators/{quote(login, safe='')}/permission"))
+        reply = self._read(
+            client.path(f"collaborators/{quote(login, safe='')}/permission"), _grants
+        )
         if reply.status == 403:
             raise PermissionsHidden(
                 f"this token may not ask who has access to {client.repo}: {reply.message}",
                 "Use a token with push access, or that of an app listed in trusted_bots.",
             )
-        if reply.status == 404:  # the account is gone
-            return False
-        answer = client.checked(reply).data
-        return _triages(answer.get("user") or {}) or _triages(answer)
+        return reply.status != 404 and bool(client.checked(reply).data)  # 404: the account is gone
 
     def _collaborators(self) -> set[str] | None:
         """Every operator, or None if the list is hidden or very long."""
@@ -46,14 +49,32 @@ class Access:
         if client.now() - self._listed_at > _ROSTER_SECONDS:
             self._roster, self._listed_at = None, client.now()
             found: set[str] = set()
-            url: str | None = client.path("collaborators?per_page=100")
-            for _ in range(_ROSTER_PAGES):
-                if url is None or (reply := client.read(url)).status != 200:
+            for page in range(1, _ROSTER_PAGES + 1):
+                url = client.path(f"collaborators?per_page={_PAGE}&page={page}")
+                if (reply := self._read(url, _roles)).status != 200:
                     break
-                found.update(user["login"].lower() for user in reply.data if _triages(user))
-                if (url := reply.next_page) is None:
+                found.update(login for login, operator in reply.data.items() if operator)
+                if len(reply.data) < _PAGE:
                     self._roster = found
+                    break
         return self._roster
+
+    def _read(self, url: str, gist: Callable[[Any], object]) -> Reply:
+        """The gist of a reply. It is kept with its ETag, so that asking again is free."""
+        etag, kept = json.loads(self._mirror.get(url) or "[null, null]")
+        reply = self._client.read(url, headers={"If-None-Match": etag} if etag else None)
+        if reply.status == 200:
+            kept = gist(reply.data)
+            self._mirror.set(url, json.dumps([reply.headers.get("etag"), kept]))
+        return reply._replace(status=200, data=kept) if reply.status in (200, 304) else reply
+
+
+def _grants(answer: JSON) -> bool:
+    return _triages(answer.get("user") or {}) or _triages(answer)
+
+
+def _roles(users: list[JSON]) -> dict[str, bool]:
+    return {user["login"].lower(): _triages(user) for user in users}
 
 
 def _triages(user: JSON) -> bool:

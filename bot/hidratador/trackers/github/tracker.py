@@ -8,6 +8,7 @@ from ...core.digest import digest
 from ...core.errors import Conflict
 from ...core.views import JSON
 from ...core.writes import Write
+from ...ledger.mirror import Mirror
 from ..protocol import Changes, Listing, Page, Receipt
 from . import feeds, sender, settings
 from .access import Access
@@ -21,14 +22,13 @@ _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 class GitHubTracker:
     has_pulls = True
 
-    def __init__(self, address: Address, applies: bool, locks: str) -> None:
-        """`locks` is a directory for lock files."""
-        found, self._locks = settings.load(), locks
+    def __init__(self, address: Address, applies: bool, mirror: Mirror) -> None:
+        found, self._ledger = settings.load(), mirror.ledger
         self.applies, self.settle_time = applies, found.hidratador_settle
         # GitHub allows 80 and 500. The rest is left for sessions, which cannot wait.
         self.write_limits: Mapping[int, int] = {60: 70, 3600: 450}
         self._client = Client(address, found)
-        self._reader, self._access = Reader(self._client), Access(self._client)
+        self._reader, self._access = Reader(self._client), Access(self._client, mirror)
 
     @property
     def requests(self) -> int:
@@ -79,7 +79,7 @@ class GitHubTracker:
         from filelock import FileLock
 
         # Sessions share 256 files, so that lock files cannot pile up.
-        return FileLock(f"{self._locks}/session-{digest(session, 2)}", mode=0o600)
+        return FileLock(f"{self._ledger.locks}/session-{digest(session, 2)}", mode=0o600)
 
     def send(self, write: Write) -> Receipt:
         return sender.send(self._client, write, self.applies)
