@@ -115,6 +115,13 @@ class Mirror:
         counted = dict(self.ledger.rows(sql, self.board))
         return {station: counted.get(station, 0) for station in STATIONS}
 
+    def version(self) -> str:
+        """Differs once any row has been made again or dropped."""
+        sql = """SELECT (SELECT total(revision) FROM tasks WHERE board = ?1),
+                 (SELECT max(sequence) FROM journal WHERE board = ?1)"""
+        revisions, entries = self.ledger.rows(sql, self.board)[0]
+        return f"{revisions:.0f}.{entries or 0}"
+
     def problems(self) -> dict[str, str]:
         sql = "SELECT id, problem FROM tasks WHERE board = ? AND problem IS NOT NULL"
         return dict(self.ledger.rows(sql, self.board))
