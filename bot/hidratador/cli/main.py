@@ -16,7 +16,7 @@ from .frame import global_options
 
 # Each module's commands. Only the module of the command in use is imported.
 SECTIONS = {
-    "Set up": {"demo": "demo", "admin": "init"},
+    "Set up": {"demo": "demo", "setup": "setup", "doctor": "doctor", "admin": "init"},
     "Keep the board": {"polling": "poll reconcile publish"},
     "Tasks": {
         "editing": "task-add triage task-update decide hold resume gate",
@@ -27,6 +27,12 @@ SECTIONS = {
         "packets": "pack expand context-add context-list checkpoints",
         "run": "run",
         "sandbox": "sandbox",
+    },
+    "Supervise": {
+        "watch": "watch",
+        "dashboard": "dashboard dashboard-preview",
+        "dag": "dag",
+        "supervising": "events invoke",
     },
     "Your data": {"admin": "export backup"},
 }

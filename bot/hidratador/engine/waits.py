@@ -1,0 +1,78 @@
+"""Why an open task waits, and what a person can type about it."""
+
+from typing import NamedTuple
+
+from ..core.ids import cite
+from ..core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, REVIEW
+from ..core.task import Task
+from ..core.views import problem
+from .queue import why_waiting
+from .remedy import remedy
+from .survey import Survey
+
+_MOST_NAMED = 8
+
+
+class Wait(NamedTuple):
+    reason: str = ""
+    needs_you: bool = False  # it will not move until a person acts
+    action: str = ""
+
+
+def wait_of(task: Task, survey: Survey) -> Wait:
+    spent = task.tokens_used >= task.token_budget(survey.policy)
+    action = remedy(task.id, task.status, task.state.pull, spent, in_comment=bool(survey.repo))
+    if trouble := problem(task):
+        return Wait(trouble, True)
+    if task.status == BLOCKED:
+        return Wait(_failure(task), True, action)
+    if task.status == REVIEW:
+        pull = task.state.pull
+        return Wait(f"{cite(pull) if pull else 'the work'} is ready for review", True, action)
+    if task.status == IN_PROGRESS:
+        return Wait()
+    if survey.unmet[task.id]:
+        return dependency_wait(task, survey)
+    if task.status == INBOX:
+        return Wait("waiting for approval")
+    if spent:
+        return Wait("its token budget is spent", True, action)
+    return Wait(why_waiting(task, survey))
+
+
+def dependency_wait(task: Task, survey: Survey) -> Wait:
+    """`start` searches for a cycle from one task, which is too slow to do from each."""
+    if cycle := survey.cycle_of.get(task.id):
+        return Wait(f"dependency cycle among {_listed(cycle, survey)}", True)
+    unmet = survey.unmet[task.id]
+    hopeless = [other for other in unmet if _dead_end(survey.expected(other))]
+    return Wait(f"waiting for {_listed(hopeless or unmet, survey)}", bool(hopeless))
+
+
+def _dead_end(other: Task | None) -> str:
+    """Why a dependency that is not met never will be."""
+    if other is None:
+        return "not found"
+    if other.is_task:
+        return "cancelled" if other.status == CANCELLED else ""
+    return "closed unfinished" if other.closed else ""
+
+
+def _listed(ids: list[str], survey: Survey) -> str:
+    names = []
+    for id_ in ids[:_MOST_NAMED]:
+        other = survey.expected(id_)
+        remark = _dead_end(other) or ("" if other and other.is_task else "not a task")
+        names.append(f"{cite(id_)} ({remark})" if remark else cite(id_))
+    more = len(ids) - len(names)
+    return ", ".join(names) + (f" and {more:,} more" if more else "")
+
+
+def _failure(task: Task) -> str:
+    failure = task.state.failure
+    if failure is None:
+        return "the attempt failed"
+    told = (past.summary for past in task.failures if past.attempt == failure.attempt)
+    summary = " ".join(next(reversed(list(told)), "").split())
+    cause = failure.category.replace("_", " ")
+    return f"{cause}: {summary[:200]}{'…' * (len(summary) > 200)}" if summary else cause
