@@ -1,6 +1,8 @@
 import os
 import socket
+from unittest.mock import patch
 
+import jinja2
 import pytest
 
 pytest.register_assert_rewrite("world")
@@ -14,6 +16,21 @@ INHERITED = ("HIDRATADOR_", "GH_", "GITHUB_", "XDG_")
 @pytest.fixture(scope="session")
 def stubs(tmp_path_factory):
     return stub_programs(tmp_path_factory.mktemp("stubs"), ["gh"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_once():
+    """Compiling the same templates again would be two fifths of each in-process command."""
+    compile_source, compiled = jinja2.Environment.compile, {}
+
+    def remembered(environment, *arguments):
+        key = (type(environment), *arguments)
+        if key not in compiled:
+            compiled[key] = compile_source(environment, *arguments)
+        return compiled[key]
+
+    with patch.object(jinja2.Environment, "compile", remembered):
+        yield
 
 
 @pytest.fixture(autouse=True)

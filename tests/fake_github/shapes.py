@@ -44,7 +44,7 @@ def label(name):
         "name": name,
         "color": "ededed",
         "description": "",
-        "url": "",
+        "url": f"/labels/{name}",
     }
 
 
