@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 
 from ..core.errors import AdapterError
+from ..core.guards import earlier_rivals
 from ..core.records import history
 from ..core.state import Record
 from ..core.task import Task
@@ -63,10 +64,31 @@ def settle(
 
 def is_settled(board: Board, task: Task) -> bool:
     """Whether no rival of the standing record could still have been hidden from our read."""
-    tracker, sighting = board.tracker, board.seen.get(task.id)
-    if not (tracker.applies and tracker.settle_time and sighting):
+    tracker = board.tracker
+    if not (tracker.applies and tracker.settle_time and task.id in board.seen):
         return True
-    old = sighting.at - task.record_at > tracker.settle_time + 1  # times are in whole seconds
+    return _read_after_record(board, task.id, task)
+
+
+def read_too_early(board: Board, task: Task) -> list[str]:
+    """The threads to settle and read again before anything is written on a task's account.
+
+    A worker loses its task only on a read that could have shown it to be in the right.
+    """
+    if not board.tracker.applies:
+        return []
+    rivals = {rival.task for rival in earlier_rivals(task, board.mirror)}
+    stale = sorted(rival for rival in rivals if not _read_after_record(board, rival, task))
+    seen = board.seen.get(task.id)
+    ran_out_since = seen and task.expires and seen.at < task.expires < board.mirror.now
+    return [task.id, *stale] if stale or ran_out_since or not is_settled(board, task) else []
+
+
+def _read_after_record(board: Board, thread: str, task: Task) -> bool:
+    """Whether our read of a thread showed all that was posted before a task's record."""
+    if (sighting := board.seen.get(thread)) is None:
+        return False
+    old = sighting.at - task.record_at > board.tracker.settle_time + 1  # times are whole seconds
     return old or task.record_id <= sighting.settled_through
 
 

@@ -9,7 +9,7 @@ from ..core.state import Record
 from ..ledger import folding
 from ..trackers.protocol import Receipt, WriteRefused
 from .board import Board
-from .confirm import MOST_DOUBTS, confirm, in_doubt, is_settled, settle
+from .confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
 from .plan import Plan, plan
 from .sync import freshen, is_fresh, read, sync
 
@@ -31,9 +31,9 @@ class Tending:
             if not board.synced and self._any_claims(active):
                 sync(board, also=active)
             plans = self._plans(active)  # all are rendered before any is sent
-            tasks = (found[1] for found in map(board.find, plans) if found)
-            if unsettled := [task for task in tasks if not is_settled(board, task)]:
-                settle(board, [t.id for t in unsettled], max(t.record_id for t in unsettled))
+            tasks = [found[1] for found in map(board.find, plans) if found]
+            if again := [id_ for task in tasks for id_ in read_too_early(board, task)]:
+                settle(board, again, max(task.record_id for task in tasks))
                 active = list(plans)
             else:
                 active = self._round(plans)

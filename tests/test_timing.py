@@ -1,0 +1,52 @@
+"""Unlucky moments: something happens between a machine's read and its write."""
+
+import pytest
+
+from interleaving import Running, interleaved
+from world import posts_comment, stations
+
+
+@pytest.fixture(autouse=True)
+def pausing():
+    with interleaved():
+        yield
+
+
+def reads_threads(request):
+    return request.is_graphql
+
+
+def shows_after(world, seconds):
+    """The next comment shows that late, and its writer never hears that it was posted."""
+    lags = iter([seconds])
+    world.github.comment_lag = lambda _: next(lags, 0)
+    world.github.drop(posts_comment, after_commit=True)
+
+
+def test_a_poll_does_not_withdraw_a_winner_for_a_rival_that_has_since_let_go(world):
+    api, health = world.ready(scope="src/api"), world.ready(scope="src/api/health")
+    other, laptop = world.ready(), world.machine()
+    session = laptop.start(api)
+    poll = Running(world.machine(), "poll").until(posts_comment).until(posts_comment)
+
+    laptop.apply("release", session)
+    winner = laptop.start(health)
+    poll.finish()
+
+    assert laptop.checkpoint(winner)["status"] == "IN_PROGRESS"
+    assert stations(other) == ["station:ready"]
+
+
+def test_a_lease_is_not_judged_by_a_read_from_before_it_ran_out(world):
+    issue, laptop, server = world.ready(), world.machine(), world.machine()
+    server.apply("poll")
+    session = laptop.start(issue, "--lease", 20)
+    world.later(3)
+    poll = Running(server, "poll").until(reads_threads)
+
+    world.later(12)
+    laptop.checkpoint(session)
+    world.later(10)
+    poll.finish()
+
+    assert laptop.status(issue) == "IN_PROGRESS"
