@@ -50,3 +50,16 @@ def test_a_lease_is_not_judged_by_a_read_from_before_it_ran_out(world):
     poll.finish()
 
     assert laptop.status(issue) == "IN_PROGRESS"
+
+
+def test_a_claim_whose_reply_was_lost_and_that_shows_late_is_still_won(world):
+    issue, laptop = world.ready(), world.machine()
+    laptop.apply("poll")
+    world.later(10)
+    shows_after(world, 2.5)
+    claim = Running(laptop, "start", issue, "--owner", "a").until(posts_comment)
+    claim.until(reads_threads).until(reads_threads)
+    world.later(1)
+
+    assert claim.finish()["ok"]
+    assert sum("claimed by" in comment.body for comment in issue.comments) == 1

@@ -66,9 +66,13 @@ def bring_to_rest(board: Board, task_id: str) -> None:
 
 
 def _write(board: Board, task_id: str, command: Command) -> None:
-    doubts = 0
+    doubts, sent = 0, list[Write]()
     for _ in range(_MOST_TRIES):
         thread, task = board.task(task_id)
+        if sent and _stands(board, task_id, command, sent):  # it may show at any later read
+            return
+        if doubts >= MOST_DOUBTS:
+            raise in_doubt()
         if task.newer_format:
             raise ValidationError(problem(task), "Upgrade Hidratador; nothing was written.")
         if task.active and task.active.id == command.session and earlier_rivals(task, board.mirror):
@@ -82,16 +86,18 @@ def _write(board: Board, task_id: str, command: Command) -> None:
             settle(board, [task_id], task.record_id)
         else:
             step = Step(command, state, agenda(task, board.mirror).passed)
-            stands, doubtful = _try(board, thread, task, step)
-            if stands:
+            write, doubtful = _try(board, thread, task, step)
+            sent.append(write)
+            doubts += doubtful
+            edited = write.op == "edit_comment" and not doubtful
+            if edited or _stands(board, task_id, command, sent):
                 return
-            if (doubts := doubts + doubtful) >= MOST_DOUBTS:
-                raise in_doubt()
+            converge(board, [task_id], lambda: tidy(board, board.task(task_id)[1]))
     raise Conflict("the task keeps changing under this command", "Run it again.")
 
 
-def _try(board: Board, thread: Thread, task: Task, step: Step) -> tuple[bool, bool]:
-    """Whether the step now stands, and whether GitHub left its outcome unknown."""
+def _try(board: Board, thread: Thread, task: Task, step: Step) -> tuple[Write, bool]:
+    """Writes a step and reads it back. Also says whether GitHub left its outcome unknown."""
     if task.state.pull and MOVES[step.command.verb].target == READY:
         freshen(board, [review_id(task.state.pull)])
     checkpoint = step.command.verb == "checkpoint"
@@ -106,13 +112,14 @@ def _try(board: Board, thread: Thread, task: Task, step: Step) -> tuple[bool, bo
         settle(board, [task.id])
     else:
         converge(board, [task.id], list)
-    thread = board.task(task.id)[0]
-    if record is None:
-        return not doubtful or any(c.body == write.body for c in thread.comments), doubtful
-    if any(posted.record.nonce == record.nonce for posted in history(thread, board.trust).valid):
-        return True, doubtful
-    converge(board, [task.id], lambda: tidy(board, board.task(task.id)[1]))
-    return False, doubtful
+    return write, doubtful
+
+
+def _stands(board: Board, task_id: str, command: Command, sent: list[Write]) -> bool:
+    return any(
+        record.nonce == command.nonce or comment.body in (write.body for write in sent)
+        for record, comment in history(board.task(task_id)[0], board.trust).valid
+    )
 
 
 def _checkpoint_plan(board: Board, thread: Thread, task: Task, step: Step) -> Plan:
