@@ -49,7 +49,9 @@ def _export(context: Context, path: str) -> Result:
     mirror, path = context.synced(), os.path.abspath(os.path.expanduser(path))
     if os.path.realpath(path) == os.path.realpath(mirror.ledger.path):
         raise ValidationError(f"{path} is the ledger itself", "Name an .html file.")
-    site = Site(context.board.templates, lambda: {"live": False})
+    site = Site(
+        context.board.templates, lambda: {"live": False, "now": mirror.now, "synced": mirror.now}
+    )
     page = site.page(mirror).html.encode()
     try:
         with open(path, "wb") as file:
@@ -76,6 +78,7 @@ def _serve(context: Context, port: int, interval: float) -> Result:
                 return {
                     "live": True,
                     "now": board.tracker.now() or int(time.time()),
+                    "synced": watcher.synced_at,
                     "stale_after": 3 * interval + 30,
                     "trouble": watcher.trouble and watcher.trouble.message,
                 }

@@ -25,7 +25,7 @@ class Site:
     """For one thread at a time."""
 
     def __init__(self, templates: Templates, pulse: Callable[[], JSON]) -> None:
-        """`pulse` says how the board is being kept fresh."""
+        """`pulse` says whether the page is `live`, the time `now`, and when it last `synced`."""
         self._templates, self._pulse, self._deck = templates, pulse, Deck()
 
     def page(self, mirror: Mirror) -> Page:
@@ -46,8 +46,6 @@ class Site:
         return {
             "name": mirror.repo or LOCAL_BOARD,
             "local": not mirror.repo,
-            "now": mirror.now,
-            "synced": mirror.now,
             "held": bool(mirror.board_holds()),
             "version": self._deck.version,
             "cards": None if known == self._deck.version else self._deck.cards,
@@ -59,7 +57,7 @@ class Site:
             chosen = [card for card in self._deck.cards if status in (None, card["status"])]
             rows = [json.loads(mirror.view(c["id"])) | c for c in chosen[offset : offset + limit]]
         paging = {"total": len(chosen), "offset": offset, "limit": limit}
-        return {"tasks": rows, **paging, "synced_at": stamp(mirror.now)}
+        return {"tasks": rows, **paging, "synced_at": stamp(self._pulse()["synced"])}
 
 
 def _hashed(source: str) -> str:

@@ -43,7 +43,8 @@ class WatchView:
             return
         self._deck.refresh(mirror)
         self._counts, self._holds = mirror.counts(), mirror.board_holds()
-        self._recent = journal.after(mirror, journal.latest(mirror) - 30, 30)[::-1]
+        entries = journal.after(mirror, journal.latest(mirror) - 200, 200)
+        self._recent = [e for e in reversed(entries) if e.type not in ("changed", "wrote")]
 
     def _draw(self) -> Group:
         cards, room = self._deck.cards, max(3, self._console.height - _FIXED_LINES)
@@ -101,8 +102,8 @@ class WatchView:
 
 
 def _ask(card: JSON, refusal: str | None) -> list[Text]:
-    what = _line(card["title"], most=36) + _line(f"  {refusal or card['reason']}", _DIM)
-    return [_line(cite(card["id"]), most=16), cell("status", card["status"]), what]
+    title, why = _line(card["title"], most=30), _line(refusal or card["reason"], _DIM)
+    return [_line(cite(card["id"]), most=16), cell("status", card["status"]), title, why]
 
 
 def _event(entry: journal.Entry) -> list[Text]:

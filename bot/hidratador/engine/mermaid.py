@@ -76,4 +76,4 @@ def _label(task: Task) -> str:
 
 def _escaped(text: str) -> str:
     """Mermaid finds markup, and the word `direction`, even inside quotes; but not in entities."""
-    return re.sub(r"[^\w ,]|_|(?<=direction) ", lambda match: f"#{ord(match[0])};", text)
+    return re.sub(r"[^\w ,-]|_|(?<=direction) ", lambda match: f"#{ord(match[0])};", text)

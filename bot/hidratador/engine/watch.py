@@ -43,6 +43,7 @@ class Watcher:
         self.board, self.interval, self.steers = board, interval, steers
         self.cycles = self.failed_cycles = self.writes = 0
         self.polled = Polled({}, 0, [])
+        self.synced_at = board.mirror.now  # the board's time at the last cycle that worked
         self.trouble: Refusal | None = None  # why the last cycle failed
         self._failures_in_a_row = 0
 
@@ -83,6 +84,7 @@ class Watcher:
             with board.tracker.transaction():
                 sync(board, full=full)
             self.polled = Polled(mirror.problems(), 0, [])
+        self.synced_at = mirror.now
         if full or not last_full:
             mirror.set("full_read_at", str(mirror.now))
 

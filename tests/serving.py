@@ -1,0 +1,24 @@
+"""A running dashboard, for tests."""
+
+import json
+import re
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+
+class Dashboard:
+    def __init__(self, machine, *flags):
+        self.process = machine.spawn("dashboard", "--port", 0, "--interval", 0.1, *flags)
+        self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
+        self.port = urlsplit(self.url).port
+
+    def ask(self, path, method="GET", **headers):
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+
+    def json(self, path):
+        return json.loads(self.ask(path).text)
