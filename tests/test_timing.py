@@ -63,3 +63,11 @@ def test_a_claim_whose_reply_was_lost_and_that_shows_late_is_still_won(world):
 
     assert claim.finish()["ok"]
     assert sum("claimed by" in comment.body for comment in issue.comments) == 1
+
+
+def test_a_claim_on_an_issue_that_was_just_closed_is_refused(world):
+    issue, laptop = world.ready(), world.machine()
+    laptop.apply("poll")
+    world.github.on(posts_comment, lambda _: issue.close(world.admin, "not_planned"))
+
+    laptop.refused("start", issue, "--owner", "a", kind="Conflict", words="CANCELLED")

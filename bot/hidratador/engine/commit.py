@@ -145,9 +145,13 @@ def _setback(board: Board, task: Task, command: Command) -> Refusal | None:
     if rivals := earlier_rivals(task, board.mirror):
         return reserved(rivals)
     if command.verb == "start":
-        session = task.state.session
-        won = session and session.id.endswith(command.nonce) and session.status != "withdrawn"
-        return None if won else Conflict("an earlier claim won this task or its scope", hint)
+        after = forecast(task, board.mirror).task
+        own = (session for session in after.sessions if session.id.endswith(command.nonce))
+        status = next((session.status for session in own), "withdrawn")
+        if status == "withdrawn":
+            return Conflict("an earlier claim won this task or its scope", hint)
+        moved = Conflict(f"task is {after.status}: it was moved just as it was claimed", hint)
+        return None if status in ("active", "expired") else moved
     if command.verb != "checkpoint":
         return None
     causes = [step.command.category for step in forecast(task, board.mirror).steps]
