@@ -71,3 +71,17 @@ def test_a_claim_on_an_issue_that_was_just_closed_is_refused(world):
     world.github.on(posts_comment, lambda _: issue.close(world.admin, "not_planned"))
 
     laptop.refused("start", issue, "--owner", "a", kind="Conflict", words="CANCELLED")
+
+
+def test_tokens_that_are_reported_just_as_the_next_attempt_begins_still_count(world):
+    issue, laptop, server = world.ready(), world.machine(), world.machine()
+    session = laptop.start(issue)
+
+    def overtaken(_):
+        issue.comment(world.admin, "/task release")
+        server.start(issue)
+
+    world.github.on(lambda request: request.method == "PATCH", overtaken)
+    laptop.refused("checkpoint", session, "--tokens", 700, kind="LeaseExpired")
+
+    assert server.task(issue)["tokens_used"] == 700

@@ -97,12 +97,14 @@ def _with_records(task: Task, thread: Thread, records: History) -> Task:
         return task
     record, comment = records.valid[-1]
     sessions, renewed = _sessions(records.valid), comment.at
-    if session := record.state.session:
-        record = record._replace(state=record.state._replace(session=sessions[session.id]))
-        if own := session_comment(records.valid, session.id):
-            renewed = own.comment.edited or own.comment.at
+    session = record.state.session and sessions[record.state.session.id]
+    if own := session and session_comment(records.valid, session.id):
+        renewed = own.comment.edited or own.comment.at
+    # A last checkpoint can land after the next attempt has added up the earlier ones.
+    earlier = sum(other.tokens for other in sessions.values() if other is not session)
+    state = record.state._replace(session=session, spent=max(record.state.spent, earlier))
     return task._replace(
-        record=record._replace(checkpoints=()),
+        record=record._replace(state=state, checkpoints=()),
         record_id=comment.id,
         record_at=comment.at,
         renewed=renewed,
