@@ -85,3 +85,15 @@ def test_tokens_that_are_reported_just_as_the_next_attempt_begins_still_count(wo
     laptop.refused("checkpoint", session, "--tokens", 700, kind="LeaseExpired")
 
     assert server.task(issue)["tokens_used"] == 700
+
+
+def test_a_change_of_scope_that_will_lose_keeps_its_old_paths_meanwhile(world):
+    moving, rival = world.ready(scope="docs"), world.ready(scope="src")
+    newcomer, laptop, server = world.ready(scope="docs"), world.machine(), world.machine()
+    laptop.start(moving), server.apply("poll")
+    world.github.on(posts_comment, lambda _: server.start(rival))
+    change = Running(laptop, "task-update", moving, "--field", "scope", "--value", "src")
+    change.until(posts_comment)
+
+    server.refused("start", newcomer, "--owner", "b", words="reserved by 1: docs")
+    assert "reserved by 2: src" in change.finish()["error"]

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Sequence
 
-from ..core.agenda import Forecast, forecast
+from ..core.agenda import forecast
 from ..core.codec import encode
 from ..core.digest import digest
 from ..core.display import repairs
@@ -132,7 +132,7 @@ def _foresee(mirror: Mirror, task: Task) -> bool:
         encode(expected) if ahead.steps else None,
         *(mirror.board, task.id),
     )
-    _reserve(mirror, task.id, {*task.reservations, *_unanswered_claim(ahead)})
+    _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})
     _link(mirror, expected)
     if moved:
         _mark(mirror, mirror.linked_from(task.id))
@@ -140,12 +140,13 @@ def _foresee(mirror: Mirror, task: Task) -> bool:
     return moved
 
 
-def _unanswered_claim(ahead: Forecast) -> list[Reservation]:
-    task = ahead.task
-    claim, session = task.state.claim, task.state.session
-    if claim is None or claim.since or session is None or task.closed:
+def _coming_claim(task: Task, expected: Task) -> list[Reservation]:
+    """An unanswered claim, or the one that a lost change of scope is about to fall back to."""
+    claim, session = expected.state.claim, expected.state.session
+    if claim is None or claim == task.state.claim or session is None or task.closed:
         return []
-    return [Reservation(task.id, key, asked=session.began) for key in claim.scope]
+    asked = 0 if claim.since else session.began
+    return [Reservation(task.id, key, claim.since, asked=asked) for key in claim.scope]
 
 
 def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
