@@ -97,3 +97,18 @@ def test_a_change_of_scope_that_will_lose_keeps_its_old_paths_meanwhile(world):
 
     server.refused("start", newcomer, "--owner", "b", words="reserved by 1: docs")
     assert "reserved by 2: src" in change.finish()["error"]
+
+
+def test_claims_whose_outcomes_hang_on_each_other_do_not_hang_the_poll(world):
+    first = world.ready(scope="src")
+    second = world.ready(scope="src", depends_on="#1")
+    second.comment(world.writer, "/task start")
+    world.later()
+    first.comment(world.writer, "/task start\n/task finish Tests pass")
+    first.comment(world.admin, "/task accept")
+    server = world.machine()
+
+    server.apply("poll")
+
+    assert stations(first) in (["station:done"], ["station:ready"])
+    world.quiet(server)

@@ -17,6 +17,8 @@ from ..core.views import problem, task_view
 from . import journal, people, recent_writes
 from .mirror import CLAIMING, FOLD_VERSION, Mirror
 
+_MOST_ROUNDS = 20
+
 
 def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
     """`read_at` is when the read began, so that a slow process cannot undo a quicker one."""
@@ -77,11 +79,20 @@ def refold(mirror: Mirror) -> None:
 
 
 def catch_up(mirror: Mirror) -> None:
-    """Looks again at rows whose lease ran out or whose neighbours changed, until all rest."""
-    while mirror.overdue():
-        with mirror.ledger.transaction():
-            for task in filter(None, map(mirror.recorded, mirror.overdue())):
+    """Looks again at rows whose lease ran out or whose neighbours changed, until all rest.
+
+    Unanswered intents can hang on each other in a circle. Any outcome will do for those: the
+    first record that answers one breaks it.
+    """
+    if not mirror.overdue():
+        return
+    with mirror.ledger.transaction():
+        for _ in range(_MOST_ROUNDS):
+            if not (overdue := mirror.overdue()):
+                return
+            for task in filter(None, map(mirror.recorded, overdue)):
                 _foresee(mirror, task)
+        mirror.ledger.rows("UPDATE tasks SET stale = 0 WHERE board = ? AND stale = 1", mirror.board)
 
 
 def settle_debts(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> None:
