@@ -112,3 +112,17 @@ def test_claims_whose_outcomes_hang_on_each_other_do_not_hang_the_poll(world):
 
     assert stations(first) in (["station:done"], ["station:ready"])
     world.quiet(server)
+
+
+def test_a_failure_that_waits_for_its_retry_under_a_hold_shows_as_blocked(world):
+    world.policy('auto_retry = ["lease_expired"]')
+    issue, server = world.ready(), world.machine()
+    server.start(issue)
+    issue.label(world.admin, "hold:task")
+    world.later(901)
+
+    server.apply("poll")
+    assert stations(issue) == ["station:blocked"]
+
+    server.apply("resume", issue)
+    assert stations(issue) == ["station:ready"]

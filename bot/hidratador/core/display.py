@@ -1,14 +1,16 @@
 """Labels and the open or closed state only display a task's state: this is the difference."""
 
 from .policy import Policy
-from .state import CLOSED, DONE
+from .state import CLOSED, DONE, INBOX
 from .task import Task
 from .writes import Write
 
 
-def repairs(task: Task, policy: Policy) -> list[Write]:
+def repairs(task: Task, policy: Policy, waiting: bool) -> list[Write]:
     """The old label goes last, so that a first sync still finds a task that a crash left."""
     if not task.is_task or task.lapsed_author or task.newer_format:
+        return []
+    if waiting and task.status == INBOX:  # a ready label stays on until the hold is lifted
         return []
     label, writes = policy.labels.of(task.status), []
     if label.lower() not in map(str.lower, task.shown):

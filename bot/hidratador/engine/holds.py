@@ -19,11 +19,17 @@ def hold_task(board: Board, task: str, held: bool) -> None:
     with board.tracker.transaction():
         freshen(board, [task])
         decide(expected(board, task), Command("hold" if held else "resume"), board.mirror)
-        try:
-            bring_to_rest(board, task)  # else an older `/task resume` would undo this later
-        except WriteRefused as refusal:  # a locked issue can still be held
-            board.warnings.append(refusal.message)
+        _answer(board, task)  # else an older `/task resume` would undo this later
         converge(board, [task], lambda: hold_writes(board, *board.task(task), held))
+        if not held:
+            _answer(board, task)  # whatever waited for the hold to lift
+
+
+def _answer(board: Board, task: str) -> None:
+    try:
+        bring_to_rest(board, task)
+    except WriteRefused as refusal:  # a locked issue can still be held
+        board.warnings.append(refusal.message)
 
 
 def hold_board(board: Board) -> None:

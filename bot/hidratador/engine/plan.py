@@ -32,7 +32,7 @@ def plan(board: Board, thread: Thread, task: Task) -> Plan:
     if not task.is_task or task.lapsed_author or task.newer_format:
         return Plan([])
     owed, tidying = agenda(task, board.mirror), tidy(board, task)
-    display = [] if owed.waiting else repairs(task, board.mirror.policy)
+    display = repairs(task, board.mirror.policy, owed.waiting)
     comment = handoff.holder(board, thread, task) if task.status == READY else None
     step = owed.step
     if step is None and (

@@ -86,7 +86,7 @@ def _cost(board: Board, id_: str) -> int:
         return 0
     thread, task = found
     ahead = forecast(task, board.mirror)
-    display = [] if ahead.waiting else repairs(ahead.task, board.mirror.policy)
+    display = repairs(ahead.task, board.mirror.policy, ahead.waiting)
     cost = len(ahead.steps) + len(display) + len(tidy(board, task))
     if task.status == READY and not ahead.steps:
         comment = handoff.holder(board, thread, task)

@@ -127,7 +127,7 @@ def _foresee(mirror: Mirror, task: Task) -> bool:
     ahead = forecast(task, mirror)
     expected, status = ahead.task, ahead.task.status if task.is_task else None
     claims = [step.command for step in ahead.steps if step.command.verb == "start"]
-    untidy = task.leftovers or (not ahead.waiting and repairs(task, mirror.policy))
+    untidy = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
     sql = "SELECT status FROM tasks WHERE board = ? AND id = ?"
     moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)
     mirror.ledger.rows(
