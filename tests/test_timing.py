@@ -2,8 +2,10 @@
 
 import pytest
 
+from hidratador.core.errors import LedgerError
+from hidratador.ledger.mirror import Mirror
 from interleaving import Running, interleaved
-from world import posts_comment, stations
+from world import posts_comment, said, stations
 
 
 @pytest.fixture(autouse=True)
@@ -126,3 +128,22 @@ def test_a_failure_that_waits_for_its_retry_under_a_hold_shows_as_blocked(world)
 
     server.apply("resume", issue)
     assert stations(issue) == ["station:ready"]
+
+
+def test_a_ledger_that_fails_midway_is_not_posted_as_the_answer(world, monkeypatch):
+    issue, server = world.ready(scope="src"), world.machine()
+    server.apply("poll")
+    issue.comment(world.admin, "/task start")
+    reservations = Mirror.reservations
+
+    def failing(mirror, scope, but):
+        if mirror.expected(but).intents and not mirror.ledger._db.in_transaction:
+            raise LedgerError("cannot use the ledger: disk I/O error")
+        return reservations(mirror, scope, but)
+
+    with monkeypatch.context() as patched, world.no_writes():
+        patched.setattr(Mirror, "reservations", failing)
+        server.refused("poll", words="disk I/O error")
+
+    server.apply("poll")
+    assert "claimed by `ada`" in said(issue)

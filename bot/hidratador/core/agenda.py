@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .command import SLASH_VERBS, Command
-from .errors import OnHold, Refusal, ValidationError, nearest
+from .errors import LedgerError, OnHold, Refusal, ValidationError, nearest
 from .facts import Facts
 from .guards import earlier_rivals, ran_the_session, reserved, unheld
 from .ids import cite
@@ -109,6 +109,8 @@ def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, .
             guess = nearest(command.label, SLASH_VERBS, cutoff=0.6)
             raise ValidationError(f"there is no command /task {command.label}", guess)
         return Step(command, decide(task, command, facts), passed)
+    except LedgerError:
+        raise
     except Refusal as refusal:
         return Step(command, task.state, passed, refusal)
 

@@ -18,6 +18,10 @@ class ValidationError(Refusal):
     kind = "ValidationError"
 
 
+class LedgerError(ValidationError):
+    """This machine's ledger failed, which is no verdict on any task."""
+
+
 class Conflict(Refusal):
     kind = "Conflict"
 

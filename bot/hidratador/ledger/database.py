@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
-from ..core.errors import ValidationError
+from ..core.errors import LedgerError
 from .migrations import APPLICATION_ID, STEPS
 
 BUSY_SECONDS = 60
@@ -97,7 +97,7 @@ class Ledger:
             with suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
         elif not os.path.isfile(self.path):
-            raise ValidationError(f"the ledger {self.path} is not a file", _ELSEWHERE)
+            raise LedgerError(f"the ledger {self.path} is not a file", _ELSEWHERE)
 
     def _refuse_at_a_glance(self) -> None:
         """An ordinary open would replay another program's journal into its file."""
@@ -120,7 +120,7 @@ class Ledger:
             raise self._foreign()  # SQLite itself takes a file of one byte for an empty one
         if version > len(STEPS):
             message = f"the ledger {self.path} is from a newer Hidratador (format {version})"
-            raise ValidationError(message, "Upgrade Hidratador; the file is untouched.")
+            raise LedgerError(message, "Upgrade Hidratador; the file is untouched.")
         return int(version)
 
     def _migrate(self) -> None:
@@ -146,12 +146,12 @@ class Ledger:
         except (OSError, sqlite3.DatabaseError) as error:
             raise self._refusal(error) from error
 
-    def _foreign(self) -> ValidationError:
-        return ValidationError(f"{self.path} is not a Hidratador ledger", _ELSEWHERE)
+    def _foreign(self) -> LedgerError:
+        return LedgerError(f"{self.path} is not a Hidratador ledger", _ELSEWHERE)
 
-    def _refusal(self, error: Exception) -> ValidationError:
+    def _refusal(self, error: Exception) -> LedgerError:
         code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
         if code == "SQLITE_NOTADB":
             return self._foreign()
         message = f"cannot use the ledger {self.path}: {error}"
-        return ValidationError(message, _HINTS.get(code, _ELSEWHERE))
+        return LedgerError(message, _HINTS.get(code, _ELSEWHERE))

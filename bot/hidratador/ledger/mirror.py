@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from ..core.codec import decode
-from ..core.errors import NotFound, ValidationError
+from ..core.errors import LedgerError, NotFound
 from ..core.ids import task_id
 from ..core.policy import Policy
 from ..core.state import STATIONS
@@ -197,7 +197,7 @@ class Mirror:
             return None if text is None else decode(kind, text)
         except ValueError as error:
             message = f"the ledger {self.ledger.path} is corrupt: a row is {error}"
-            raise ValidationError(message, "Restore a backup, or move it aside.") from None
+            raise LedgerError(message, "Restore a backup, or move it aside.") from None
 
 
 def no_such_task(task: str) -> NotFound:
