@@ -16,7 +16,7 @@ from run_support.shell import DONE, RESULT, attempt, eventually, gone, isolate, 
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def sheltered(monkeypatch, tmp_path):
     isolate(monkeypatch, tmp_path)
     yield
     assert list((tmp_path / "tmp").iterdir()) == []
@@ -85,6 +85,12 @@ def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
     stand_in(tmp_path, "claude", f"cat {STREAMS}/claude-worker.jsonl; sleep 60")
     assert attempt("", agent="claude", timeout=0.3)[0].verdict == "done"
+
+
+def test_an_error_that_stopping_provokes_does_not_hide_why_it_was_stopped(tmp_path):
+    (tmp_path / "last").write_text('{"type":"result","subtype":"error_during_execution"}')
+    stand_in(tmp_path, "claude", "trap 'cat last; exit' TERM; sleep 60 & wait")
+    assert attempt("", agent="claude", timeout=0.2)[0].verdict == "timeout"
 
 
 def test_no_github_credential_reaches_the_agent_under_any_name(tmp_path, monkeypatch):

@@ -56,11 +56,11 @@ def test_another_machine_resumes_from_a_shallow_clone_and_the_agents_commits_sta
     attempt("echo half >health.py; touch a.log; exit 1", opened(checkout, HOME))
     other = opened(second_clone(remote, "--depth=1"), HOME)
 
-    script = f"echo whole >>health.py; git commit -qam Mine; git log; rm README.md; {DONE}"
+    script = "echo whole >>health.py; git commit -qam Mine; git diff main && rm README.md"
     attempt(script, other)
 
     assert git(remote, "show", f"{BRANCH}:health.py") == "half\nwhole"
-    assert git(remote, "log", "--format=%s", f"main..{BRANCH}") == "Done\nMine\nUnfinished"
+    assert git(remote, "log", "--format=%s", f"main..{BRANCH}") == "Unfinished\nMine\nUnfinished"
     assert files(remote) == [".gitignore", "health.py"]
 
 
@@ -130,6 +130,16 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
     assert outcome.verdict == "push_failed" and "declined" in outcome.detail
     hook.unlink()
     assert attempt(DONE, opened(checkout, HOME))[0].branch == BRANCH
+    assert "health.py" in files(remote)
+
+
+def test_a_push_waits_out_a_short_outage(repos, tmp_path, monkeypatch):
+    checkout, remote = repos
+    monkeypatch.setattr("hidratador.runner.options.OUTAGE_PAUSES", (0.01,) * 3)
+    down = f"echo >>{tmp_path}/tries; [ $(wc -l <{tmp_path}/tries) -le 3 ]"
+    flaky = f"{down} && echo Connection reset >&2 && exit 1; git receive-pack"
+    git(checkout, "config", "remote.origin.receivepack", flaky)
+    assert attempt(f"touch health.py; {DONE}", opened(checkout, HOME))[0].verdict == "done"
     assert "health.py" in files(remote)
 
 

@@ -20,7 +20,7 @@ exec env -i PATH="$PATH" $variables "$@"
 
 
 @pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
+def sheltered(monkeypatch, tmp_path):
     isolate(monkeypatch, tmp_path)
     monkeypatch.setenv("GH_TOKEN", "PRIVATE-token")
     monkeypatch.setenv("DATABASE_URL", "PRIVATE-url")

@@ -143,7 +143,7 @@ def test_json_inside_codex_prose_is_in_the_wrong_place():
         ({"outcome": " Done", "tokens": "42"}, "done"),
         ({"evidence": ["ruff passes", "3 tests pass"]}, "done"),
         ({"outcome": "blocked", "evidence": None}, "blocked"),
-        ({"evidence": " \n"}, "no_evidence"),
+        ({"evidence": " \n\u200b\0"}, "no_evidence"),
         ({"outcome": "success"}, "invalid_result"),
         ({"evidence": True}, "invalid_result"),
         *(({"tokens": n}, "invalid_result") for n in (-1, 1.5, True, "many", float("nan"), 1e99)),

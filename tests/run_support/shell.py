@@ -90,3 +90,9 @@ def gone(pid):
         return ") Z " in Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return True
+
+
+def cloned_for(world, folder):
+    """A checkout whose remote the fake GitHub reads pull requests from."""
+    checkout, world.repo.remote = cloned(folder)
+    return checkout, world.repo.remote

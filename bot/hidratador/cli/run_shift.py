@@ -44,16 +44,14 @@ def carry_out(context: Context, flags: Flags) -> Result:
     if not context.applies:
         return _rehearse(context, orders, options, checkout)
     check_launchable(options)
-    writes = context.board.writes
+    main_board = context.board  # refuses a bad ledger or token before any job starts
     context.show = run_view.show
-    with run_view.Watcher(context) as watcher:
-        shift = Shift(orders, options, checkout, context.open_board, watcher.announce)
-        watcher.shift = shift
-        with _signals_interrupt(shift):
-            shift.run()
+    shift = Shift(orders, options, checkout, context.open_board)
+    with _signals_interrupt(shift), run_view.watching(shift, context) as watch:
+        shift.run(watch)
     for board in shift.boards:
-        writes += board.writes
-        context.board.warnings += board.warnings
+        main_board.writes += board.writes
+        main_board.warnings += board.warnings
     return _result(shift, flags.single)
 
 

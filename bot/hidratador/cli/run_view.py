@@ -3,10 +3,11 @@
 import re
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
@@ -26,51 +27,44 @@ QUIET = "bright_black"
 MOST_REVIEWS = 3  # more than these share one line
 
 
-class Watcher:
+@contextmanager
+def watching(shift: Shift, context: Context) -> Iterator[Callable[[], None]]:
     """Live on a terminal. Elsewhere it logs a line for each event, free of anybody's text."""
+    context.end_progress()
+    live = Live(auto_refresh=False, transient=True) if context.on_terminal else None
+    spinner = Spinner("dots", style="cyan")
 
-    def __init__(self, context: Context) -> None:
-        self.shift: Shift | None = None
-        self._spinner = Spinner("dots", style="cyan")
-        self._live = None
-        if context.on_terminal:
-            context.end_progress()
-            self._live = Live(get_renderable=self._jobs, transient=True, refresh_per_second=6)
-
-    def __enter__(self) -> "Watcher":
-        if self._live:
-            self._live.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
-
-    def announce(self, event: Progress | Run | str) -> None:
+    def watch() -> None:
         with suppress(OSError):  # a terminal that has gone must not stop the work being saved
-            if not self._live:
-                print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
-            elif not isinstance(event, Progress):
-                line = _ended(event) if isinstance(event, Run) else text(event, "yellow")
-                self._live.console.print(line)
+            while shift.news:
+                event = shift.news.popleft()
+                if not live:
+                    print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
+                elif not isinstance(event, Progress):
+                    live.console.print(_ended(event) if isinstance(event, Run) else text(event))
+            if live:
+                live.update(_jobs(shift, spinner), refresh=True)
 
-    def _jobs(self) -> RenderableType:
-        active = list(self.shift.active) if self.shift else []
-        rows = Table.grid(padding=(0, 1), expand=True)
-        rows.add_column(width=1)
-        rows.add_column(ratio=1, no_wrap=True)
-        rows.add_column(justify="right", no_wrap=True, style=QUIET)
-        for job in active:
-            spend = _spend(job.tokens, time.monotonic() - job.began)
-            rows.add_row(self._spinner, _named(job.task_id, job.title), spend)
-            rows.add_row("", text(_last_line(job.activity), QUIET))
-        if self.shift and self.shift.interrupted:
-            return Group(rows, text("Stopping, and saving the work…", "yellow"))
-        if not active:
-            wait = self.shift.resume_at - time.monotonic() if self.shift else 0
-            doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
-            rows.add_row(self._spinner, text(doing, QUIET))
-        return rows
+    with live or nullcontext():
+        yield watch
+
+
+def _jobs(shift: Shift, spinner: Spinner) -> Table:
+    rows = Table.grid(padding=(0, 1), expand=True)
+    rows.add_column(width=1)
+    rows.add_column(ratio=1, no_wrap=True)
+    rows.add_column(justify="right", no_wrap=True, style=QUIET)
+    for job in list(shift.active):
+        spend = _spend(job.tokens, time.monotonic() - job.began)
+        rows.add_row(spinner, _named(job.task_id, job.title), spend)
+        rows.add_row("", text(_last_line(job.activity), QUIET))
+    if shift.interrupted:
+        rows.add_row("", text("Stopping, and saving the work…", "yellow"))
+    elif not rows.rows:
+        wait = shift.resume_at - time.monotonic()
+        doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
+        rows.add_row(spinner, text(doing, QUIET))
+    return rows
 
 
 def show(result: dict[str, Any]) -> None:
@@ -86,11 +80,12 @@ def show(result: dict[str, Any]) -> None:
         console.print("No task can start now; `hidratador next` says why.", highlight=False)
     if asks:
         console.print(text("\nNeeds you", "bold"), _asks(asks, runs))
-    told = len(runs) == 1 and any(ask["action"] == result.get("hint") for ask in asks)
-    rest = ("ok", "command", "warnings", *(() if told else ("kind", "error", "hint")))
-    terminal.show(
-        {key: result[key] for key in rest if key in result} | {"ok": result["ok"] or told}
-    )
+    if warnings := result.get("warnings"):
+        console.print(text("\n".join(warnings), "yellow"))
+    if result.get("kind") == "interrupted":
+        console.print(text("\nInterrupted.", "yellow"))
+    elif not result["ok"] and not any(ask["action"] == result["hint"] for ask in asks):
+        terminal.show({key: result[key] for key in ("ok", "command", "kind", "error", "hint")})
 
 
 def _asks(asks: list[dict[str, Any]], runs: list[dict[str, Any]]) -> Table:
@@ -106,7 +101,7 @@ def _asks(asks: list[dict[str, Any]], runs: list[dict[str, Any]]) -> Table:
             rows.add_row(text(cite(ask["task_id"] or "")), words)
     if many:
         names = (cite(run["pull_request"] or task) for task, run in reviews.items())
-        rows.add_row("Review", text(", ".join(names), "cyan"))
+        rows.add_row("Review", text(", ".join(sorted(names, key=lambda n: (len(n), n))), "cyan"))
     return rows
 
 

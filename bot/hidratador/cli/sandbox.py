@@ -1,5 +1,7 @@
 """The command that describes a task's container, and tries it."""
 
+import shlex
+
 import click
 
 from .context import Context
@@ -18,8 +20,16 @@ def sandbox(context: Context, task: str, workdir: str, image: str | None, networ
     task = context.task_id(task)
     box = build_sandbox(task, workdir, image or DEFAULT_IMAGE, network=network)
     context.synced(task).view(task)  # refuses an unknown task
+    context.show = _show
     if context.apply:
         apply_sandbox(box)
     else:
         context.notices.append("Dry run: docker was not called. Add --apply to call it.")
     return {"task_id": task, **box._asdict(), "applied": context.apply, "writes": []}
+
+
+def _show(result: Result) -> None:
+    from . import terminal
+
+    shown = {key: value for key, value in result.items() if key not in ("spec", "argv", "writes")}
+    terminal.show(shown | result["spec"] | {"argv": shlex.join(result["argv"])})

@@ -24,6 +24,11 @@ from hidratador.runner.runs import Run
 from hidratador.runner.verdicts import VERDICTS
 from hidratador.runner.work import Job, Outcome, work
 
+CLOSING_KEYWORD = (
+    r"(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?)(:\s*+|\s++)"
+    r"(?=\S{0,200}?(#|GH-|/issues/)[0-9])"
+)
+
 
 class Attempt:
     def __init__(self, board: Board, task: Task, options: Options, progress: Progress) -> None:
@@ -97,8 +102,8 @@ class Attempt:
         return outcome
 
     def _open_pull(self, branch: str, summary: str, evidence: str) -> str:
-        said = {"summary": summary, "evidence": evidence, "tokens": self.progress.tokens}
-        body = self._render("pull_request.md.j2", **said)
+        said = {"summary": _closing_nothing(summary), "evidence": _closing_nothing(evidence)}
+        body = self._render("pull_request.md.j2", tokens=self.progress.tokens, **said)
         title = _title(self.lease.task)
         return self.lease.patiently(lambda: ensure_pull(self.board, branch, title, body))
 
@@ -147,9 +152,14 @@ class Attempt:
 
 
 def _title(task: Task) -> str:
-    """A title ends up in commit messages, where `fixes #7` would close and `@ada` would ping."""
+    """It ends up in commit messages, where a mention can ping."""
     line = " ".join(postable(task.title).split())[:200] or f"Task {task.id}"
-    return re.sub(r"(?i)(#|\bGH-|/issues/)(?=[0-9])|\B@(?=\w)", r"\g<0> ", line)
+    return re.sub(r"\B@(?=\w)", "@ ", _closing_nothing(line))
+
+
+def _closing_nothing(text: str) -> str:
+    """A squash merge makes a commit of the description, and code fences mean nothing there."""
+    return re.sub(CLOSING_KEYWORD, r"\g<0>issue ", text)
 
 
 def _fitted(text: str) -> str:

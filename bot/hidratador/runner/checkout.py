@@ -24,7 +24,8 @@ class Home(NamedTuple):
 
 
 class Start(NamedTuple):
-    base: str  # the default branch's commit
+    default_branch: str
+    base: str  # its commit
     commit: str  # where the work begins
 
 
@@ -70,13 +71,14 @@ class Checkout:
         with self.lock():
             ours = self.commit(f"refs/heads/{branch}")
             if not self.home:
-                base, theirs = self._local_base(), None
+                (name, base), theirs = self._local_base(), None
             else:
                 if ours == self.commit(self._tracking(branch)):
                     ours = None  # it was all pushed, so the remote knows best, even by deleting it
-                base, theirs = self._fetch(str(default_branch)), self._fetch_if_there(branch)
+                name = str(default_branch)
+                base, theirs = self._fetch(name), self._fetch_if_there(branch)
         tip = ours if ours and (not theirs or self.contains(ours, theirs)) else theirs
-        return Start(base, tip if tip and not self.contains(base, tip) else base)
+        return Start(name, base, tip if tip and not self.contains(base, tip) else base)
 
     def keep(self, branch: str, commit: str) -> None:
         with self.lock():
@@ -105,7 +107,7 @@ class Checkout:
         there = self._on_remote("ls-remote", str(self.remote), f"refs/heads/{branch}")
         return self._fetch(branch) if there else None
 
-    def _local_base(self) -> str:
+    def _local_base(self) -> tuple[str, str]:
         """A local board works offline, and its users merge before they push."""
         names, fetched = ["main", "master"], None
         if self.remote:
@@ -113,10 +115,11 @@ class Checkout:
                 head = self._on_remote("ls-remote", "--symref", self.remote, "HEAD")
                 if default := re.match(r"ref: refs/heads/(\S+)", head):
                     names, fetched = [default[1]], self._fetch(default[1])
-        ours = next(filter(None, (self.commit(f"refs/heads/{name}") for name in names)), None)
+        name = next((name for name in names if self.commit(f"refs/heads/{name}")), names[0])
+        ours = self.commit(f"refs/heads/{name}")
         if fetched and not (ours and self.contains(ours, fetched)):
-            return fetched
-        return ours or self.git("rev-parse", "HEAD")
+            return name, fetched
+        return name, ours or self.git("rev-parse", "HEAD")
 
     def _on_remote(self, *args: str) -> str:
         """With the user's own git credentials or, failing those, the board's token."""

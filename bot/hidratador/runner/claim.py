@@ -3,7 +3,7 @@
 from hidratador.core.command import Command
 from hidratador.core.errors import Conflict, Refusal
 from hidratador.core.ids import cite
-from hidratador.core.state import CLOSED
+from hidratador.core.state import OPEN, STATIONS
 from hidratador.core.task import Task
 from hidratador.engine import sessions
 from hidratador.engine.board import Board
@@ -45,7 +45,7 @@ def check_key(board: Board, task_id: str | None, key: str, own: str = "") -> Non
     if not key:
         return
     board.begin()
-    sync(board, also=[task_id] if task_id else [], history=() if task_id else CLOSED)
+    sync(board, also=[task_id] if task_id else [], stations=OPEN if task_id else STATIONS)
     for task, session in keyed_sessions(board, key)[:1]:
         if task_id not in (None, task.id):
             message = f"that idempotency key was used for task {cite(task.id)}"

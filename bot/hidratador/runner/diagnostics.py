@@ -29,7 +29,7 @@ def diagnose(
         "max_turns": options.max_turns,
         "structured_output": agent.result_place if agent else None,
         "tokens": tokens,
-        "usage": usage._asdict(),
+        **{f"{kind}_tokens": number for kind, number in usage._asdict().items()},
         "seconds": round(seconds, 1),
         "endpoint": launch.route.endpoint,
         "model": launch.route.model,

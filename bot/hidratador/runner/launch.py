@@ -9,6 +9,7 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
 
 from hidratador import sandbox
+from hidratador.core.command import MAX_TOKENS
 from hidratador.runner.agents import AGENTS
 from hidratador.runner.agents.base import Agent, Setup
 from hidratador.runner.environment import model_credentials, with_one_key
@@ -78,8 +79,9 @@ def _launch(
         watch.meter()
     if contained and verdict == "crashed" and end.code in sandbox.DOCKER_FAILURES:
         verdict = "launch_failed"
-    # A result that came in time stands, though the process lingered or spent the last token.
-    stands = agent.complete or (verdict == "done" and end.stopped == "budget")
+    # A result stands though the process lingered or spent the last token. An error that our own
+    # signal provoked does not.
+    stands = verdict in ("done", "blocked") and (agent.complete or end.stopped == "budget")
     verdict = verdict if stands else end.stopped or verdict
     return Launch(route, verdict, agent, end, round(time.monotonic() - watch.began, 1))
 
@@ -139,7 +141,7 @@ class _Watch:
 
     def meter(self) -> None:
         if self.agent.tokens is not None:
-            self.progress.tokens = (self.earlier_tokens or 0) + self.agent.tokens
+            self.progress.tokens = min((self.earlier_tokens or 0) + self.agent.tokens, MAX_TOKENS)
 
     def check(self) -> str | None:
         now, stuck = time.monotonic(), None

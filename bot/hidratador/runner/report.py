@@ -3,7 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
-MAX_COUNT = 10**12
+from hidratador.core.command import MAX_TOKENS
+from hidratador.core.invisible import without_invisible
+
 SCHEMA = {
     "type": "object",
     "properties": {
@@ -61,7 +63,7 @@ def count(value: object) -> int | None:
         return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return int(value) if 0 <= value <= MAX_COUNT and value == int(value) else None
+    return int(value) if 0 <= value <= MAX_TOKENS and value == int(value) else None
 
 
 def _prose(value: object) -> str | None:
@@ -69,4 +71,4 @@ def _prose(value: object) -> str | None:
     if not all(isinstance(line, str) for line in lines):
         return None
     # JSON can spell half a surrogate pair, which nothing can store.
-    return "\n".join(lines).encode(errors="replace").decode().replace("\0", "").strip()
+    return without_invisible("\n".join(lines).encode(errors="replace").decode()).strip()

@@ -37,6 +37,9 @@ class Run(NamedTuple):
     @property
     def reason(self) -> str:
         meaning = VERDICTS[self.verdict].meaning if self.verdict else f"it is {self.status}"
+        if self.verdict == "crashed":
+            how = self.diagnostics.get("signal") or f"exit code {self.diagnostics.get('exit_code')}"
+            meaning += f" with {how}"
         return f"{meaning}: {self.detail}" if self.detail else meaning
 
     def view(self) -> Json:

@@ -1,6 +1,7 @@
 """Several jobs working through the backlog, and knowing when to wait and when to stop."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from threading import Condition, Thread
@@ -34,10 +35,10 @@ class Shift:
         options: Options,
         checkout: Checkout | None,
         open_board: Callable[[], Board],
-        announce: Callable[[Progress | Run | str], None],
     ) -> None:
         self.orders, self.options, self.checkout = orders, options, checkout
-        self._open_board, self._announce = open_board, announce
+        self._open_board = open_board
+        self.news: deque[Progress | Run | str] = deque()  # for whoever watches to take
         self.boards: list[Board] = []
         self.runs: list[Run] = []
         self.active: list[Progress] = []
@@ -47,13 +48,16 @@ class Shift:
         self._pauses = 0
         self._turn = Condition()  # jobs claim one at a time, so they never race each other
 
-    def run(self) -> None:
+    def run(self, watch: Callable[[], None]) -> None:
+        """Calls `watch` from this thread only, so a stalled terminal stalls no job."""
         jobs = [Thread(target=self._job, daemon=True) for _ in range(self.orders.jobs)]
         for job in jobs:
             job.start()
         for job in jobs:
             while job.is_alive():
-                job.join(0.2)  # signal handlers run only when this thread wakes
+                job.join(0.15)
+                watch()
+        watch()
 
     def interrupt(self) -> None:
         """Takes no lock, so a signal handler may call it."""
@@ -102,7 +106,7 @@ class Shift:
         self.active.append(progress)
         if self.interrupted:
             progress.interrupt()
-        self._announce(progress)
+        self.news.append(progress)
         return task, progress
 
     def _attempt(self, board: Board, task: Task, progress: Progress) -> None:
@@ -110,7 +114,7 @@ class Shift:
         with self._turn:
             self.runs.append(run)
             self.active.remove(progress)
-            self._announce(run)
+            self.news.append(run)
             if self.orders.loop:
                 self._pace(run)
             self._turn.notify_all()
@@ -137,4 +141,4 @@ class Shift:
             return
         seconds, self._pauses = PAUSES[self._pauses], self._pauses + 1
         self.resume_at = time.monotonic() + seconds
-        self._announce(f"Waiting {seconds // 60} min: {cause}.")
+        self.news.append(f"Waiting {seconds // 60} min: {cause}.")

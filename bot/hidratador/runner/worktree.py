@@ -38,6 +38,7 @@ class Worktree:
         for key, value in (self._author | {"credential.helper": ""}).items():
             self._theirs("config", key, value)
         self._theirs("update-ref", "HEAD", self.start.commit)
+        self._theirs("update-ref", f"refs/heads/{self.start.default_branch}", self.start.base)
         if standalone:
             self._theirs("repack", "-a")
             alternates.unlink()
