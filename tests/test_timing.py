@@ -147,3 +147,14 @@ def test_a_ledger_that_fails_midway_is_not_posted_as_the_answer(world, monkeypat
 
     server.apply("poll")
     assert "claimed by `ada`" in said(issue)
+
+
+def test_an_intent_whose_record_would_be_too_long_is_refused_and_the_poll_goes_on(world):
+    paths = "\n".join(f"- `src/{number}/{'文' * 200}`" for number in range(100))
+    huge, plain = world.ready(scope=paths), world.ready()
+    huge.comment(world.admin, "/task start")
+
+    world.machine().apply("poll")
+
+    assert "Not done: start" in said(huge) and "the limit is 65,000" in said(huge)
+    assert "Ready for attempt 1" in said(plain)

@@ -34,6 +34,10 @@ _TEXT_NOTE = {"fail": "summary", "reject": "summary", "context": "context", "bud
 Notes = Mapping[str, str]
 
 
+class TooLong(ValidationError):
+    """GitHub would not take the comment."""
+
+
 def postable(text: str) -> str:
     """What is left of someone's text once it is safe to post."""
     return redact(without_invisible("\n".join(text.replace("\r\n", "\n").split("\r")))).strip("\n")
@@ -107,7 +111,7 @@ def render_record(
 def within_limit(body: str) -> str:
     if len(body) > MAX_BODY:
         message = f"the comment would have {len(body):,} characters; the limit is {MAX_BODY:,}"
-        raise ValidationError(message, "Shorten the text, or link to the long form.")
+        raise TooLong(message, "Shorten the text, or link to the long form.")
     return body
 
 

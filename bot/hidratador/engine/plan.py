@@ -15,7 +15,7 @@ from ..core.trust import is_bot
 from ..core.writes import Write
 from . import handoff
 from .board import Board
-from .compose import drafted, notes_of, record_body, within_limit
+from .compose import TooLong, drafted, notes_of, record_body, within_limit
 
 
 class Plan(NamedTuple):
@@ -40,7 +40,13 @@ def plan(board: Board, thread: Thread, task: Task) -> Plan:
     ):
         step = Step(Command("restate", board.account), task.state, owed.passed)
     if step:
-        recording = record_plan(board, thread, task, step)
+        try:
+            recording = record_plan(board, thread, task, step)
+        except TooLong as refusal:  # it must be answered all the same, or nothing after it can be
+            if not step.command.intent:
+                raise
+            refused = step._replace(state=task.state, refusal=refusal)
+            recording = record_plan(board, thread, task, refused)
         return recording._replace(writes=tidying + recording.writes)
     if comment is None:
         return Plan(tidying + display)
