@@ -95,10 +95,11 @@ def test_a_change_of_scope_that_will_lose_keeps_its_old_paths_meanwhile(world):
     laptop.start(moving), server.apply("poll")
     world.github.on(posts_comment, lambda _: server.start(rival))
     change = Running(laptop, "task-update", moving, "--field", "scope", "--value", "src")
-    change.until(posts_comment)
+    change.until(lambda _: "Scope changed" in said(moving)).kill()
 
     server.refused("start", newcomer, "--owner", "b", words="reserved by 1: docs")
-    assert "reserved by 2: src" in change.finish()["error"]
+    server.apply("poll")
+    assert server.task(moving)["scope"] == ["docs"]
 
 
 def test_claims_whose_outcomes_hang_on_each_other_do_not_hang_the_poll(world):
@@ -113,6 +114,7 @@ def test_claims_whose_outcomes_hang_on_each_other_do_not_hang_the_poll(world):
     server.apply("poll")
 
     assert stations(first) in (["station:done"], ["station:ready"])
+    server.apply("poll")  # the other task's packet gains its dependency's result
     world.quiet(server)
 
 
@@ -137,7 +139,7 @@ def test_a_ledger_that_fails_midway_is_not_posted_as_the_answer(world, monkeypat
     reservations = Mirror.reservations
 
     def failing(mirror, scope, but):
-        if mirror.expected(but).intents and not mirror.ledger._db.in_transaction:
+        if mirror.recorded(but).intents and not mirror.ledger._db.in_transaction:
             raise LedgerError("cannot use the ledger: disk I/O error")
         return reservations(mirror, scope, but)
 
