@@ -87,7 +87,7 @@ def test_the_chart_keeps_titles_and_ids_as_text(world):
 
     labels = re.findall(r'^    t\d\["(.*)<br>inbox"\]$', chart, re.MULTILINE)
     assert len(labels) == 3 and re.fullmatch(r"(#\d+;|[a-zA-Z0-9 ])+", labels[0])
-    assert "direction TB" not in chart
+    assert "direction TB" not in chart and "#36;#36;" not in chart
     assert "t0 -. scope .-> t1" in chart and "t0 --> t2" in chart
 
 

@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -70,7 +71,7 @@ def _target(url: str, query: Mapping[str, object]) -> _Target:
 
 def _get(target: _Target) -> tuple[int, bytes]:
     """http.client knows no proxies and follows no redirects."""
-    cut_off = threading.Event()
+    cut_off, deadline = threading.Event(), time.monotonic() + SECONDS
     with closing(HTTPConnection(target.host, target.port)) as connection:
         connection.sock = wire = _connect(target)
 
@@ -79,7 +80,7 @@ def _get(target: _Target) -> tuple[int, bytes]:
             with suppress(OSError):
                 wire.shutdown(socket.SHUT_RDWR)
 
-        timer = threading.Timer(SECONDS, hang_up)
+        timer = threading.Timer(deadline - time.monotonic(), hang_up)
         timer.start()
         try:
             connection.request("GET", target.path, headers={"Accept": "application/json"})

@@ -76,4 +76,6 @@ def _label(task: Task) -> str:
 
 def _escaped(text: str) -> str:
     """Mermaid finds markup, and the word `direction`, even inside quotes; but not in entities."""
+    # It looks for maths, icons, line breaks and its own escapes after decoding, so those are split.
+    text = re.sub(r"[$\\°]|:(?=fa-)", "\\g<0>\u200b", text)
     return re.sub(r"[^\w ,-]|_|(?<=direction) ", lambda match: f"#{ord(match[0])};", text)
