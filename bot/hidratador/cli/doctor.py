@@ -9,8 +9,9 @@ from ..core.errors import Refusal, ValidationError
 from ..core.policy import POLICY_PATH, Policy
 from ..core.trust import Trust, is_bot
 from ..trackers.protocol import Config, PermissionsHidden, Tracker
-from .context import Context, checkout
+from .context import Context
 from .frame import Result, command
+from .setup_files import checkout_root, read_text
 
 if TYPE_CHECKING:
     from ..trackers.github.inspector import Inspector
@@ -131,14 +132,12 @@ class Examination:
 
     def policy(self) -> Finding:
         from ..core.policy_file import read_policy
-        from .setup_files import read_text
 
         rules, path = self.rules, self.config.policy_path
-        if self.context.address and checkout():
-            own = read_text(checkout(), POLICY_PATH)
-            if own is not None and read_policy(own, f"this checkout's {path}") != rules:
-                detail = f"this checkout's {path} differs from the default branch's, which counts"
-                return Finding("warn", detail, "Push it to the default branch, or pull.")
+        own = _in_checkout(POLICY_PATH) if self.context.address else None
+        if own is not None and read_policy(own, f"this checkout's {path}") != rules:
+            detail = f"this checkout's {path} differs from the default branch's, which counts"
+            return Finding("warn", detail, "Push it to the default branch, or pull.")
         return Finding("ok", path if self.config.policy else f"no {path}, so the defaults")
 
     def templates(self) -> Finding:
@@ -182,12 +181,20 @@ class Examination:
         text = self.github.file(WORKFLOW)
         if text is None:
             detail = f"no {WORKFLOW} on the default branch: labels and comments wait for a poll"
-            written = checkout() and os.path.exists(os.path.join(checkout(), WORKFLOW))
+            written = _in_checkout(WORKFLOW)
             return Finding("warn", detail, "Commit and push it." if written else _INSTALL)
         if unheard := unheard_labels(self.rules.labels, text):
             detail = f"{WORKFLOW} does not start for these labels: {', '.join(unheard)}"
             return Finding("warn", detail, "Run `hidratador setup update`, then commit and push.")
         return Finding("ok", WORKFLOW)
+
+
+def _in_checkout(path: str) -> str | None:
+    try:
+        root = checkout_root()
+    except ValidationError:
+        return None
+    return read_text(root, path)
 
 
 def _show(result: Result) -> None:

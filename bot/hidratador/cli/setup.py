@@ -10,7 +10,7 @@ from ..core.policy import POLICY_PATH, Labels
 from ..core.writes import Write
 from . import setup_content as content
 from . import setup_files as files
-from .context import Context, checkout
+from .context import Context
 from .frame import Result, Word, command
 from .setup_content import FORM, WORKFLOW
 from .setup_files import RECEIPT, Change, Receipt
@@ -42,8 +42,7 @@ def setup(context: Context, step: str, dry_run: bool, force: bool, action: str |
     The files are written into this checkout, for you to commit. The labels are
     created on GitHub, and only with --apply.
     """
-    if not (root := checkout()):
-        raise ValidationError("setup needs a git checkout", "Run it in a clone of the repository.")
+    root = files.checkout_root()
     context.apply = context.apply and not dry_run
     files.check_folders(root, MANAGED)
     receipt = files.read_receipt(root)

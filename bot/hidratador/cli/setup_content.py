@@ -14,6 +14,7 @@ from ..core.errors import ValidationError
 from ..core.policy import TEMPLATES_PATH, Labels, Policy
 from ..core.writes import Write
 from ..packets.render import Templates
+from ..runner.git import GitError, git
 from .setup_files import read_text
 
 WORKFLOW = ".github/workflows/hidratador.yml"
@@ -100,8 +101,6 @@ def installed_action() -> str:
 
 def _clone(folder: Path) -> tuple[str, str]:
     """A clone's origin, and its commit if origin has it: a runner could fetch no other."""
-    from ..runner.git import GitError, git
-
     with suppress(GitError):
         pushed = ("for-each-ref", "--contains", "HEAD", "refs/remotes/origin")
         if (folder / ".git").exists() and git(folder, os.environ, *pushed):

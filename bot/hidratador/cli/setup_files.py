@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import Conflict, ValidationError
+from ..runner.git import GitError, git
 
 RECEIPT = ".github/hidratador-setup.json"
 FORMAT = 1
@@ -28,6 +29,15 @@ class Change(NamedTuple):
     path: str
     text: str | None  # None removes the file
     backup: str = ""  # where what is there now goes
+
+
+def checkout_root() -> str:
+    """Git's own answer: a stray .git further up must not get the files."""
+    try:
+        return git(Path.cwd(), os.environ, "rev-parse", "--show-toplevel")
+    except GitError as error:
+        message = f"this is no git checkout ({error.message})"
+        raise ValidationError(message, "Run it in a clone of the repository.") from None
 
 
 def fingerprint(text: str) -> str:

@@ -1,0 +1,47 @@
+# Written by `hidratador setup`. Each label below names a section of the task's brief.
+name: Task
+description: Work for a coding agent or a person.
+labels: ['station:inbox']
+body:
+  - type: textarea
+    id: objective
+    attributes:
+      label: Objective
+      description: What is to be done, and why.
+    validations:
+      required: true
+  - type: textarea
+    id: acceptance
+    attributes:
+      label: Acceptance
+      description: How to tell that it is done.
+  - type: textarea
+    id: scope
+    attributes:
+      label: Scope
+      description: The paths that it may change, one to a line. No other task gets them meanwhile.
+      placeholder: |-
+        src/api
+        tests/api
+  - type: input
+    id: budget
+    attributes:
+      label: Budget
+      description: The tokens that all attempts may spend together. Empty means the policy's.
+      placeholder: 200k
+  - type: input
+    id: depends-on
+    attributes:
+      label: Depends on
+      description: The issues that must be done first.
+      placeholder: "#12, #15"
+  - type: dropdown
+    id: priority
+    attributes:
+      label: Priority
+      options: [Critical, High, Medium, Low]
+  - type: textarea
+    id: context
+    attributes:
+      label: Context
+      description: Background, links and logs.
