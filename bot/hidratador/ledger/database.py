@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from ..core.errors import LedgerError
@@ -16,7 +16,7 @@ _HINTS = {
     "SQLITE_FULL": "Free some disk space and run the command again; nothing was lost.",
     "SQLITE_IOERR": "Check the disk and its free space, then run the command again.",
     "SQLITE_BUSY": "Another process is holding it; run the command again.",
-    "SQLITE_READONLY": f"Make it and its directory writable. {_ELSEWHERE}",
+    "SQLITE_READONLY": f"Make it, its -wal and -shm files and its directory writable. {_ELSEWHERE}",
     "SQLITE_CORRUPT": "Restore a backup, or move it aside: GitHub boards are mirrored anew.",
 }
 
@@ -82,14 +82,20 @@ class Ledger:
             raise
 
     def copy_to(self, path: str) -> None:
-        """A consistent copy, even while others write."""
-        with self._refusing():
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-            copy = sqlite3.connect(path)
-            try:
-                self._db.backup(copy)
-            finally:
-                copy.close()
+        """A sound and consistent copy, even while others write, or else no file at all."""
+        if self.value("PRAGMA quick_check(1)") != "ok":
+            raise LedgerError(f"the ledger {self.path} is corrupt", _HINTS["SQLITE_CORRUPT"])
+        path = os.path.abspath(path)  # SQLite gives some bare names a meaning
+        try:
+            with ExitStack() as undo:
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+                undo.callback(os.remove, path)
+                with closing(sqlite3.connect(path)) as copy:
+                    self._db.backup(copy)
+                undo.pop_all()
+        except (OSError, sqlite3.DatabaseError) as error:
+            hint = "Check that its directory exists, is writable and has room."
+            raise LedgerError(f"cannot write the backup {path}: {error}", hint) from error
 
     def _make_private_file(self) -> None:
         if not os.path.exists(self.path):
@@ -105,8 +111,9 @@ class Ledger:
         glance = sqlite3.connect(f"file:{quoted}?immutable=1", uri=True)
         try:
             with suppress(sqlite3.DatabaseError):  # half written just now, or no database at all
-                owner = glance.execute("PRAGMA application_id").fetchone()[0]
-                if owner != APPLICATION_ID and glance.execute("PRAGMA page_count").fetchone()[0]:
+                sql = "SELECT * FROM pragma_page_count, pragma_application_id"  # at one moment
+                pages, owner = glance.execute(sql).fetchone()
+                if pages and owner != APPLICATION_ID:
                     raise self._foreign()
         finally:
             glance.close()
