@@ -161,6 +161,13 @@ def test_a_short_outage_kills_neither_the_agent_nor_the_hand_in(world, checkout)
     assert len(world.repo.pulls) == 1 and len(issue.comments) == 3
 
 
+def test_a_finish_that_an_outage_hid_is_still_a_success(world):
+    issue, me = world.ready(), world.machine()
+    world.github.fail(lambda _: len(issue.comments) == 3, times=8)
+    assert me.apply(*run(issue, DONE))["runs"][0]["diagnostics"]["result"] == "done"
+    assert len(issue.comments) == 3
+
+
 def test_an_outage_that_outlasts_the_lease_stops_the_agent(world):
     issue, me = world.ready(), world.machine()
     me.env["HIDRATADOR_SETTLE"] = "0"
@@ -179,7 +186,7 @@ def test_a_refused_pull_request_blocks_the_task_and_stops_the_loop(world, checko
 
 def test_a_spent_budget_stops_the_agent_and_says_how_to_raise_it(world):
     me = backlog(world, 1, "--budget", 100)
-    script = """echo '{"tokens": 150}' >$HIDRATADOR_RESULT; sleep 30"""
+    script = """trap 'sleep 0.4' TERM; echo '{"tokens": 150}' >$HIDRATADOR_RESULT; sleep 30"""
     result = me.refused(*run("T-1", script, "--lease", 1), kind="BudgetExceeded")
     (failure,) = me("failures")["failures"]
     assert (failure["category"], failure["diagnostics"]["tokens"]) == ("budget", 150)
@@ -266,9 +273,11 @@ def test_a_key_returns_its_attempt_on_any_machine_and_launches_once(world, scrip
     assert launches.read_text() == "\n"
 
 
-def test_twins_with_one_key_launch_once_though_they_claim_different_tasks(world):
+@pytest.mark.parametrize("target", ["1", "--next"])
+def test_twins_that_race_with_one_key_launch_once(world, target):
     first, second, me, twin = world.ready(), world.ready(), world.machine(), world.machine()
-    command = run("--next", f"echo >>{world.folder}/launches; {DONE}", "--idempotency-key", "k")
+    twin.env["HIDRATADOR_SETTLE"] = "0"
+    command = run(target, f"echo >>{world.folder}/launches; {DONE}", "--idempotency-key", "k")
     twins = []
     world.github.on(
         posts_comment, lambda _: twins.append(result_of(twin.spawn("--apply", *command)))

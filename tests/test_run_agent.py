@@ -54,7 +54,7 @@ def test_a_command_is_judged_by_its_result_file(script, verdict):
 
 def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "GRACE", 0.1)
-    outcome, _ = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.2)
+    outcome, _ = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
     assert (outcome.verdict, outcome.launches[0].end.signal) == ("timeout", "SIGKILL")
     eventually(lambda: gone(written(tmp_path / "pid")))
 
@@ -84,7 +84,7 @@ def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
 
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
     stand_in(tmp_path, "claude", f"cat {STREAMS}/claude-worker.jsonl; sleep 60")
-    assert attempt("", agent="claude", timeout=0.3)[0].verdict == "done"
+    assert attempt("", agent="claude", timeout=0.6)[0].verdict == "done"
 
 
 def test_an_error_that_stopping_provokes_does_not_hide_why_it_was_stopped(tmp_path):

@@ -89,17 +89,17 @@ def needs_you(runs: list[Run]) -> list[Json]:
 
 def action_for(run: Run) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
-    retry = f"hidratador decide {task} retry --reason TEXT"
+    retry = f"hidratador --apply decide {task} retry --reason TEXT"
     if run.status == REVIEW:
         if run.pull_request:
             return f"Review and merge #{run.pull_request}."
-        accept = f"hidratador decide {task} accept --reason TEXT"
+        accept = f"hidratador --apply decide {task} accept --reason TEXT"
         return f"Review and merge {branch}, then: {accept}" if branch else accept
     if run.status == BLOCKED:
-        more = f"hidratador task-update {task} --field token_budget --value N, then: "
+        more = f"hidratador --apply task-update {task} --field token_budget --value N, then: "
         return more + retry if run.verdict == "budget" else retry
     if run.status == READY:
-        return "hidratador resume" if run.verdict == "hold" else f"Run {task} again."
+        return f"{'Lift the hold, then run' if run.verdict == 'hold' else 'Run'} {task} again."
     return f"hidratador task-show {task}"
 
 
