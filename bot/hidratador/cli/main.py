@@ -110,7 +110,7 @@ def execute(arguments: Sequence[str], context: Context | None = None) -> output.
 
 
 def main() -> None:
-    gc.freeze()  # what is imported by now lives to the end, and need not be scanned
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments, context = sys.argv[1:], Context()
     if not arguments and sys.stdout.isatty():
@@ -123,7 +123,7 @@ def main() -> None:
         outcome = output.refused(context, output.Fault(error))
     own = arguments[: arguments.index("--")] if "--" in arguments else arguments
     output.emit(outcome, context, as_json="--json" in own, compact="--compact" in own)
-    gc.freeze()  # nor need anything be at exit
+    gc.freeze()  # spares a last collection at exit
     sys.exit(outcome.code)
 
 
