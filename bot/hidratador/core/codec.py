@@ -7,6 +7,7 @@ from types import UnionType
 from typing import Any, TypeVar, get_args
 
 T = TypeVar("T")
+_LARGEST = 2**55  # past any id or count, and within what SQLite and the calendar take
 
 
 def encode(value: object) -> str:
@@ -39,7 +40,7 @@ def _plain(value: Any) -> Any:
 def _reviver(kind: Any) -> Callable[[Any], Any]:
     if hasattr(kind, "_fields"):
         types = kind.__annotations__
-        return lambda data: kind(**{name: _reviver(types[name])(data[name]) for name in data})
+        return lambda data: kind(**{key: _reviver(types[key])(item) for key, item in data.items()})
     if isinstance(kind, UnionType):
         present = _reviver(get_args(kind)[0])
         return lambda data: None if data is None else present(data)
@@ -48,7 +49,7 @@ def _reviver(kind: Any) -> Callable[[Any], Any]:
         return lambda data: tuple(map(each, listed(data)))
 
     def exactly(data: Any) -> Any:
-        if type(data) is not kind:
+        if type(data) is not kind or (kind is int and abs(data) > _LARGEST):
             raise TypeError(kind)
         return data
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .codec import decode, encode
 from .quoting import fenced
-from .state import STATIONS, Record, Visit
+from .state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State, Visit
 from .thread import Comment, Thread
 from .trust import Trust
 
@@ -122,13 +122,25 @@ def _marker(body: str) -> re.Match[str] | None:
     return _RECORD_LINE.match(body, body.find("\n") + 1 if _KEY_LINE.match(body) else 0)
 
 
+def _is_possible(state: State) -> bool:
+    """False for a marker that was damaged by hand, which must not stop the whole board."""
+    session, claims = state.session, filter(None, (state.claim, state.prior_claim))
+    keys = "".join(key for claim in claims for key in claim.scope)
+    return (
+        state.status in STATIONS
+        and (session.origin in (INBOX, READY) if session else state.status != IN_PROGRESS)
+        and (not state.pull or bool(re.fullmatch("[0-9]{1,9}", state.pull)))
+        and keys.encode(errors="ignore").decode() == keys
+    )
+
+
 def _read(data: str, issue: str, comment: Comment) -> Record | None:
     try:
         record = decode(Record, data)
     except ValueError:
         return None
     state = record.state
-    if record.issue != issue or record.seq < 1 or state.status not in STATIONS:
+    if record.issue != issue or record.seq < 1 or not _is_possible(state):
         return None
     if state.claim and not state.claim.since:
         state = state._replace(claim=state.claim._replace(since=comment.id))
