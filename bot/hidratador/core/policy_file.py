@@ -13,6 +13,8 @@ from .state import CATEGORIES
 from .values import read_budget
 from .writes import MAX_BODY
 
+MAX_CHARACTERS = 100_000
+_MOST_DOTS = 200  # the time to read a dotted key grows with the square of its length
 _DEFAULT = Policy()
 
 
@@ -61,7 +63,7 @@ class _File(pydantic.BaseModel):
 def read_policy(text: str, where: str) -> Policy:
     hint = f"Correct {where}; nothing is written until it can be read."
     try:
-        file = _File(**_known(tomllib.loads(text.removeprefix("\ufeff")), Policy._fields))
+        file = _File(**_known(_parsed(text), Policy._fields))
         labels = Labels(**_known(file.labels, Labels._fields, "labels."))
         if len({name.lower() for name in labels}) < len(labels):
             raise ValueError("two of [labels] have the same name")
@@ -72,6 +74,17 @@ def read_policy(text: str, where: str) -> Policy:
     except ValueError as error:
         raise ValidationError(f"{where}: {error}", hint) from None
     return Policy(**dict(file))._replace(labels=labels)
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"it has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        raise ValueError(f"a line has more dots than the limit of {_MOST_DOTS:,}; break it up")
+    try:
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def _known(table: Mapping[str, Any], keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
