@@ -50,7 +50,7 @@ def add_task(board: Board, key: str | None, title: str, fields: Mapping[str, str
 
 def update_task(board: Board, id_: str, field: str, value: str) -> Task:
     from ..core.command import Command
-    from .commit import bring_to_rest, commit, expected
+    from .commit import bring_to_rest, check_format, commit, expected
     from .confirm import converge
 
     if field == "token_budget":
@@ -71,6 +71,7 @@ def update_task(board: Board, id_: str, field: str, value: str) -> Task:
     with board.tracker.transaction():
         freshen(board, [id_])
         task, writes = expected(board, id_), edits()
+        check_format(task)
         if task.status in CLOSED:
             raise Conflict(f"cannot update a {task.status} task", "Reopen the issue first.")
         if field == "scope" and task.state.claim:

@@ -53,6 +53,11 @@ def expected(board: Board, task_id: str) -> Task:
     return forecast(board.task(task_id)[1], board.mirror).task
 
 
+def check_format(task: Task) -> None:
+    if task.newer_format:
+        raise ValidationError(problem(task), "Upgrade Hidratador; nothing was written.")
+
+
 def bring_to_rest(board: Board, task_id: str) -> None:
     """Answers a task's intents and puts its labels right."""
     tending = Tending(board, _ANSWER_ALLOWANCE)
@@ -73,8 +78,7 @@ def _write(board: Board, task_id: str, command: Command) -> None:
             return
         if doubts >= MOST_DOUBTS:
             raise in_doubt()
-        if task.newer_format:
-            raise ValidationError(problem(task), "Upgrade Hidratador; nothing was written.")
+        check_format(task)
         if task.active and task.active.id == command.session and earlier_rivals(task, board.mirror):
             return  # its claim lost, and all that is left is to withdraw it
         command = command._replace(actor=board.account, at=board.mirror.now)
