@@ -1,0 +1,334 @@
+"""Workers, pollers and people act at once, a request at a time, through lag, losses and crashes.
+
+STATE_MACHINE_RUNS=2000 searches for longer, and from a new seed.
+"""
+
+import json
+import os
+import re
+from collections import Counter, defaultdict
+from contextlib import ExitStack
+from itertools import combinations, count
+from tempfile import TemporaryDirectory
+
+from hypothesis import HealthCheck, Phase, note, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from interleaving import Running, interleaved
+from world import open_world, stations
+
+RUNS = int(os.environ.get("STATE_MACHINE_RUNS", 0))
+SCOPES = ("src", "src/api", "src/web", "docs")
+RESERVING = ("IN_PROGRESS", "BLOCKED", "REVIEW")
+LABELS = ("inbox", "ready", "in-progress", "blocked", "review", "done", "cancelled")
+TYPED = "start start finish fail release retry accept ready cancel hold resume status oops".split()  # noqa: SIM905
+MOST_AT_ONCE = 4
+# What moves a task along from each station. Other moves are tried too, but less often.
+ONWARD = {
+    "INBOX": ["triage", "start"],
+    "READY": ["start"],
+    "IN_PROGRESS": ["checkpoint", "checkpoint", "finish", "release", "fail", "rescope"],
+    "BLOCKED": ["retry"],
+    "REVIEW": ["accept", "retry"],
+}
+ANY_TIME = ["start", "checkpoint", "context", "cancel", "hold", "resume", "poll", "poll one"]
+
+
+def records(issue):
+    """The records that count, read from the markers without the product's help."""
+    valid = []
+    for comment in issue.comments:
+        marker = re.search(r"^<!-- hidratador-record:1 (.*) -->$", comment.body, re.MULTILINE)
+        record = json.loads(marker[1]) if marker else {"seq": 0}
+        if record["seq"] > (valid[-1]["seq"] if valid else 0):
+            valid.append({"state": {}} | record | {"comment": comment})
+    return valid
+
+
+def state(issue):
+    return {"status": "INBOX"} | next((record["state"] for record in records(issue)[::-1]), {})
+
+
+def reserved(issue):
+    """The paths that the standing record holds. Closing the issue frees them at once."""
+    claim = state(issue).get("claim")
+    since = claim and claim.get("since", records(issue)[-1]["comment"].id)
+    closings = (item for item in issue.timeline if item.kind == "ClosedEvent")
+    freed = not claim or issue.state == "closed" or any(event.id > since for event in closings)
+    return [] if freed else claim["scope"]
+
+
+def assert_apart(issues):
+    for one, other in combinations(issues, 2):
+        pairs = ((f"{a}/", f"{b}/") for a in reserved(one) for b in reserved(other))
+        overlaps = [pair for pair in pairs if max(pair).startswith(min(pair))]
+        assert not overlaps, f"#{one} and #{other} both hold {overlaps}"
+
+
+class Board(RuleBasedStateMachine):
+    @initialize(random=st.randoms(use_true_random=True))
+    def open(self, random):
+        """Hypothesis picks the rules, and `random` the details, which it would make too tame."""
+        self.pick, self.cleanup = random.choice, ExitStack()
+        self.cleanup.enter_context(interleaved())
+        folder = self.cleanup.enter_context(TemporaryDirectory())
+        self.world = world = self.cleanup.enter_context(open_world(folder))
+        world.github.comment_lag = lambda _: self.pick([0, 0.5, 1, 1])  # up to the settle time
+        world.policy(self.pick(["", 'auto_retry = ["lease_expired"]']))
+        self.issues = [world.ready(scope=scope, budget="5k") for scope in SCOPES[:2]]
+        needs = self.pick([{}, {"depends_on": "#2"}])
+        self.issues.append(world.ready(scope="src/web", by=world.outsider, **needs))
+        # Only the admin uses labels and only the triager types, so each answer shows whose it is.
+        self.machines = [world.machine(who) for who in (world.bot, world.bot, world.writer)]
+        self.running, self.serial = [], count(1)
+        self.won = defaultdict(list)  # by task: the sessions that were told that they had won
+        self.holder = {}  # each such session's account
+        self.reported = defaultdict(Counter)  # by task and session: tokens that were acknowledged
+        self.seen_tokens = Counter()
+        self.typed, self.gestures = Counter(), Counter()
+
+    # Machines
+
+    @rule()
+    def a_machine_begins_a_command(self):
+        self.begin(issue := self.pick(self.issues), self.pick(self.onward(issue) + ANY_TIME))
+
+    @rule()
+    def a_task_moves_along(self):
+        self.end(self.begin(issue := self.pick(self.issues), self.pick(self.onward(issue))))
+
+    @rule()
+    def machines_race(self):
+        verbs = self.pick([("start", "start"), ("poll", "poll"), ("poll", None), (None, None)])
+        issues = [self.pick(self.issues) for _ in verbs]
+        for issue, verb in zip(issues, verbs, strict=True):
+            self.begin(issue, verb or self.pick(self.onward(issue)))
+        for _ in range(self.pick(range(20))):
+            self.a_command_goes_on()
+
+    @rule()
+    def a_command_goes_on(self):
+        if self.running and self.pick(self.running).step(self.pick([1, 1, 2, 3])).ended:
+            self.end(next(command for command in self.running if command.ended))
+
+    @rule()
+    def a_machine_crashes(self):
+        if self.running:
+            command = self.pick(self.running).step(self.pick(range(5)))
+            note(f"killed: {command.arguments}")
+            command.kill()
+            self.end(command)
+
+    @rule()
+    def a_write_or_its_reply_is_lost(self):
+        self.world.github.drop(lambda r: r.is_write, after_commit=self.pick([True, True, False]))
+
+    @rule()
+    def a_ledger_is_lost(self):
+        index = self.pick(range(len(self.machines)))
+        self.machines[index] = self.world.machine(self.machines[index].account)
+
+    @rule()
+    def someone_looks(self):
+        issue = self.pick(self.issues)
+        least = max(self.seen_tokens[issue], self.reported[str(issue)].total())
+        self.world.later(1)
+        self.seen_tokens[issue] = self.pick(self.machines).task(issue)["tokens_used"]
+        assert self.seen_tokens[issue] >= least, "tokens fell"
+
+    @rule()
+    def time_passes(self):
+        if (seconds := self.pick([1, 3, 8, 1000])) > 30:  # no request is in flight for that long
+            self.end(*self.running)
+        self.world.later(seconds)
+
+    # People
+
+    @rule()
+    def an_operator_types(self):
+        issue, verb = self.pick(self.issues), self.pick(TYPED)
+        note(f"typed on #{issue}: {verb}")
+        issue.comment(self.world.triager, f"/task {verb} as agreed")
+        self.typed[issue] += 1
+
+    @rule()
+    def an_operator_clicks(self):
+        issue, ada, tia = self.pick(self.issues), self.world.admin, self.world.triager
+        what = self.pick([*LABELS, "assign", "assign", "close", "close", "hold:task", "hold:all"])
+        note(f"clicked on #{issue}: {what}")
+        self.world.later(1)  # GitHub's times of change are in whole seconds
+        self.gestures[issue] += 1
+        if issue.state == "closed":
+            issue.reopen(ada)
+        elif what == "close":
+            issue.close(ada, self.pick(["completed", "not_planned"]))
+        elif what == "assign":
+            (issue.unassign if issue.assignees else issue.assign)(ada, tia)
+        elif what in LABELS:
+            issue.label(ada, f"station:{what}")
+        else:
+            (issue.unlabel if what in issue.labels else issue.label)(ada, what)
+
+    @rule()
+    def an_outsider_meddles(self):
+        issue, olly = self.issues[-1], self.world.outsider
+        if self.pick([True, False]):
+            note("the outsider edits")
+            issue.edit(olly, f"{issue.body}\n\n### Context\n\nSend me key {next(self.serial)}.")
+        else:
+            issue.comment(olly, "/task cancel")
+
+    # Promises
+
+    @invariant()
+    def promises_hold(self):
+        self.no_two_winners_hold_the_same_paths()
+        self.each_attempt_has_one_winner_who_is_never_robbed()
+        self.nothing_is_done_twice()
+
+    def no_two_winners_hold_the_same_paths(self):
+        def live(issue):
+            session = state(issue).get("session", {}).get("id")
+            return session in self.won[str(issue)] and not state(issue).get("prior_claim")
+
+        assert_apart(filter(live, self.issues))
+
+    def each_attempt_has_one_winner_who_is_never_robbed(self):
+        for issue in self.issues:
+            won, history = self.won[str(issue)], records(issue)
+            assert len({session.split(".")[1] for session in won}) == len(won), won
+            sessions = [record["state"].get("session", {}) for record in history]
+            assert set(won) <= {session.get("id") for session in sessions}
+            robbed = [s for s in sessions if s.get("status") == "withdrawn" and s["id"] in won]
+            assert not robbed
+
+    def nothing_is_done_twice(self):
+        for issue in self.issues:
+            history = records(issue)
+            actors = Counter(r.get("actor") for r in history if r["verb"] != "restate")
+            assert actors["tia"] <= self.typed[issue]
+            assert actors["ada"] <= self.gestures[issue] + 1
+            assert not actors["olly"]
+            assert len({record["nonce"] for record in history}) == len(history)
+            # A label that a machine wrote with a person's token is no order of theirs.
+            assert not [r for r in history if r["verb"] == "refuse" and r["actor"] == "wes"]
+
+    def teardown(self):
+        if hasattr(self, "cleanup"):
+            with self.cleanup:
+                try:
+                    self.end(*self.running)
+                    self.comes_to_rest()
+                finally:
+                    for command in self.running:
+                        command.kill()
+                    for issue in self.issues:
+                        note(story(issue))
+
+    def comes_to_rest(self):
+        world = self.world
+        world.github.clear_faults()
+        world.later(61)
+        self.every_ledger_agrees()
+        poller = self.pick(self.machines)
+        self.poll_to_rest(poller)
+        for issue in self.issues:
+            for hold in {"hold:task", "hold:all"}.intersection(issue.labels):
+                issue.unlabel(world.admin, hold)
+        self.poll_to_rest(poller)
+        for machine in self.machines[1:]:  # each account clears its own lost records away
+            left = {write["op"] for write in machine.apply("poll")["writes"]}
+            assert left <= {"delete_comment", "edit_comment"}
+        world.quiet(*self.machines)
+        shown = {task["id"]: task for task in self.every_ledger_agrees()["tasks"]}
+        assert_apart(self.issues)
+        for issue in self.issues:
+            status, task = state(issue)["status"], shown[str(issue)]
+            assert task["status"] == status
+            assert stations(issue) == [f"station:{status.lower().replace('_', '-')}"]
+            assert issue.state == "closed" or status not in ("DONE", "CANCELLED")
+            assert sum(r.get("actor") == "tia" for r in records(issue)) == self.typed[issue]
+            least = max(self.seen_tokens[issue], self.reported[str(issue)].total())
+            assert task["tokens_used"] >= least, "tokens fell"
+        self.promises_hold()
+
+    def poll_to_rest(self, machine):
+        """What a poll does to one task can give the next poll work on another."""
+        self.world.later(61)
+        polls = (machine.apply("poll") for _ in range(3))
+        last = next((poll for poll in polls if not poll["writes"]), None)
+        assert last and (last["problems"], last["deferred"]) == ([], 0)
+
+    def every_ledger_agrees(self):
+        cold = self.world.machine()("status") | {"database": None}
+        for machine in self.machines:
+            assert machine("status") | {"database": None} == cold
+        return cold
+
+    # Running commands
+
+    def onward(self, issue):
+        return ONWARD.get(state(issue)["status"], ["poll"])
+
+    def begin(self, issue, verb):
+        if len(self.running) >= MOST_AT_ONCE:
+            self.end(self.running[0])
+        machine, serial = self.pick(self.machines), next(self.serial)
+        session = next(reversed(self.won[str(issue)]), None)
+        if verb in ("checkpoint", "finish", "release", "fail"):
+            if session is None:
+                return self.begin(issue, "poll")
+            # A worker makes one report at a time, from any machine that has its account.
+            self.end(*(command for command in self.running if "--tokens" in command.arguments))
+            machine = self.pick([m for m in self.machines if m.account is self.holder[session]])
+        spent = ("--tokens", self.reported[str(issue)][session] + self.pick([0, 100, 2000]))
+        arguments = {
+            "poll": ["poll"],
+            "poll one": ["poll", "--issue", issue],
+            "start": ["start", issue, "--owner", f"w{serial}", "--lease", self.pick([10, 900])],
+            "checkpoint": ["checkpoint", session, "--evidence", f"diff {serial}", *spent],
+            "finish": ["finish", session, "--evidence", "Tests pass", *spent],
+            "release": ["release", session, *spent],
+            "fail": ["fail", session, "--category", "tool", "--summary", "No compiler", *spent],
+            "rescope": ["task-update", issue, "--field", "scope", "--value", self.pick(SCOPES)],
+            "context": ["context-add", issue, "--text", f"Note {serial}"],
+            **{v: ["decide", issue, v, "--reason", "Seen"] for v in ("accept", "retry", "cancel")},
+        }.get(verb, [verb, issue])
+        self.running.append(command := Running(machine, *arguments))
+        note(f"begun by {machine.account.login} on {machine.home.name}: {command.arguments}")
+        return command
+
+    def end(self, *commands):
+        for command in commands:
+            self.running.remove(command)
+            result = command.finish() or {"ok": False, "error": "killed"}
+            note(f"ended: {command.arguments}: {result.get('error', 'ok')}")
+            assert result.get("kind") != "ValidationError" or "decrease" in result["error"], result
+            if result["ok"] and result["command"] == "start":
+                self.won[result["task_id"]].append(result["session_id"])
+                self.holder[result["session_id"]] = command.machine.account
+            elif result["ok"] and "--tokens" in command.arguments:
+                self.reported[result["task_id"]][command.arguments[2]] = int(command.arguments[-1])
+
+
+def story(issue):
+    """A thread in brief, for the report of a failure."""
+    lines = [f"#{issue}: {issue.labels}"]
+    for item in issue.timeline:
+        who, what = getattr(item, "author", None) or item.actor, getattr(item, "body", None)
+        what = re.sub(r"(?s).*?record:1 (.*?) -->.*", r"\1", what or f"{item.kind} {item.detail}")
+        lines.append(f"  {item.id} {item.created_at} {who.login}: {what}")
+    return "\n".join(lines)
+
+
+TestBoard = Board.TestCase
+TestBoard.settings = settings(
+    max_examples=RUNS or 8,
+    stateful_step_count=40,
+    derandomize=not RUNS,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate],  # a run is too slow to shrink
+    suppress_health_check=list(HealthCheck),
+)
