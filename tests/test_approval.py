@@ -138,3 +138,16 @@ def test_an_unreadable_brief_can_be_neither_approved_nor_started(world):
 
     laptop.apply("task-update", issue, "--field", "token_budget", "--value", "50k")
     assert laptop.start(issue)
+
+
+def test_an_approval_is_of_the_text_that_was_read_not_of_a_time(world):
+    issue = world.issue(by=world.outsider, labels=["station:inbox"])
+
+    def swap(_):
+        issue.edit(world.outsider, body=SWAPPED)
+        world.later(5)
+
+    world.github.on(lambda request: request.is_graphql, swap, after_commit=True)
+    world.machine(world.admin).apply("triage", issue)
+
+    world.machine().refused(*start(issue), kind="Conflict", words="approval")

@@ -197,3 +197,21 @@ def test_a_record_from_a_newer_release_stops_this_one_writing(world, tasks):
     with world.no_writes():
         assert "upgrade" in laptop.apply("poll")["problems"][0]["error"]
         laptop.refused(*claim(issue), words="newer Hidratador")
+
+
+def test_a_scope_that_was_given_back_does_not_count_against_a_later_claim(world, tasks):
+    laptop = world.machine()
+    laptop.apply("release", laptop.start(tasks[0]))
+
+    assert world.machine().start(tasks[1])
+
+
+def test_no_label_is_written_for_a_record_that_may_still_lose(world, tasks):
+    issue = tasks[0]
+    world.github.comment_lag = lambda comment: 0.9 if "Cancelled" in comment.body else 0
+    for command in (("decide", issue, "cancel", "--reason", "Not needed"), claim(issue)):
+        assert world.machine().crash(*command, at=posts_comment, after_commit=True)
+
+    writes = world.machine().apply("poll")["writes"]
+
+    assert [w["label"] for w in writes if w["op"] == "add_label"] == ["station:cancelled"]

@@ -122,3 +122,11 @@ def test_a_pull_request_of_no_task_or_of_one_with_no_scope_passes(world, server)
     assert server("gate", "--pr", pull_of(world, "any.py"))["task_ids"] == ["1"]
     assert server("gate", "--pr", pull_of(world, "any.py", body="Fixes #2"))["task_ids"] == []
     server.refused("gate", "--pr", 1, kind="NotFound")
+
+
+def test_work_that_was_merged_before_it_was_handed_in_is_done(world, server, issue):
+    session, pull = server.start(issue), pull_of(world, body="")
+    world.later()
+    pull.merge(world.admin)
+
+    assert server.apply("finish", session, "--evidence", "Merged", "--pr", pull)["status"] == "DONE"

@@ -268,3 +268,19 @@ def test_a_dependency_that_cannot_be_read_is_not_met(world, server):
     refusal = server.refused("start", issue, "--owner", "w", kind="Conflict")
 
     assert refusal["error"].count("(not found)") == 2
+
+
+def test_a_label_that_is_taken_off_again_at_once_was_a_slip(world, server, issue):
+    issue.label(world.admin, "station:cancelled")
+    issue.unlabel(world.admin, "station:cancelled")
+
+    world.quiet(server)
+
+
+def test_a_persons_token_writes_a_record_before_its_first_label(world, issue):
+    issue.unlabel(world.admin, "station:ready")
+
+    writes = world.machine(world.writer).apply("poll")["writes"]
+
+    assert [write["op"] for write in writes] == ["comment", "add_label"]
+    world.quiet()
