@@ -257,9 +257,6 @@ def test_a_task_whose_last_writer_lost_access_is_left_for_a_person(world):
     assert stations(issue) == ["station:cancelled"] and server.apply("poll")["problems"] == []
 
 
-@pytest.mark.xfail(
-    reason="intents that a lapsed record answered come after the decision", strict=True
-)
 def test_the_decision_on_such_a_task_is_its_last_word(world):
     issue, server = world.ready(), world.machine()
     world.machine(world.writer).finish(issue)

@@ -88,3 +88,27 @@ def test_a_poll_stops_short_of_the_write_limit_but_a_session_does_not_wait(world
     world.later(61)
     assert laptop.apply("poll")["deferred"] == 0
     assert all(issue.comments for issue in issues) and world.github.breaches == []
+
+
+def test_a_brief_that_does_not_fit_costs_an_idle_poll_nothing(world):
+    world.ready(acceptance="It answers 200. " * 1000)
+    server = world.machine()
+    for _ in range(2):
+        server.apply("poll")
+        world.later(100)
+    world.github.reset_log()
+
+    assert len(server.apply("poll")["problems"]) == 1
+    assert world.github.points == 0
+
+
+def test_taking_the_next_task_is_as_cheap_as_naming_it(world):
+    world.ready(scope="src")
+    server = world.machine()
+    server.apply("poll")
+    world.later(100)
+    world.github.reset_log()
+
+    server.apply("start", "--next", "--owner", "worker")
+
+    assert len(world.github.log) <= 10

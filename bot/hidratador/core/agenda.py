@@ -36,8 +36,10 @@ class Forecast(NamedTuple):
 
 
 def agenda(task: Task, facts: Facts) -> Agenda:
-    if not task.is_task or task.lapsed_author or task.newer_format:
-        return Agenda()
+    if task.left_alone:
+        # A command supersedes what the lapsed records had answered; a closing stays a fact.
+        old = (i for i in task.intents if i.at <= task.lapsed_at and i.via != "issue")
+        return Agenda(passed=tuple(old))
     passed: list[Command] = []
     waiting = False
     for intent in task.intents:

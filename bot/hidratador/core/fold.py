@@ -50,7 +50,7 @@ def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
         open_pulls=thread.open_pulls,
     )
     task = _with_records(_with_text(task, thread, trust, repo), thread, records)
-    task = task._replace(lapsed_author=_lapsed_author(task, records, trust))
+    task = _with_lapse(task, records, trust)
     return _with_intents(task, thread, records, policy, trust)
 
 
@@ -159,13 +159,13 @@ def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, .
     )
 
 
-def _lapsed_author(task: Task, records: History, trust: Trust) -> str:
-    for record, comment in records.disowned:
+def _with_lapse(task: Task, records: History, trust: Trust) -> Task:
+    for record, comment in reversed(records.disowned):
         newer = record.seq > task.record.seq and comment.id > task.record_id
         known = comment.author in task.record.writers or trust.was_operator(comment.author)
         if newer and known:
-            return comment.author
-    return ""
+            return task._replace(lapsed_author=comment.author, lapsed_at=comment.at)
+    return task
 
 
 def _with_intents(

@@ -4,7 +4,7 @@ from .command import Command
 from .errors import BudgetExceeded, Conflict, LeaseExpired, NotFound, OnHold, ValidationError
 from .facts import Facts
 from .ids import cite
-from .state import DONE, INBOX
+from .state import DONE
 from .task import Reservation, Task
 from .trust import LOCAL_ACCOUNT, is_bot
 
@@ -39,7 +39,7 @@ def may_approve(task: Task, command: Command, facts: Facts) -> None:
 
 
 def approved(task: Task, command: Command, facts: Facts) -> None:
-    if not task.vetted or (task.status == INBOX and not task.by_operator):
+    if not task.vetted:
         raise unapproved(task)
 
 

@@ -73,6 +73,7 @@ class Task(NamedTuple):
     reservations: tuple[Reservation, ...] = ()
     leftovers: tuple[Leftover, ...] = ()
     lapsed_author: str = ""  # wrote a newer record, and is no operator any more
+    lapsed_at: int = 0
     newer_format: int = 0
 
     @property
@@ -82,6 +83,11 @@ class Task(NamedTuple):
     @property
     def status(self) -> str:
         return self.record.state.status
+
+    @property
+    def left_alone(self) -> bool:
+        """Whether a poll must not touch it."""
+        return not self.is_task or bool(self.lapsed_author or self.newer_format)
 
     @property
     def active(self) -> Session | None:

@@ -25,15 +25,16 @@ _MOST_TRIES = 20
 _ANSWER_ALLOWANCE = 70
 
 
-def commit(board: Board, task_id: str, command: Command) -> Task:
+def commit(board: Board, task_id: str, command: Command, just_synced: bool = False) -> Task:
     """The task afterwards. A refused command writes nothing, unless it cost its session."""
     check_sizes(command)
     names = {"owner": postable(command.owner), "label": postable(command.label)}
     command = command._replace(nonce=new_nonce(), **names)  # type: ignore[arg-type]
-    board.begin()
+    if not just_synced:
+        board.begin()
     with board.tracker.transaction(command.session):
         ids = [task_id, command.pull] if command.pull else [task_id]
-        if command.verb in _RIVALS:
+        if command.verb in _RIVALS and not board.synced:
             sync(board, ids, stations=_RIVALS[command.verb])
         freshen(board, ids)
         board.check_account()

@@ -29,7 +29,7 @@ def new_nonce() -> str:
 
 
 def plan(board: Board, thread: Thread, task: Task) -> Plan:
-    if not task.is_task or task.lapsed_author or task.newer_format:
+    if task.left_alone:
         return Plan([])
     owed, tidying = agenda(task, board.mirror), tidy(board, task)
     display = repairs(task, board.mirror.policy, owed.waiting)

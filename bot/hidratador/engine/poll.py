@@ -82,7 +82,7 @@ def _admit(board: Board, owed: list[str], allowance: float) -> tuple[list[str], 
 def _cost(board: Board, id_: str) -> int:
     """About how many writes a task needs, found without rendering any."""
     found = board.find(id_)
-    if found is None or found[1].lapsed_author or found[1].newer_format:
+    if found is None or found[1].left_alone:
         return 0
     thread, task = found
     ahead = forecast(task, board.mirror)

@@ -18,7 +18,7 @@ def session_key(key: str) -> str:
 
 
 def start(board: Board, task: str, owner: str, lease: int = 0, key: str = "") -> Task:
-    return commit(board, task, Command("start", owner=owner, lease=lease, key=session_key(key)))
+    return commit(board, task, _claim(owner, lease, key))
 
 
 def start_next(
@@ -29,7 +29,7 @@ def start_next(
     sync(board, also=board.mirror.foreign_links())
     while (offered := queue(board.mirror, 1, skip)).tasks:
         try:
-            return start(board, offered.tasks[0].id, owner, lease, key)
+            return commit(board, offered.tasks[0].id, _claim(owner, lease, key), just_synced=True)
         except (Conflict, BudgetExceeded, NotFound):
             skip |= {offered.tasks[0].id}
     board_unheld(board.mirror)
@@ -52,3 +52,7 @@ def task_of(session: str, repo: str) -> str | None:
     """A session's id is TASK.ATTEMPT.NONCE, so that any machine knows where to look."""
     task, *rest = session.rsplit(".", 2)
     return task_id(task, repo) if len(rest) == 2 else None
+
+
+def _claim(owner: str, lease: int, key: str) -> Command:
+    return Command("start", owner=owner, lease=lease, key=session_key(key))

@@ -25,6 +25,10 @@ class Tending:
 
     def run(self, ids: Collection[str]) -> None:
         board, active = self._board, list(ids)
+        if board.tracker.applies:  # a read is worth its quota only if there is something to write
+            unread = [id_ for id_ in ids if not is_fresh(board, id_)]
+            idle = set(unread) - self._plans(unread).keys()
+            active = [id_ for id_ in ids if id_ not in idle]
         while active:
             if board.tracker.applies:
                 freshen(board, active)
@@ -48,6 +52,7 @@ class Tending:
         for id_ in ids:
             revision, found = board.mirror.revision(id_), board.find(id_)
             planned = plan(board, *found) if found else Plan([])
+            self.problems.pop(id_, None)
             if planned.problem:
                 self.problems[id_] = planned.problem
             if planned.writes:
