@@ -21,7 +21,9 @@ class Wait(NamedTuple):
 
 def wait_of(task: Task, survey: Survey) -> Wait:
     spent = task.tokens_used >= task.token_budget(survey.policy)
-    action = remedy(task.id, task.status, task.state.pull, spent, in_comment=bool(survey.repo))
+    action = remedy(
+        task.id, task.status, task.state.pull, spent, "" if survey.repo else "hidratador"
+    )
     if trouble := problem(task):
         return Wait(trouble, True)
     if task.status == BLOCKED:

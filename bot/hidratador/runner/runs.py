@@ -6,6 +6,7 @@ from hidratador.core.records import history, read_notes
 from hidratador.core.state import BLOCKED, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
 from hidratador.engine.board import Board
+from hidratador.engine.remedy import remedy
 from hidratador.engine.sessions import session_key
 from hidratador.runner.report import Json, parse, table
 from hidratador.runner.verdicts import VERDICTS
@@ -89,15 +90,11 @@ def needs_you(runs: list[Run]) -> list[Json]:
 
 def action_for(run: Run) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
-    retry = f"hidratador --apply decide {task} retry --reason TEXT"
-    if run.status == REVIEW:
-        if run.pull_request:
-            return f"Review and merge #{run.pull_request}."
-        accept = f"hidratador --apply decide {task} accept --reason TEXT"
-        return f"Review and merge {branch}, then: {accept}" if branch else accept
-    if run.status == BLOCKED:
-        more = f"hidratador --apply task-update {task} --field token_budget --value N, then: "
-        return more + retry if run.verdict == "budget" else retry
+    if run.status in (REVIEW, BLOCKED):
+        spent = run.verdict == "budget"
+        action = remedy(task, run.status, run.pull_request, spent, "hidratador --apply")
+        unmerged = run.status == REVIEW and branch and not run.pull_request
+        return f"Review and merge {branch}, then: {action}" if unmerged else action
     if run.status == READY:
         return f"{'Lift the hold, then run' if run.verdict == 'hold' else 'Run'} {task} again."
     return f"hidratador task-show {task}"
