@@ -1,0 +1,194 @@
+"""Strips each control in turn, in a copy of the source, and shows that a test goes red.
+
+    python tests/strip_controls.py [CONTROL...]
+
+It fails if a control's function is gone, if a guard is not listed here, if a named test is red
+with nothing stripped, or if stripping makes no assertion of that test fail.
+"""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = Path("bot", "hidratador")
+GUARDS = "core/guards.py"
+
+
+class Control(NamedTuple):
+    module: str
+    function: str
+    test: str  # the file, without test_ and .py, and the test, without test_
+    instead: str = "return"  # what the function does first once it is stripped
+
+
+def guard(function, test, instead="return"):
+    return Control(GUARDS, function, test, instead)
+
+
+CONTROLS = {
+    "dry run": Control(
+        "trackers/github/sender.py",
+        "send",
+        "lifecycle every_writing_command_is_a_dry_run_until_it_is_applied",
+        "apply = True",
+    ),
+    "hold": guard("unheld", "lifecycle a_hold_stops_progress_but_not_giving_up"),
+    "board hold": guard(
+        "board_unheld", "intents a_ready_label_waits_while_any_open_issue_holds_the_board"
+    ),
+    "scope": guard("scope_free", "intents an_unanswered_claim_already_reserves_its_scope"),
+    "scope race": guard(
+        "earlier_rivals",
+        "claims the_later_claim_on_a_scope_is_withdrawn_with_no_failure",
+        "return []",
+    ),
+    "budget": guard("funded", "lifecycle the_budget_adds_up_over_attempts_until_someone_raises_it"),
+    "token count": guard("tokens_rise", "lifecycle a_token_count_cannot_fall"),
+    "lease": Control(
+        "core/task.py", "expires", "claims a_lease_runs_out_even_though_no_feed_changed"
+    ),
+    "session": guard(
+        "leased", "claims a_session_works_from_any_machine_but_only_under_its_account"
+    ),
+    "approval": guard("approved", "approval an_issue_forms_ready_label_only_reaches_the_inbox"),
+    "approver": guard(
+        "may_approve", "approval an_edit_between_the_label_and_the_poll_is_not_approved"
+    ),
+    "approved text": Control(
+        "core/task.py",
+        "approval_void",
+        "approval an_outsiders_edit_voids_the_approval_until_a_person_reads_it_again",
+    ),
+    "operator check": Control(
+        "core/trust.py",
+        "operator",
+        "claims a_record_counts_only_from_an_operator_and_on_its_own_issue",
+        "return True",
+    ),
+    "own account": Control(
+        "engine/board.py", "check_account", "policy an_outsider_may_look_but_not_apply"
+    ),
+    "self-accept": guard(
+        "second_account",
+        "lifecycle nobody_accepts_their_own_agents_work_unless_the_policy_allows_it",
+    ),
+    "self-close": guard(
+        "ran_the_session", "intents closing_ends_the_session_but_accepts_nobodys_own_work"
+    ),
+    "merge accepts": guard("no_pull", "gate the_merge_is_the_acceptance"),
+    "live pull request": guard(
+        "pull_is_this_work", "gate only_a_live_pull_request_can_hold_the_work"
+    ),
+    "dependencies": guard("unblocked", "lifecycle a_dependency_must_be_done_and_a_cycle_is_named"),
+    "readable brief": guard(
+        "readable", "approval an_unreadable_brief_can_be_neither_approved_nor_started"
+    ),
+    "open issue": guard(
+        "still_open", "intents a_closed_issue_must_be_reopened_before_it_is_offered_again"
+    ),
+    "read-back": Control(
+        "engine/commit.py",
+        "_stands",
+        "claims the_earlier_of_two_claims_on_a_task_wins",
+        "return True",
+    ),
+    "settle time": Control(
+        "engine/confirm.py",
+        "settle",
+        "claims a_rival_that_github_shows_late_still_wins",
+        "board.tracker.settle_time = 0",
+    ),
+    "late read": Control(
+        "engine/confirm.py",
+        "read_too_early",
+        "timing a_lease_is_not_judged_by_a_read_from_before_it_ran_out",
+        "return []",
+    ),
+    "label echo": Control(
+        "core/intents.py",
+        "_is_echo",
+        "intents a_label_written_late_with_a_persons_token_is_no_order",
+    ),
+    "redaction": Control(
+        "core/redact.py",
+        "redact",
+        "publish a_file_from_windows_is_the_same_body_and_its_secrets_stay_home",
+        "return text",
+    ),
+}
+
+
+def functions(tree):
+    return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+
+
+def stripped(source, control):
+    tree = ast.parse(source)
+    found = [function for function in functions(tree) if function.name == control.function]
+    if len(found) != 1:
+        sys.exit(f"{control.module} has {len(found)} functions named {control.function}")
+    found[0].body[:0] = ast.parse(control.instead).body
+    return ast.unparse(tree)
+
+
+def unlisted_guards():
+    """A guard is a function that returns nothing: all that it can do is refuse."""
+    every = functions(ast.parse((ROOT / PACKAGE / GUARDS).read_text()))
+    guards = {f.name for f in every if f.returns and ast.unparse(f.returns) == "None"}
+    return guards - {control.function for control in CONTROLS.values() if control.module == GUARDS}
+
+
+def run_tests(copy, controls):
+    """Pytest's own ending, and the first line of each failure."""
+    named = ("tests/test_{}.py::test_{}".format(*control.test.split()) for control in controls)
+    command = [sys.executable, "-m", "pytest", "-q", "-n0", "--junitxml=report.xml", *named]
+    environment = os.environ | {"PYTHONPATH": str(copy / PACKAGE.parent)}
+    done = subprocess.run(
+        command, cwd=copy, env=environment, capture_output=True, text=True, timeout=300, check=False
+    )
+    failures = ElementTree.parse(copy / "report.xml").iter("failure")
+    return done, [failure.get("message").partition("\n")[0] for failure in failures]
+
+
+def is_noticed(copy, name, control):
+    path = copy / PACKAGE / control.module
+    source = path.read_text()
+    path.write_text(stripped(source, control))
+    done, failures = run_tests(copy, [control])
+    path.write_text(source)
+    # A crash shows only that the stripping broke something, not that the test guards the control.
+    noticed = any(line.startswith(("assert", "AssertionError")) for line in failures)
+    print(f"{'red' if noticed else 'UNNOTICED':9} {name:18} {control.test}", flush=True)
+    if not noticed:
+        print(done.stdout[-2000:])
+    return noticed
+
+
+def main(names):
+    if unknown := set(names) - set(CONTROLS):
+        sys.exit(f"no such control: {', '.join(unknown)}; there are {', '.join(CONTROLS)}")
+    if unlisted := unlisted_guards():
+        sys.exit(f"list these guards here, each with its test: {', '.join(sorted(unlisted))}")
+    controls = {name: CONTROLS[name] for name in names or CONTROLS}
+    with TemporaryDirectory() as scratch:
+        copy = Path(scratch)
+        shutil.copy(ROOT / "pyproject.toml", copy)
+        for folder in ("bot", "templates", "tests"):
+            shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("*.pyc"))
+        done, _ = run_tests(copy, controls.values())
+        if done.returncode:
+            sys.exit(f"{done.stdout}{done.stderr}\nThese tests must pass with nothing stripped.")
+        print(f"green     with nothing stripped, {len(controls)} controls", flush=True)
+        if unnoticed := [name for name in controls if not is_noticed(copy, name, controls[name])]:
+            sys.exit(f"no test noticed the loss of: {', '.join(unnoticed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
