@@ -160,3 +160,17 @@ def test_an_intent_whose_record_would_be_too_long_is_refused_and_the_poll_goes_o
 
     assert "Not done: start" in said(huge) and "the limit is 65,000" in said(huge)
     assert "Ready for attempt 1" in said(plain)
+
+
+def test_a_poll_of_one_issue_from_an_empty_ledger_withdraws_a_loser_that_crashed(world):
+    winner, loser = world.ready(scope="src"), world.ready(scope="src/api")
+    laptop, server = world.machine(), world.machine()
+    server.apply("poll")
+    world.github.on(posts_comment, lambda _: server.start(winner))
+    claim = Running(laptop, "start", loser, "--owner", "late")
+    claim.until(lambda _: "claimed by" in said(loser)).kill()
+    world.later(901)
+
+    world.machine().apply("poll", "--issue", loser)
+
+    assert stations(loser) == ["station:ready"] and "Claim withdrawn" in said(loser)

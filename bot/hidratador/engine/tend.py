@@ -43,9 +43,15 @@ class Tending:
                 active = self._round(plans)
 
     def _any_claims(self, ids: list[str]) -> bool:
-        tasks = (found[1] for found in map(self._board.find, ids) if found)
-        steps = (step for task in tasks for step in forecast(task, self._board.mirror).steps)
-        return any(step.command.verb == "start" for step in steps)
+        """Whether a claim is asked for, or was left by a writer that may never have judged it."""
+        mirror = self._board.mirror
+        tasks = [found[1] for found in map(self._board.find, ids) if found]
+        steps = (step for task in tasks for step in forecast(task, mirror).steps)
+        label = mirror.policy.labels.in_progress.lower()
+        unlabelled = (task for task in tasks if label not in map(str.lower, task.shown))
+        return any(step.command.verb == "start" for step in steps) or any(
+            task.active and task.scope for task in unlabelled
+        )
 
     def _plans(self, ids: list[str]) -> dict[str, Plan]:
         board, plans, at_rest = self._board, {}, []
