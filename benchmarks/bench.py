@@ -38,7 +38,8 @@ SIZES = [int(size) for size in os.environ.get("SIZES", "10,1000,10000").split(",
 # A small parent, so that the peak is the command's own and not a copy of this process.
 PEAK = (
     "import resource, subprocess, sys, time; began = time.perf_counter();"
-    "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True);"
+    "quiet = subprocess.DEVNULL;"
+    "subprocess.run(sys.argv[1:], stdout=quiet, stderr=quiet, check=True);"
     "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 

@@ -73,20 +73,12 @@ def measure(board, size):
             worker, reviewer = world.machine(), world.machine(world.admin)
             for machine in (worker, reviewer):
                 machine.env["HIDRATADOR_SETTLE"] = "0"
-            worker.apply(
-                "setup", "install", "--action", "acme/hidratador@" + "a" * 40, cwd=checkout(worker)
-            )
             worker.apply("poll")
         for number in range(ROUNDS):
             world.later(120)
             one_round(worker, reviewer, number, took)
         took["python -c pass"].append(python_start(worker))
     return {name: round(statistics.median(times) * 1000) for name, times in took.items()}
-
-
-def checkout(machine):
-    (folder := machine.home / "checkout" / ".git").mkdir(parents=True)
-    return folder.parent
 
 
 def main(boards):

@@ -84,7 +84,8 @@ def cost(world, reader, machine):
 def quota():
     readers = {"Hidratador": hidratador, "gh": gh, "github-to-sqlite": github_to_sqlite}
     with scratch_world(LATENCY) as world:
-        issues, machine = seed_github(world, TASKS), world.machine()
+        seed_github(world, TASKS)
+        machine = world.machine()
         header("1,000 tasks, 50 ms a request", "Requests", "Points", "Seconds")
         for when in ("first read", "nothing changed"):
             for name, reader in readers.items():

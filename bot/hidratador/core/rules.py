@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from . import effects as do
 from . import guards as if_
-from .command import MAX_CONTEXT, MAX_NAME, MAX_REPORT, Command
-from .errors import Conflict, ValidationError
+from .command import Command, check_sizes
+from .errors import Conflict
 from .facts import Facts
 from .state import (
     BLOCKED,
@@ -95,18 +95,3 @@ def verb_towards(station: str, status: str) -> str:
     """The move that a station's label asks for: the legal one, if there is one."""
     verbs = [verb for verb in LABEL_VERBS if MOVES[verb].target == station]
     return next((verb for verb in verbs if status in MOVES[verb].sources), verbs[0])
-
-
-def check_sizes(command: Command) -> None:
-    if command.verb == "context" and not command.text.strip():
-        raise ValidationError("the context is empty", "Give the text to attach.")
-    for name, text, limit in [
-        ("text", command.text, MAX_CONTEXT if command.verb == "context" else MAX_REPORT),
-        ("evidence", command.evidence, MAX_REPORT),
-        ("next step", command.next, MAX_REPORT),
-        ("owner", command.owner, MAX_NAME),
-        ("source label", command.label, MAX_NAME),
-    ]:
-        if len(text) > limit:
-            message = f"the {name} has {len(text):,} characters; the limit is {limit:,}"
-            raise ValidationError(message, "Shorten it, or link to the long form.")

@@ -1,12 +1,12 @@
 """Carries one command along the path of every change: sync, fold, decide, write, confirm."""
 
 from ..core.agenda import Step, advanced, agenda, forecast, successor
-from ..core.command import Command
+from ..core.command import Command, check_sizes
 from ..core.errors import AdapterError, Conflict, LeaseExpired, Refusal, ValidationError
 from ..core.fold import session_comment
 from ..core.guards import budget_spent, earlier_rivals, reserved
 from ..core.records import history, read_notes
-from ..core.rules import MOVES, check_sizes, decide
+from ..core.rules import MOVES, decide
 from ..core.state import OPEN, READY, RESERVING
 from ..core.task import Task
 from ..core.thread import Thread, review_id

@@ -71,7 +71,7 @@ def record_body(board: Board, task: Task, record: Record, notes: Notes, step: St
     else:
         template = "reply.md.j2" if record.verb in REPLIES else "moved.md.j2"
     refusal = step and step.refusal
-    return render_record(
+    text = record_text(
         board,
         template,
         task,
@@ -82,11 +82,13 @@ def record_body(board: Board, task: Task, record: Record, notes: Notes, step: St
         error=refusal and postable(refusal.message)[:2000],
         suggestion=refusal.hint if refusal and refusal.hint in SLASH_VERBS else "",
     )
+    return f"{record_line(record)}\n{text}"
 
 
-def render_record(
+def record_text(
     board: Board, template: str, task: Task, record: Record, notes: Notes, **more: object
 ) -> str:
+    """What people read, without the marker."""
     policy, blocks, state = board.mirror.policy, note_blocks(notes), record.state
     approver = state.approval.by if state.approval else ""
     people = [who for who in (approver, task.author) if who and not is_bot(who)]
@@ -105,7 +107,7 @@ def render_record(
     ).strip()
     if read_notes(text) != notes:  # a repository's template may leave them out
         text = "\n\n".join([*blocks.values(), text])
-    return f"{record_line(record)}\n{text}"
+    return text
 
 
 def within_limit(body: str) -> str:

@@ -4,14 +4,22 @@ from typing import NamedTuple
 
 from ..core.digest import digest
 from ..core.errors import Conflict
-from ..core.records import handoff_id, history, key_holders, key_line, read_key, read_notes
+from ..core.records import (
+    handoff_id,
+    history,
+    key_holders,
+    key_line,
+    read_key,
+    read_notes,
+    record_line,
+)
 from ..core.state import Record
 from ..core.task import Task
 from ..core.thread import Comment, Thread
 from ..packets.material import Material
 from ..packets.select import select
 from .board import Board
-from .compose import Notes, render_record
+from .compose import Notes, record_text
 
 _NO_PACKET = "0"  # as a digest it matches nothing, so every poll tries again
 
@@ -37,10 +45,10 @@ def handoff(board: Board, thread: Thread, task: Task, record: Record, notes: Not
     sources, budget = material(board, thread, task), board.mirror.policy.max_bytes
 
     def comment(packet: str, version: str = _version(board, sources)) -> str:
-        text = render_record(
+        text = record_text(
             board, "handoff.md.j2", task, record, notes, packet=packet, max_bytes=budget
         )
-        return f"{key_line(sources.handoff_id, version)}\n{text}"
+        return f"{key_line(sources.handoff_id, version)}\n{record_line(record)}\n{text}"
 
     try:
         return Handoff(pack(sources, board.templates, budget, comment).text)

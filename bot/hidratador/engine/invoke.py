@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from ..core.command import MAX_NAME
+from ..core.command import MAX_NAME, check_length
 from ..core.digest import digest
 from ..core.errors import Conflict, ValidationError
 from ..core.ids import cite
@@ -16,7 +16,7 @@ from ..core.trust import Trust, is_bot
 from ..core.views import task_view
 from ..ledger import journal
 from .board import Board
-from .compose import postable, render_record
+from .compose import postable, record_text
 from .publish import KeyTaken, publish
 from .sync import freshen
 
@@ -63,14 +63,9 @@ def invoke(board: Board, task_id: str, request: Request) -> Admitted:
 
 
 def _cleaned(request: Request) -> Request:
-    for name, text, limit in [
-        ("request id", request.id, MAX_REQUEST_ID),
-        ("owner", request.owner, MAX_NAME),
-        ("note", request.note, MAX_NOTE),
-    ]:
-        if len(text) > limit:
-            message = f"the {name} has {len(text):,} characters; the limit is {limit:,}"
-            raise ValidationError(message, "Shorten it, or link to the long form.")
+    check_length("request id", request.id, MAX_REQUEST_ID)
+    check_length("owner", request.owner, MAX_NAME)
+    check_length("note", request.note, MAX_NOTE)
     if not request.id.strip():
         raise ValidationError("the request id is empty", "Give each request its own --request-id.")
     action = request.action.strip().lower()
@@ -115,7 +110,7 @@ def _unanswered(thread: Thread, trust: Trust) -> set[str]:
 def _comment(board: Board, task: Task, request: Request) -> str:
     session = task.active
     worker = (session.account if session.lease else session.owner) if session else ""
-    text = render_record(
+    return record_text(
         board,
         "request.md.j2",
         task,
@@ -125,7 +120,6 @@ def _comment(board: Board, task: Task, request: Request) -> str:
         request_id=postable(request.id),
         worker=worker if board.trust.operator(worker) and not is_bot(worker) else "",
     )
-    return text.partition("\n")[2]  # it reads like a record, but must not carry the marker of one
 
 
 def _turned_down(status: str, message: str, hint: str) -> Conflict:
