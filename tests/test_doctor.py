@@ -23,7 +23,7 @@ def complaints(machine, *options):
     with machine.world.no_writes():
         result = machine.call("--apply", "doctor", *options)
     found = {c["name"]: c for c in result["checks"] if c["status"] in ("warn", "fail")}
-    assert all(check["hint"] for check in found.values())
+    assert all(check["hint"] and "doctor`" not in check["hint"] for check in found.values())
     assert result["exit"] == 2 * any(check["status"] == "fail" for check in found.values())
     return {name: f"{c['status']}: {c['detail']} ({c['hint']})" for name, c in found.items()}
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 LOW_QUOTA = 0.1
 _INSTALL = "hidratador setup install --apply"
+_CONNECTION = (  # in place of a hint that would only point back here
+    "Check the network and GITHUB_API_URL. The token is HIDRATADOR_TOKEN, GH_TOKEN or "
+    "GITHUB_TOKEN, else from HIDRATADOR_TOKEN_COMMAND or `gh auth login`: renew it there."
+)
 
 
 class Finding(NamedTuple):
@@ -72,7 +76,8 @@ class Examination:
         try:
             self.found[name] = examine()
         except Refusal as refusal:
-            self.found[name] = Finding("fail", refusal.message, refusal.hint)
+            hint = _CONNECTION if "hidratador doctor" in refusal.hint else refusal.hint
+            self.found[name] = Finding("fail", refusal.message, hint)
 
     @cached_property
     def github(self) -> "Inspector":

@@ -69,6 +69,8 @@ def setup(context: Context, step: str, dry_run: bool, force: bool, action: str |
     if installing:
         changes += _installation(root, receipt, wanted, action, force)
         writes = _create_labels(context, repository, labels, notes)
+        if writes and not (context.apply or dry_run):
+            notes.append("No label was created. Add --apply to create them.")
         if not content.is_pinned(action):
             notes.append(f"{action} can be moved by its owner; a full commit SHA cannot.")
     elif step == "uninstall":
@@ -150,8 +152,6 @@ def _create_labels(
     board, missing = context.board, content.missing_labels(labels, repository.labels)
     if missing:
         converge(board, [], lambda: content.missing_labels(labels, board.tracker.labels()))
-        if not context.apply:
-            notes.append("No label was created. Add --apply to create them.")
     return missing
 
 
@@ -215,7 +215,7 @@ def _show(result: Result) -> None:
 
     from .terminal import text, writes
 
-    console = Console(soft_wrap=True)
+    console = Console()
     mark, colour = ("would", "yellow") if result["dry_run"] else ("✓", "green")
     for change in result["changes"]:
         kept = f", keeping {change['backup']}" if change["backup"] else ""
