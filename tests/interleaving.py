@@ -4,6 +4,7 @@ import os
 import threading
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from queue import SimpleQueue
 from unittest.mock import patch
 
@@ -21,6 +22,7 @@ class Running(threading.Thread):
         super().__init__(daemon=True)
         self.machine, self.arguments = machine, ["--apply", *map(str, arguments)]
         self._orders, self._pauses, self._ending = SimpleQueue(), SimpleQueue(), Future()
+        self._hesitant = False
         self.start()
 
     @property
@@ -39,6 +41,13 @@ class Running(threading.Thread):
         """Goes on until it has made a request that `wanted` picks."""
         while not wanted(self.step().machine.world.github.log[-1]):
             assert not self.ended, self.finish()
+        return self
+
+    def poised(self):
+        """Goes on until it has decided on a write, which is still to arrive, or has ended."""
+        self._hesitant = True
+        while self._hesitant and not self.ended:
+            self.step()
         return self
 
     def kill(self):
@@ -60,7 +69,15 @@ class Running(threading.Thread):
             self._ending.set_exception(error)
         self._pauses.put(None)
 
-    def pause(self):
+    def exchange(self, send, writes):
+        if writes and self._hesitant:
+            self._hesitant = False
+            self._pause()
+        reply = send()
+        self._pause()
+        return reply
+
+    def _pause(self):
         self._pauses.put(None)
         self._await_order()
 
@@ -74,11 +91,11 @@ def interleaved():
     """While it is open, a `Running` command pauses."""
     exchange = Client.exchange
 
-    def pausing(*given, **named):
-        reply = exchange(*given, **named)
+    def pausing(client, method, url, *given):
+        send = partial(exchange, client, method, url, *given)
         if isinstance(thread := threading.current_thread(), Running):
-            thread.pause()
-        return reply
+            return thread.exchange(send, writes=method != "GET" and url != client.graphql_url)
+        return send()
 
     with patch.object(Client, "exchange", pausing):
         yield

@@ -219,7 +219,7 @@ def fails_after(world, machine, arguments, at):
 
 
 def goes_down(world, machine, arguments, at):
-    world.github.fail(any_request, 503, skip=at, times=None, after_commit=False)
+    world.github.fail(any_request, 503, skip=at, times=None)
     result = machine.call("--apply", *arguments)
     assert result["exit"] == 3 or result["warnings"], result
 
@@ -244,7 +244,7 @@ def faults(requests):
 def cast():
     """Each scene, and whether a person's token plays it."""
     if EVERYWHERE:
-        return product(SCENES, (False, True))
+        return list(product(SCENES, (False, True)))
     return [(name, index % 2 == 1) for index, name in enumerate(SCENES)]
 
 

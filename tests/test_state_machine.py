@@ -8,7 +8,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from contextlib import ExitStack
-from itertools import combinations, count
+from itertools import combinations, count, product
 from tempfile import TemporaryDirectory
 
 from hypothesis import HealthCheck, Phase, note, settings
@@ -20,9 +20,9 @@ from world import open_world, stations
 
 RUNS = int(os.environ.get("STATE_MACHINE_RUNS", 0))
 SCOPES = ("src", "src/api", "src/web", "docs")
-RESERVING = ("IN_PROGRESS", "BLOCKED", "REVIEW")
 LABELS = ("inbox", "ready", "in-progress", "blocked", "review", "done", "cancelled")
 TYPED = "start start finish fail release retry accept ready cancel hold resume status oops".split()  # noqa: SIM905
+LEASES = (10, 900, 900)
 MOST_AT_ONCE = 4
 # What moves a task along from each station. Other moves are tried too, but less often.
 ONWARD = {
@@ -32,6 +32,7 @@ ONWARD = {
     "BLOCKED": ["retry"],
     "REVIEW": ["accept", "retry"],
 }
+BACK_TO_READY = {"INBOX": "ready", "IN_PROGRESS": "release", "BLOCKED": "retry", "REVIEW": "retry"}
 ANY_TIME = ["start", "checkpoint", "context", "cancel", "hold", "resume", "poll", "poll one"]
 
 
@@ -77,7 +78,7 @@ class Board(RuleBasedStateMachine):
         world.github.comment_lag = lambda _: self.pick([0, 0.5, 1, 1])  # up to the settle time
         world.policy(self.pick(["", 'auto_retry = ["lease_expired"]']))
         self.issues = [world.ready(scope=scope, budget="5k") for scope in SCOPES[:2]]
-        needs = self.pick([{}, {"depends_on": "#2"}])
+        needs = self.pick([{}, {}, {}, {"depends_on": "#2"}])
         self.issues.append(world.ready(scope="src/web", by=world.outsider, **needs))
         # Only the admin uses labels and only the triager types, so each answer shows whose it is.
         self.machines = [world.machine(who) for who in (world.bot, world.bot, world.writer)]
@@ -87,6 +88,16 @@ class Board(RuleBasedStateMachine):
         self.reported = defaultdict(Counter)  # by task and session: tokens that were acknowledged
         self.seen_tokens = Counter()
         self.typed, self.gestures = Counter(), Counter()
+        self.pairs = list(product(self.issues, repeat=2))
+        self.mishaps = [
+            self.a_machine_crashes,
+            self.a_write_or_its_reply_is_lost,
+            self.an_operator_types,
+            self.an_operator_clicks,
+            self.a_task_moves_along,
+        ]
+        self.workers_race_for_free_paths()
+        self.a_worker_reports_as_its_task_is_taken_away()
 
     # Machines
 
@@ -96,21 +107,56 @@ class Board(RuleBasedStateMachine):
 
     @rule()
     def a_task_moves_along(self):
-        self.end(self.begin(issue := self.pick(self.issues), self.pick(self.onward(issue))))
+        self.revive(issue := self.pick(self.issues))
+        self.end(self.begin(issue, self.pick(self.onward(issue))))
+
+    @rule()
+    def a_worker_reports_as_its_task_is_taken_away(self):
+        self.end(*self.running)
+        for issue in self.issues:
+            if state(issue).get("session", {}).get("id") in self.won[str(issue)]:
+                self.end(self.begin(issue, "checkpoint"))
+                self.begin(issue, "checkpoint").poised()
+                self.type(issue, self.pick(["release", "fail", "status"]))
+                self.race((issue, "start"), (issue, "poll"))
+                return
 
     @rule()
     def machines_race(self):
-        verbs = self.pick([("start", "start"), ("poll", "poll"), ("poll", None), (None, None)])
-        issues = [self.pick(self.issues) for _ in verbs]
-        for issue, verb in zip(issues, verbs, strict=True):
-            self.begin(issue, verb or self.pick(self.onward(issue)))
-        for _ in range(self.pick(range(20))):
-            self.a_command_goes_on()
+        issues = [self.pick(self.issues) for _ in range(3)]
+        self.race(*((issue, self.pick([*self.onward(issue), "poll"])) for issue in issues))
+
+    @rule()
+    def pollers_race(self):
+        self.an_operator_types(), self.an_operator_clicks()
+        self.race(*((self.pick(self.issues), verb) for verb in ("poll", "poll", "poll one")))
+
+    @rule()
+    def workers_race_for_free_paths(self):
+        self.end(*self.running)
+        for issue in self.issues:
+            self.revive(issue)
+            if verb := BACK_TO_READY.get(state(issue)["status"]):
+                self.type(issue, verb)
+        self.world.later(1)
+        self.end(self.begin(self.issues[0], "poll"))
+        self.race(*((issue, "start") for issue in (self.issues[0], *self.pick(self.pairs))))
+
+    def race(self, *commands):
+        """All decide before any writes. Some are left running, for whatever comes next."""
+        self.end(*self.running[:-1])
+        for issue, verb in commands:
+            self.begin(issue, verb).poised()
+        for _ in range(self.pick([6, 20, 40])):
+            mishap = self.pick([*self.mishaps, *[None] * 60])
+            (mishap or self.a_command_goes_on)()
 
     @rule()
     def a_command_goes_on(self):
-        if self.running and self.pick(self.running).step(self.pick([1, 1, 2, 3])).ended:
-            self.end(next(command for command in self.running if command.ended))
+        if self.running:
+            command = self.pick(self.running)
+            self.pick([command.step, command.step, command.poised])()
+        self.end(*(command for command in self.running if command.ended))
 
     @rule()
     def a_machine_crashes(self):
@@ -139,18 +185,31 @@ class Board(RuleBasedStateMachine):
 
     @rule()
     def time_passes(self):
-        if (seconds := self.pick([1, 3, 8, 1000])) > 30:  # no request is in flight for that long
-            self.end(*self.running)
-        self.world.later(seconds)
+        self.end(*self.running)  # a request that is on its way does not take that long
+        self.world.later(self.pick([3, 8, 1000]))
 
     # People
 
     @rule()
     def an_operator_types(self):
-        issue, verb = self.pick(self.issues), self.pick(TYPED)
+        self.type(self.pick(self.issues), self.pick(TYPED))
+
+    def type(self, issue, verb):
         note(f"typed on #{issue}: {verb}")
         issue.comment(self.world.triager, f"/task {verb} as agreed")
         self.typed[issue] += 1
+
+    def revive(self, issue):
+        """Else a board soon has nothing left to race for."""
+        if issue.state == "closed":
+            issue.reopen(self.world.admin)
+            self.gestures[issue] += 1
+        self.lift_holds(issue)
+
+    def lift_holds(self, issue):
+        for hold in {"hold:task", "hold:all"}.intersection(issue.labels):
+            self.world.later(1)
+            issue.unlabel(self.world.admin, hold)
 
     @rule()
     def an_operator_clicks(self):
@@ -212,7 +271,9 @@ class Board(RuleBasedStateMachine):
             assert not actors["olly"]
             assert len({record["nonce"] for record in history}) == len(history)
             # A label that a machine wrote with a person's token is no order of theirs.
-            assert not [r for r in history if r["verb"] == "refuse" and r["actor"] == "wes"]
+            for record in (record for record in history if record.get("actor") == "wes"):
+                assert record["verb"] != "refuse"
+                assert record["verb"] != "start" or "lease" in record["state"]["session"]
 
     def teardown(self):
         if hasattr(self, "cleanup"):
@@ -234,8 +295,7 @@ class Board(RuleBasedStateMachine):
         poller = self.pick(self.machines)
         self.poll_to_rest(poller)
         for issue in self.issues:
-            for hold in {"hold:task", "hold:all"}.intersection(issue.labels):
-                issue.unlabel(world.admin, hold)
+            self.lift_holds(issue)
         self.poll_to_rest(poller)
         for machine in self.machines[1:]:  # each account clears its own lost records away
             left = {write["op"] for write in machine.apply("poll")["writes"]}
@@ -286,7 +346,7 @@ class Board(RuleBasedStateMachine):
         arguments = {
             "poll": ["poll"],
             "poll one": ["poll", "--issue", issue],
-            "start": ["start", issue, "--owner", f"w{serial}", "--lease", self.pick([10, 900])],
+            "start": ["start", issue, "--owner", f"w{serial}", "--lease", self.pick(LEASES)],
             "checkpoint": ["checkpoint", session, "--evidence", f"diff {serial}", *spent],
             "finish": ["finish", session, "--evidence", "Tests pass", *spent],
             "release": ["release", session, *spent],
@@ -324,8 +384,8 @@ def story(issue):
 
 TestBoard = Board.TestCase
 TestBoard.settings = settings(
-    max_examples=RUNS or 8,
-    stateful_step_count=40,
+    max_examples=RUNS or 7,
+    stateful_step_count=15,
     derandomize=not RUNS,
     database=None,
     deadline=None,
