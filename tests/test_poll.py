@@ -188,3 +188,14 @@ def test_offline_answers_come_from_the_mirror_and_say_how_old_they_are(world):
     assert shown["status"] == "READY" and shown["synced_at"]
     laptop.refused("--offline", "start", issue, "--owner", "w", words="needs GitHub")
     laptop.refused("task-show", issue, kind="adapter", words="unreachable")
+
+
+def test_a_dry_run_lists_what_applying_then_writes(world):
+    issue, server = world.ready(scope="src"), world.machine()
+    for line in ("/task start", "/task budget 50k", "/task finish It works", "/task acept"):
+        issue.comment(world.writer, line)
+
+    listed, made = (poll("poll")["writes"] for poll in (server, server.apply))
+
+    assert [(w["op"], w.get("label")) for w in listed] == [(w["op"], w.get("label")) for w in made]
+    assert stations(issue) == ["station:review"]

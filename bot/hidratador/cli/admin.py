@@ -21,14 +21,9 @@ def export(context: Context) -> Result:
     """Print the whole board: tasks, sessions, checkpoints, context and failures."""
     from ..engine import packets
 
-    mirror, board = context.synced(), context.board
-    checkpoints, attached = [], []
+    mirror = context.synced()
     with mirror.ledger.snapshot():
-        for task in mirror.task_ids():
-            for session, listed in packets.checkpoints(board, board.task(task)[0]).items():
-                checkpoints += [{"task_id": task, "session_id": session} | item for item in listed]
-            attached += [{"task_id": task} | item for item in packets.context(board, task)]
-        return overview(mirror) | {"checkpoints": checkpoints, "context": attached}
+        return overview(mirror) | packets.all_notes(context.board)
 
 
 @command("backup")

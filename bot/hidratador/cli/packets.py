@@ -84,9 +84,8 @@ def checkpoints(context: Context, session: str) -> Result:
 
     task = task_of(session, context.mirror.repo)
     thread = task and context.synced(task).thread(task)
-    known = packets.checkpoints(context.board, thread) if thread else {}
-    if session in known:
-        return {"checkpoints": known[session]}
+    if thread and (known := packets.checkpoints(context.board, thread, session)) is not None:
+        return {"checkpoints": known}
     return {
         "checkpoints": [],
         "hint": f"unknown session: {session}; `hidratador status` lists them",

@@ -1,14 +1,19 @@
 """Commands that only look. They must start quickly, so they import little."""
 
 import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
 from ..core.state import STATIONS
-from ..ledger.mirror import Mirror
+from ..ledger.mirror import FAILED, Mirror
 from .context import Context
 from .frame import Result, Word, command
 from .output import Encoded
+
+if TYPE_CHECKING:
+    from ..core.task import Task
 
 
 @command("task-show")
@@ -53,23 +58,23 @@ def status(context: Context) -> Result:
 @command("failures")
 def failures(context: Context) -> Result:
     """List the failures, newest first, and how often each has been seen."""
-    return {"failures": _work(context.synced())["failures"]}
+    return {"failures": _work(context.synced().worked_tasks(FAILED))["failures"]}
 
 
 def overview(mirror: Mirror) -> Result:
     with mirror.ledger.snapshot():
         tasks = {"tasks_by_status": mirror.counts(), "tasks": Encoded(mirror.views())}
         ledger = {"held": bool(mirror.board_holds()), "database": mirror.ledger.path}
-        return tasks | _work(mirror) | ledger
+        return tasks | _work(mirror.worked_tasks()) | ledger
 
 
-def _work(mirror: Mirror) -> Result:
+def _work(tasks: "Iterable[Task]") -> Result:
     from collections import Counter
 
     from ..core.views import failure_views, session_views
 
     sessions, failed = [], []
-    for task in mirror.worked_tasks():
+    for task in tasks:
         sessions += session_views(task)
         failed += failure_views(task)
     seen = Counter(failure["fingerprint"] for failure in failed)

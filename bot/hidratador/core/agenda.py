@@ -10,7 +10,7 @@ from .ids import cite
 from .intents import ECHO_SECONDS
 from .rules import MOVES, decide, verb_towards
 from .state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
-from .task import Answered, Task
+from .task import Answered, PastFailure, Task
 
 MAX_REPEATS = 3
 _LATEST_ARRIVAL = 120  # seconds: an intent that shows later than this counts as answered
@@ -70,7 +70,10 @@ def advanced(task: Task, step: Step, now: int) -> Task:
     answered = {command.intent for command in (*step.passed, step.command)}
     verb, session = "" if step.refusal else step.command.verb, step.state.session
     sessions = {known.id: known for known in (*task.sessions, session) if known}
+    failure = step.state.failure if verb in ("fail", "reject") else None
+    failed = [PastFailure(*failure, now, step.command.text)] if failure else []
     return task._replace(
+        failures=(*task.failures, *failed),
         record=task.record._replace(state=step.state),
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
         held={"hold": True, "resume": False}.get(verb, task.held),

@@ -39,8 +39,8 @@ def _plain(value: Any) -> Any:
 @cache
 def _reviver(kind: Any) -> Callable[[Any], Any]:
     if hasattr(kind, "_fields"):
-        types = kind.__annotations__
-        return lambda data: kind(**{key: _reviver(types[key])(item) for key, item in data.items()})
+        fields = {name: _reviver(field) for name, field in kind.__annotations__.items()}
+        return lambda data: kind(**{name: fields[name](item) for name, item in data.items()})
     if isinstance(kind, UnionType):
         present = _reviver(get_args(kind)[0])
         return lambda data: None if data is None else present(data)

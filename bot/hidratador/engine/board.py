@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..core.trust import Trust
     from ..packets.render import Templates
 
-_REHEARSED_IDS = 2**62  # above any real comment's, as the newest must be
+_REHEARSED_IDS = 2**54  # above any real comment's, and within what a marker may hold
 NEW = "new"  # the id of an issue that a dry run would open
 
 

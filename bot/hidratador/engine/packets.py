@@ -2,7 +2,7 @@
 
 from ..core.agenda import advanced, forecast, successor
 from ..core.clock import stamp
-from ..core.records import CHECKPOINT_FIELDS, checkpoint_note, history, read_notes
+from ..core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
 from ..core.task import Task
 from ..core.thread import Thread, review_id
 from ..core.views import JSON
@@ -31,6 +31,28 @@ def packet(
 
 def context(board: Board, task_id: str) -> list[JSON]:
     thread = _answered(board, task_id)[0]
+    return _context(thread, history(thread, board.trust).valid)
+
+
+def checkpoints(board: Board, thread: Thread, session: str) -> list[JSON] | None:
+    """A session's checkpoints, oldest first. None if the thread has no such session."""
+    records = history(thread, board.trust).valid
+    own = [p for p in records if p.record.state.session and p.record.state.session.id == session]
+    return _checkpoints(own) if own else None
+
+
+def all_notes(board: Board) -> JSON:
+    """Every task's checkpoints and context."""
+    found: JSON = {"checkpoints": [], "context": []}
+    trust = board.trust
+    for thread in filter(None, map(board.mirror.thread, board.mirror.task_ids())):
+        records, task = history(thread, trust).valid, {"task_id": thread.id}
+        found["checkpoints"] += (task | item for item in _checkpoints(records))
+        found["context"] += (task | item for item in _context(thread, records))
+    return found
+
+
+def _context(thread: Thread, records: list[Posted]) -> list[JSON]:
     return [
         {
             "source_label": p.label,
@@ -39,18 +61,17 @@ def context(board: Board, task_id: str) -> list[JSON]:
             "text": p.text,
             "url": p.url,
         }
-        for priority, p in select.attached(thread, history(thread, board.trust).valid)
+        for priority, p in select.attached(thread, records)
     ]
 
 
-def checkpoints(board: Board, thread: Thread) -> dict[str, list[JSON]]:
-    """The checkpoints of each session, oldest first."""
-    found: dict[str, list[JSON]] = {}
-    for record, comment in history(thread, board.trust).valid:
-        if record.state.session:
-            notes = read_notes(comment.body) if record.checkpoints else {}
-            found.setdefault(record.state.session.id, []).extend(
-                {"number": number, "at": stamp(at), "tokens": tokens}
+def _checkpoints(records: list[Posted]) -> list[JSON]:
+    found: list[JSON] = []
+    for record, comment in records:
+        if record.checkpoints and (session := record.state.session):
+            notes = read_notes(comment.body)
+            found += (
+                {"session_id": session.id, "number": number, "at": stamp(at), "tokens": tokens}
                 | {field: notes.get(checkpoint_note(number, field)) for field in CHECKPOINT_FIELDS}
                 for number, at, tokens in record.checkpoints
             )

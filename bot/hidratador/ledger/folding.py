@@ -15,7 +15,7 @@ from ..core.thread import Thread, review_id
 from ..core.trust import Trust
 from ..core.views import problem, task_view
 from . import journal, people, recent_writes
-from .mirror import CLAIMING, FOLD_VERSION, Mirror
+from .mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MOST_ROUNDS = 20
 
@@ -137,7 +137,7 @@ def _foresee(mirror: Mirror, task: Task) -> bool:
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
         bool(ahead.steps or untidy or status == READY),
         expected.expires if expected.expires and expected.expires >= mirror.now else None,
-        bool(expected.sessions or expected.failures),
+        FAILED if expected.failures else bool(expected.sessions),
         problem(expected) or None,
         json.dumps(task_view(expected, mirror.policy)) if task.is_task else None,
         encode(expected) if ahead.steps else None,

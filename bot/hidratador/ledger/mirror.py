@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 FOLD_VERSION = "1"  # raise it when a thread would fold differently: the rows are then made again
 CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
+FAILED = 2  # in `worked`: one of the attempts failed
 _QUEUE_ORDER = "priority DESC, created, number, rowid"
 T = TypeVar("T")
 
@@ -101,9 +102,9 @@ class Mirror:
         """The expected tasks at a station, by priority and then oldest first."""
         return self._each(self._ids(f"status = ? ORDER BY {_QUEUE_ORDER}", status))
 
-    def worked_tasks(self) -> "Iterator[Task]":
-        """Those with a session or a failure."""
-        return self._each(self._ids("worked = 1 ORDER BY created, number, rowid"))
+    def worked_tasks(self, least: int = 1) -> "Iterator[Task]":
+        """Those with a session or, at FAILED, with a failure."""
+        return self._each(self._ids("worked >= ? ORDER BY created, number, rowid", least))
 
     def pulls(self, ids: Iterable[str]) -> "Iterator[Task]":
         """Those of these threads that are pull requests."""
