@@ -1,7 +1,10 @@
 """GitHub's own ways: pages, older servers, redirects, expiring tokens, limits and permissions."""
 
+from unittest.mock import patch
+
 import pytest
 
+from hidratador.trackers.github import client
 from world import any_request, brief, keyed, posts_comment, said, stations
 
 MANY = 105  # more than a page
@@ -277,3 +280,33 @@ def test_a_deleted_account_is_an_outsider(world):
     world.machine().apply("poll")
 
     assert stations(issue) == ["station:ready"]
+
+
+def test_a_dependency_hidden_from_the_token_stops_its_task_and_no_other(world):
+    blocked, free, server = world.ready(), world.ready(), world.machine()
+    blocked.block_on(free)
+    exchange = client.Client.exchange
+
+    def hiding(*arguments):
+        reply = exchange(*arguments)
+        data = reply.data.get("data") if isinstance(reply.data, dict) else None
+        repository = (data or {}).get("repository", {})
+        aliased = [node for node in repository.values() if isinstance(node, dict)]
+        for node in [*aliased, *repository.get("listed", {}).get("nodes", ())]:
+            if node.get("blockedBy", {}).get("nodes"):
+                node["blockedBy"]["nodes"] = [None]
+                path = ["repository", "t0", "blockedBy", "nodes", 0]
+                reply.data["errors"] = [{"type": "FORBIDDEN", "path": path, "message": "No"}]
+        return reply
+
+    with patch.object(client.Client, "exchange", hiding):
+        server.refused("start", blocked, "--owner", "w", kind="Conflict", words="may not see")
+        assert server.start(free)
+
+
+def test_a_secondary_limit_that_graphql_names_only_in_words_gives_the_time(world):
+    world.ready()
+    limit = {"errors": [{"message": "You have exceeded a secondary rate limit."}]}
+    world.github.fail(lambda request: request.is_graphql, 200, body=limit)
+
+    assert world.machine().refused("poll", kind="adapter")["retry_at"]

@@ -125,7 +125,7 @@ class Context:
         return GitHubTracker(self.address, self.apply, mirror)
 
     def _origin(self) -> str:
-        top = checkout()
+        top = _checkout()
         wanted = self.command in _ALWAYS_GITHUB or os.path.exists(os.path.join(top, POLICY_PATH))
         if not top or not wanted:
             return ""
@@ -140,8 +140,8 @@ class Context:
             ) from None
 
 
-def checkout() -> str:
-    """The top of the git checkout that holds the working directory, or ""."""
+def _checkout() -> str:
+    """The top of the checkout that we are in, or "". Asking git would slow every command."""
     folder = os.getcwd()
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):

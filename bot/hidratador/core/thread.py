@@ -58,6 +58,7 @@ class Thread(NamedTuple):
 
 
 REVIEW_PREFIX = "review/"
+UNSEEN = "an issue that this token may not see"  # as a dependency, it is never met
 
 
 def review_id(pull: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ..core.brief_reader import read_brief
 from ..core.brief_writer import compose, with_field
+from ..core.command import Command, check_length
 from ..core.digest import digest
 from ..core.errors import Conflict, ValidationError
 from ..core.ids import cite, task_id
@@ -49,7 +50,6 @@ def add_task(board: Board, key: str | None, title: str, fields: Mapping[str, str
 
 
 def update_task(board: Board, id_: str, field: str, value: str) -> Task:
-    from ..core.command import Command
     from .commit import bring_to_rest, check_format, commit, expected
     from .confirm import converge
 
@@ -93,7 +93,5 @@ def _title(text: str) -> str:
 
 
 def _within_limit(body: str) -> str:
-    if len(body) > MAX_BODY:
-        message = f"the brief has {len(body):,} characters; the limit is {MAX_BODY:,}"
-        raise ValidationError(message, "Attach long text with `hidratador context-add`.")
+    check_length("brief", body, MAX_BODY)
     return body

@@ -49,7 +49,8 @@ def learn_permissions(board: Board, page: Page) -> None:
     if not asking:
         return
     try:
-        answers, certain = tracker.operators(sorted(asking), page.insiders), True
+        likely = {*page.insiders, *filter(board.trust.operator, asking)}
+        answers, certain = tracker.operators(sorted(asking), likely), True
     except PermissionsHidden:
         if tracker.applies:
             board.check_account()

@@ -11,7 +11,7 @@ from ..core.display import repairs
 from ..core.fold import fold
 from ..core.state import OPEN, READY
 from ..core.task import Reservation, Task
-from ..core.thread import Thread, review_id
+from ..core.thread import UNSEEN, Thread, review_id
 from ..core.trust import Trust
 from ..core.views import problem, task_view
 from . import journal, people, recent_writes
@@ -175,7 +175,7 @@ def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
 
 def _link(mirror: Mirror, task: Task) -> None:
     pull = task.state.pull
-    targets = {*task.depends_on, *task.open_pulls} if task.status in OPEN else set()
+    targets = {*task.depends_on, *task.open_pulls} - {UNSEEN} if task.status in OPEN else set()
     if pull:
         targets |= {pull, review_id(pull)} if task.status == READY else {pull}
     if targets != set(mirror.links(task.id)):

@@ -25,7 +25,7 @@ class Access:
 
     def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
         self._lookups += len(logins)
-        roster = self._collaborators() if self._lookups > CROWD else None
+        roster = self.roster() if self._lookups > CROWD else None
         if roster is None:
             return {login: self._ask(login) for login in logins}
         # A token may not see every member of an organisation in the list.
@@ -43,7 +43,7 @@ class Access:
             )
         return reply.status != 404 and bool(client.checked(reply).data)  # 404: the account is gone
 
-    def _collaborators(self) -> set[str] | None:
+    def roster(self) -> set[str] | None:
         """Every operator, or None if the list is hidden or very long."""
         client = self._client
         if client.now() - self._listed_at > _ROSTER_SECONDS:

@@ -112,7 +112,7 @@ class Client:
         spent = reply.headers.get("x-ratelimit-remaining") == "0"
         told = reply.headers.get("retry-after", "")
         if reply.status == 200:
-            limited = any(error.get("type", "").startswith("RATE_LIMIT") for error in errors or ())
+            limited = any(map(_is_rate_limit, errors or ()))
         else:
             named = spent or "rate limit" in reply.message.lower()
             limited = reply.status == 429 or bool(told) or (reply.status == 403 and named)
@@ -180,3 +180,8 @@ class Client:
             return Reply(502 if status < 300 else status, received, None, "the reply was not JSON")
         message = str(data.get("message", "")) if isinstance(data, dict) else ""
         return Reply(status, received, data, message[:300])
+
+
+def _is_rate_limit(error: Mapping[str, Any]) -> bool:
+    """GraphQL answers 200, and a secondary limit may be named only in the message."""
+    return "rate limit" in f"{error.get('type')} {error.get('message')}".lower().replace("_", " ")

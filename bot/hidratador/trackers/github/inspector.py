@@ -1,6 +1,6 @@
 """What `setup` and `doctor` ask about a repository, beyond its board."""
 
-from .access import _triages
+from ...core.trust import is_bot
 from .tracker import GitHubTracker
 
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
@@ -10,10 +10,7 @@ _FILE = """query($owner: String!, $name: String!, $file: String!) {
 class Inspector(GitHubTracker):
     def has_one_operator(self) -> bool:
         """False too if the token may not list the collaborators."""
-        reply = self._client.read(self._client.path("collaborators?per_page=100"))
-        if reply.status != 200 or reply.next_page:
-            return False
-        return sum(user.get("type") != "Bot" and _triages(user) for user in reply.data) == 1
+        return sum(not is_bot(login) for login in self._access.roster() or ()) == 1
 
     def file(self, path: str) -> str | None:
         """A file of the default branch."""

@@ -16,6 +16,13 @@ from .shapes import Shapes
 BATCH = 100
 _REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does
 _SHALLOWEST = 10
+_MAY_BE_HIDDEN = {
+    "commits",
+    "closer",
+    "blockedBy",
+    "closedByPullRequestsReferences",
+    "closingIssuesReferences",
+}
 _OPERATOR_ROLES = ("TRIAGE", "WRITE", "MAINTAIN", "ADMIN")
 
 
@@ -154,12 +161,12 @@ class Reader:
 
 
 def _expected(error: JSON) -> bool:
-    """A missing issue is an answer. So is a check that the token may not see."""
+    """A missing issue is an answer. So is a check, or a linked issue, that is hidden from us."""
     path = error.get("path") or []
     if error.get("type") == "NOT_FOUND":
         return 0 < len(path) <= 2
     elsewhere = path[:1] not in ([], ["repository"], ["node"], ["viewer"])
-    return error.get("type") == "FORBIDDEN" and (elsewhere or "commits" in path)
+    return error.get("type") == "FORBIDDEN" and (elsewhere or not _MAY_BE_HIDDEN.isdisjoint(path))
 
 
 def _too_heavy(error: JSON) -> bool:

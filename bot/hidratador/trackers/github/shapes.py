@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from ...core.thread import Comment, Event, Thread
+from ...core.thread import UNSEEN, Comment, Event, Thread
 from ...core.views import JSON
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -37,7 +37,7 @@ class Shapes:
             labels=tuple(label["name"] for label in _nodes(node, "labels")),
             comments=tuple(sorted(comments)),
             events=(*events, *_edits(node)),
-            blocked_by=self._ids(_nodes(node, "blockedBy")),
+            blocked_by=self._blockers(node),
             open_pulls=self._ids([pull for pull in pulls if pull["state"] == "OPEN"]),
         )
 
@@ -109,6 +109,11 @@ class Shapes:
         if node["authorAssociation"] in _INSIDERS:
             self.insiders.add(login.lower())
         return login
+
+    def _blockers(self, issue: JSON) -> tuple[str, ...]:
+        found = issue.get("blockedBy", {"nodes": []})
+        hidden = found is None or None in found["nodes"]
+        return (*self._ids(_nodes(issue, "blockedBy")), *([UNSEEN] if hidden else []))
 
     def _ids(self, nodes: list[JSON]) -> tuple[str, ...]:
         named = ((node["repository"]["nameWithOwner"].lower(), node["number"]) for node in nodes)
