@@ -3,12 +3,10 @@
 STATE_MACHINE_RUNS=2000 searches for longer, and from a new seed.
 """
 
-import json
 import os
-import re
 from collections import Counter, defaultdict
 from contextlib import ExitStack
-from itertools import combinations, count, product
+from itertools import count, product
 from tempfile import TemporaryDirectory
 
 from hypothesis import HealthCheck, Phase, note, settings
@@ -16,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from interleaving import Running, interleaved
+from standing import assert_apart, records, state, story
 from world import open_world, stations
 
 RUNS = int(os.environ.get("STATE_MACHINE_RUNS", 0))
@@ -34,37 +33,6 @@ ONWARD = {
 }
 BACK_TO_READY = {"INBOX": "ready", "IN_PROGRESS": "release", "BLOCKED": "retry", "REVIEW": "retry"}
 ANY_TIME = ["start", "checkpoint", "context", "cancel", "hold", "resume", "poll", "poll one"]
-
-
-def records(issue):
-    """The records that count, read from the markers without the product's help."""
-    valid = []
-    for comment in issue.comments:
-        marker = re.search(r"^<!-- hidratador-record:1 (.*) -->$", comment.body, re.MULTILINE)
-        record = json.loads(marker[1]) if marker else {"seq": 0}
-        if record["seq"] > (valid[-1]["seq"] if valid else 0):
-            valid.append({"state": {}} | record | {"comment": comment})
-    return valid
-
-
-def state(issue):
-    return {"status": "INBOX"} | next((record["state"] for record in records(issue)[::-1]), {})
-
-
-def reserved(issue):
-    """The paths that the standing record holds. Closing the issue frees them at once."""
-    claim = state(issue).get("claim")
-    since = claim and claim.get("since", records(issue)[-1]["comment"].id)
-    closings = (item for item in issue.timeline if item.kind == "ClosedEvent")
-    freed = not claim or issue.state == "closed" or any(event.id > since for event in closings)
-    return [] if freed else claim["scope"]
-
-
-def assert_apart(issues):
-    for one, other in combinations(issues, 2):
-        pairs = ((f"{a}/", f"{b}/") for a in reserved(one) for b in reserved(other))
-        overlaps = [pair for pair in pairs if max(pair).startswith(min(pair))]
-        assert not overlaps, f"#{one} and #{other} both hold {overlaps}"
 
 
 class Board(RuleBasedStateMachine):
@@ -370,16 +338,6 @@ class Board(RuleBasedStateMachine):
                 self.holder[result["session_id"]] = command.machine.account
             elif result["ok"] and "--tokens" in command.arguments:
                 self.reported[result["task_id"]][command.arguments[2]] = int(command.arguments[-1])
-
-
-def story(issue):
-    """A thread in brief, for the report of a failure."""
-    lines = [f"#{issue}: {issue.labels}"]
-    for item in issue.timeline:
-        who, what = getattr(item, "author", None) or item.actor, getattr(item, "body", None)
-        what = re.sub(r"(?s).*?record:1 (.*?) -->.*", r"\1", what or f"{item.kind} {item.detail}")
-        lines.append(f"  {item.id} {item.created_at} {who.login}: {what}")
-    return "\n".join(lines)
 
 
 TestBoard = Board.TestCase
