@@ -144,3 +144,11 @@ def test_a_workers_report_is_neither_a_command_nor_a_record(world):
     fresh = world.machine()
     assert fresh.status(issue) == "REVIEW"
     assert fresh("checkpoints", session)["checkpoints"][0]["summary"] == report
+
+
+def test_a_coloured_log_reads_as_a_plain_one(world):
+    issue, server = world.ready(), world.machine()
+
+    server.apply("context-add", issue, "--text", "\x1b[1;31mFAILED\x1b[0m test_login")
+
+    assert "\nFAILED test_login\n" in server("pack", issue)["text"]

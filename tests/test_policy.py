@@ -167,3 +167,10 @@ def test_an_app_may_apply_only_once_the_policy_trusts_it(world):
     server.start(issue)
 
     assert stations(issue) == ["station:in-progress"]
+
+
+def test_a_label_pasted_from_a_web_page_is_the_one_that_people_type(world):
+    world.policy('[labels]\nready = "pre\u0302t\u00a0a\u0300 faire"')
+    issue = world.issue(labels=["prêt à faire"])
+
+    assert world.machine().status(issue) == "READY"

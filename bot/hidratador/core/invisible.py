@@ -9,6 +9,7 @@ _INVISIBLE = (
     r"\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
     r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
+_COLOUR = r"(\x1b\[[0-9;]{0,40}[mK])"  # of a pasted log; without its first byte it is litter
 
 _EMOJI = (
     r"[\xa9\xae\u203c\u2049\u2122\u2139\u2190-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
@@ -50,7 +51,8 @@ def split_invisible(text: str) -> tuple[str, str]:
     """The characters that stay, and those that go."""
     if not re.search(f"[{_CONTROL}]" if text.isascii() else _INVISIBLE, text):
         return text, ""
-    kept, removed = re.split(f"({_FLAGS})", text), []
+    coloured = re.split(_COLOUR, text)
+    kept, removed = re.split(f"({_FLAGS})", "".join(coloured[::2])), coloured[1::2]
     idle_run = re.compile(_IDLE_RUN)
     for between_flags in range(0, len(kept), 2):
         parts = idle_run.split(kept[between_flags])

@@ -1,6 +1,7 @@
 """Reads and validates a policy file. Slow to import, so results are cached by content."""
 
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -41,7 +42,15 @@ def _each(pattern: str, tidy: Callable[[str], str]) -> Any:
     return Annotated[tuple[item, ...], BeforeValidator(_listed)]
 
 
-_Label = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, pattern=r"^.{1,50}$")]
+def _label(name: str) -> str:
+    """As it would be typed into GitHub, whatever an editor or a web page did to it."""
+    name = " ".join(unicodedata.normalize("NFC", name).split())
+    if not 0 < len(name) <= 50:
+        raise ValueError("a label's name has 1 to 50 characters")
+    return name
+
+
+_Label = Annotated[str, AfterValidator(_label)]
 _Categories = _each("", _category)
 _Paths = _each(".", str.strip)
 _Bots = _each(r"^[\w-]+(\[bot\])?$", lambda name: name.removesuffix("[bot]") + "[bot]")
