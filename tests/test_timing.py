@@ -174,3 +174,15 @@ def test_a_poll_of_one_issue_from_an_empty_ledger_withdraws_a_loser_that_crashed
     world.machine().apply("poll", "--issue", loser)
 
     assert stations(loser) == ["station:ready"] and "Claim withdrawn" in said(loser)
+
+
+def test_a_failure_that_no_poll_has_recorded_has_one_time_on_every_machine(world):
+    silent, stopped, early = world.ready(), world.ready(), world.machine()
+    early.start(silent, "--lease", 10), early.start(stopped)
+    stopped.comment(world.admin, "/task fail Wrong branch")
+    world.later(20)
+    seen = early("failures")["failures"]
+
+    world.later(60)
+
+    assert len(seen) == 2 and world.machine()("failures")["failures"] == seen

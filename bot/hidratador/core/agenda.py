@@ -71,7 +71,7 @@ def advanced(task: Task, step: Step, now: int) -> Task:
     verb, session = "" if step.refusal else step.command.verb, step.state.session
     sessions = {known.id: known for known in (*task.sessions, session) if known}
     failure = step.state.failure if verb in ("fail", "reject") else None
-    failed = [PastFailure(*failure, now, step.command.text)] if failure else []
+    failed = [PastFailure(*failure, step.command.at, step.command.text)] if failure else []
     return task._replace(
         failures=(*task.failures, *failed),
         record=task.record._replace(state=step.state),
@@ -155,8 +155,10 @@ def _typed(intent: Command) -> Command:
 def _due(task: Task, facts: Facts, now: int) -> Command | None:
     """What the rules demand at a given time, with nobody asking."""
 
-    def rule(verb: str, text: str = "", category: str = "") -> Command:
-        return Command(verb, at=now, via="rule", text=text, category=category)
+    def rule(verb: str, text: str = "", category: str = "", at: int = 0) -> Command:
+        # Its time comes from the thread, so that every ledger foresees the same failure.
+        at = at or max(task.renewed, task.record_at)
+        return Command(verb, at=at, via="rule", text=text, category=category)
 
     pull = facts.expected(task.state.pull) if task.state.pull else None
     if pull and pull.completed and task.status in OPEN:
@@ -173,9 +175,10 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
         if session.repeats >= MAX_REPEATS:
             return rule("fail", category="no_progress")
         if task.expires is not None and now > task.expires:
-            return rule("fail", category="lease_expired")
+            return rule("fail", category="lease_expired", at=task.expires)
     if pull and task.status == REVIEW and 0 < pull.closed <= now:
-        return rule("reject", f"Pull request {cite(pull.id)} was closed unmerged.", "rejected")
+        why = f"Pull request {cite(pull.id)} was closed unmerged."
+        return rule("reject", why, "rejected", pull.closed)
     if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
         return rule("retry", "The policy retries this kind of failure once.")
     return None
