@@ -284,3 +284,15 @@ def test_a_persons_token_writes_a_record_before_its_first_label(world, issue):
 
     assert [write["op"] for write in writes] == ["comment", "add_label"]
     world.quiet()
+
+
+def test_closing_and_reopening_is_no_way_to_accept_ones_own_work(world):
+    issue, laptop = world.ready(), world.machine(world.writer)
+    laptop.finish(issue)
+    issue.close(world.writer)
+    issue.reopen(world.writer)
+    issue.close(world.writer)
+
+    world.machine().apply("poll")
+
+    assert stations(issue) == ["station:review"]

@@ -186,3 +186,15 @@ def test_a_failure_that_no_poll_has_recorded_has_one_time_on_every_machine(world
     world.later(60)
 
     assert len(seen) == 2 and world.machine()("failures")["failures"] == seen
+
+
+def test_adding_again_clears_the_copy_that_a_crashed_rival_left(world):
+    adding = ("task-add", "M-1", "--objective", "x")
+    kept = world.repo.issues[int(world.machine().apply(*adding)["id"])]
+    copy = world.issue(kept.body, kept.title, by=world.bot, labels=["station:inbox"])
+
+    server = world.machine()
+    server.apply(*adding)
+
+    assert [task["id"] for task in server("task-list")["tasks"]] == [str(kept.number)]
+    assert copy.state == "closed"

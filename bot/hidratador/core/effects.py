@@ -77,7 +77,8 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
-    return task.state._replace(approval=None, pull="", session=None, spent=task.tokens_used)
+    # The session stays, or closing again would let its account accept the work.
+    return task.state._replace(approval=None, pull="")
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:

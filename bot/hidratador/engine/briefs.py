@@ -13,7 +13,7 @@ from ..core.state import CLOSED, STATIONS
 from ..core.task import Task
 from ..core.writes import MAX_BODY, Write
 from .board import NEW, Board
-from .issues import open_issue
+from .issues import open_issue, withdraw_copies
 from .sync import freshen, sync
 
 MAX_TITLE = 256
@@ -41,6 +41,8 @@ def add_task(board: Board, key: str | None, title: str, fields: Mapping[str, str
         if not id_ or not mirror.has(id_):
             label = mirror.policy.labels.inbox
             id_ = open_issue(board, key, request, title, _within_limit(body), label)
+        elif key:
+            withdraw_copies(board, key)
         task = mirror.expected(id_) if id_ != NEW and board.tracker.applies else None
         task = task or board.task(id_)[1]
     if not task.key.endswith(request):

@@ -6,7 +6,7 @@ from ..core.fold import task_line
 from ..core.writes import Write
 from .board import NEW, Board
 from .confirm import MOST_DOUBTS, converge, in_doubt
-from .sync import read, sync
+from .sync import freshen, read, sync
 
 
 def open_issue(
@@ -26,19 +26,23 @@ def open_issue(
             board.tracker.wait(board.tracker.settle_time)
             sync(board)
         if holder := mirror.added_as(mark) or receipt.id:
-            if receipt.id not in ("", holder):
-                _withdraw(board, receipt.id, label)
+            withdraw_copies(board, mark)
             return holder
     raise in_doubt()
 
 
-def _withdraw(board: Board, issue: str, label: str) -> None:
-    """GitHub lets no token delete an issue, so a duplicate becomes a closed one that is no task."""
+def withdraw_copies(board: Board, key: str) -> None:
+    """Closes the untouched copies that racing or crashed callers left. GitHub deletes no issue."""
 
     def missing() -> list[Write]:
-        thread = board.mirror.thread(issue)
-        writes = [Write("remove_label", issue, label=label)] if thread and thread.labels else []
-        still_open = thread and not thread.closed
-        return writes + ([Write("close", issue, reason="not_planned")] if still_open else [])
+        writes = []
+        for copy in filter(None, map(board.mirror.recorded, copies)):
+            if copy.is_task and not copy.record.seq:
+                writes += [Write("remove_label", copy.id, label=label) for label in copy.shown]
+            if not (copy.closed or copy.record.seq):
+                writes.append(Write("close", copy.id, reason="not_planned"))
+        return writes
 
-    converge(board, [issue], missing)
+    if copies := board.mirror.all_added_as(key)[1:]:
+        freshen(board, copies)
+        converge(board, copies, missing)

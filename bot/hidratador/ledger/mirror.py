@@ -63,7 +63,11 @@ class Mirror:
         return found
 
     def added_as(self, key: str) -> str | None:
-        return next(iter(self._ids("key = ? ORDER BY created, number", key)), None)
+        return next(iter(self.all_added_as(key)), None)
+
+    def all_added_as(self, key: str) -> list[str]:
+        """The task that holds a key, then any copies that lost a race for it."""
+        return self._ids("key = ? ORDER BY created, number", key)
 
     # One row
 
