@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hidratador.core.brief import Brief
-from hidratador.core.brief_reader import read_brief
-from hidratador.core.brief_writer import compose, with_field
+from hidratador.core.briefs.reader import read_brief
+from hidratador.core.briefs.values import read_budget, read_dependencies, read_priority
+from hidratador.core.briefs.writer import compose, with_field
 from hidratador.core.errors import ValidationError
-from hidratador.core.values import read_budget, read_dependencies, read_priority
 
 REPO = "acme/shop"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hidratador.core.briefs.values import read_scope
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import ancestors, covers, key, matches, normalise, overlap
-from hidratador.core.values import read_scope
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

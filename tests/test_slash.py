@@ -46,8 +46,8 @@ def test_a_commands_text_runs_to_the_next_command():
 def test_plain_comments_and_briefs_load_no_markdown_parser():
     script = """
 import sys
-from hidratador.core.brief_reader import read_brief
-from hidratador.core.brief_writer import compose
+from hidratador.core.briefs.reader import read_brief
+from hidratador.core.briefs.writer import compose
 from hidratador.core.slash import slash_commands
 slash_commands("> Some ```code```"), slash_commands("Mine.\\n/task start")
 read_brief("", compose({"objective": "Add `x`.", "scope": "a, b", "budget": "5k"}, ""), "")

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import Refusal, ValidationError
-from . import action_report, output
-from .context import Context
-from .frame import Result
-from .main import execute
+from hidratador.cli import action_report, output
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result
+from hidratador.cli.main import execute
+from hidratador.core.errors import Refusal, ValidationError
 
 LEASE = 6 * 3600  # a job's longest life: another action's step cannot renew a lease
 

@@ -7,15 +7,15 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from ..core.errors import Refusal
-from ..core.quoting import fenced
-from ..core.redact import redact
-from ..core.state import IN_PROGRESS, READY, STATIONS
-from ..packets.render import Templates
-from . import output
-from .context import Context
-from .frame import Result
-from .main import execute
+from hidratador.cli import output
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result
+from hidratador.cli.main import execute
+from hidratador.core.errors import Refusal
+from hidratador.core.quoting import fenced
+from hidratador.core.redact import redact
+from hidratador.core.state import IN_PROGRESS, READY, STATIONS
+from hidratador.packets.render import Templates
 
 # A job's outputs may take 1 MB in UTF-16 together, and an environment variable 128 KiB.
 MOST_RESULT_BYTES = 300_000

@@ -4,10 +4,10 @@ import os
 
 import click
 
-from ..core.errors import Conflict
-from .context import Context
-from .frame import Result, command
-from .reading import overview
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command
+from hidratador.cli.reading import overview
+from hidratador.core.errors import Conflict
 
 
 @command("init")
@@ -19,7 +19,7 @@ def init(context: Context) -> Result:
 @command("export")
 def export(context: Context) -> Result:
     """Print the whole board: tasks, sessions, checkpoints, context and failures."""
-    from ..engine import packets
+    from hidratador.engine import packets
 
     mirror = context.synced()
     with mirror.ledger.snapshot():

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import ValidationError
-from ..core.policy import POLICY_PATH
-from ..ledger.database import Ledger
-from ..ledger.mirror import Mirror
+from hidratador.core.errors import ValidationError
+from hidratador.core.policy import POLICY_PATH
+from hidratador.ledger.database import Ledger
+from hidratador.ledger.mirror import Mirror
 
 if TYPE_CHECKING:
-    from ..engine.board import Board
-    from ..trackers.github.address import Address
-    from ..trackers.protocol import Tracker
+    from hidratador.engine.board import Board
+    from hidratador.trackers.github.address import Address
+    from hidratador.trackers.protocol import Tracker
 
 DEFAULT_LEDGER = "~/.el-hidratador/ledger.sqlite"
 LOCAL_BOARD = "local"
@@ -38,7 +38,7 @@ class Context:
         named = "" if self.local else self.repo or self._origin()
         if not named:
             return None
-        from ..trackers.github.address import address
+        from hidratador.trackers.github.address import address
 
         return address(named, os.environ.get("GITHUB_API_URL"), from_remote=not self.repo)
 
@@ -57,7 +57,7 @@ class Context:
 
     @cached_property
     def board(self) -> "Board":
-        from ..engine.board import Board
+        from hidratador.engine.board import Board
 
         return Board(self.mirror, self._tracker(self.mirror), self.progress)
 
@@ -68,7 +68,7 @@ class Context:
 
     def open_board(self) -> "Board":
         """Like `open_mirror`."""
-        from ..engine.board import Board
+        from hidratador.engine.board import Board
 
         mirror = self.open_mirror()
         return Board(mirror, self._tracker(mirror))
@@ -76,7 +76,7 @@ class Context:
     def synced(self, *also: str) -> Mirror:
         """What a reading command answers from."""
         if not (self.offline and self.address):
-            from ..engine.sync import sync
+            from hidratador.engine.sync import sync
 
             sync(self.board, also)
         elif self.mirror.get("account") is None:
@@ -86,7 +86,7 @@ class Context:
 
     def task_id(self, text: str) -> str:
         """A task-add key can only be looked up in a synced mirror."""
-        from ..core.ids import task_id
+        from hidratador.core.ids import task_id
 
         return task_id(text, self.mirror.repo) or self.synced().resolve(text)
 
@@ -116,11 +116,11 @@ class Context:
         if self.address and self.offline and self.can_write:
             raise ValidationError(f"{self.command} needs GitHub", "Run it without --offline.")
         if self.address is None or self.offline:
-            from ..trackers.local import LocalTracker
+            from hidratador.trackers.local import LocalTracker
 
             return LocalTracker(mirror, applies=self.address is None)
         self.progress("Connecting to GitHub")
-        from ..trackers.github.tracker import GitHubTracker
+        from hidratador.trackers.github.tracker import GitHubTracker
 
         return GitHubTracker(self.address, self.apply, mirror)
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .context import Context
-from .frame import Result, command
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command
 
 if TYPE_CHECKING:
-    from ..engine.dag import Dag
+    from hidratador.engine.dag import Dag
 
 
 @command("dag")
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("--raw", is_flag=True, help="Print the chart alone, even when piped.")
 def dag(context: Context, mermaid: bool, raw: bool) -> Result:
     """Show the open tasks in waves that can run side by side."""
-    from ..engine import dag as engine
+    from hidratador.engine import dag as engine
 
     graph = engine.dag(context.synced(*context.mirror.foreign_links()))
     keys: Result = {
@@ -27,7 +27,7 @@ def dag(context: Context, mermaid: bool, raw: bool) -> Result:
     }
     context.show = lambda result: _show(graph)
     if mermaid or raw:
-        from ..engine.mermaid import mermaid as draw
+        from hidratador.engine.mermaid import mermaid as draw
 
         keys["mermaid"] = draw(graph)
         if raw:
@@ -40,8 +40,8 @@ def _show(graph: "Dag") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from ..core.ids import cite
-    from .terminal import MOST_ROWS, cell, text
+    from hidratador.cli.terminal import MOST_ROWS, cell, text
+    from hidratador.core.ids import cite
 
     waits = {
         task: [f"needs {', '.join(map(cite, needs))}"] if needs else []

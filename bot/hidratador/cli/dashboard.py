@@ -5,12 +5,12 @@ import time
 
 import click
 
-from ..core.errors import ValidationError
-from ..core.state import STATIONS
-from .context import Context
-from .frame import Result, Word, command
-from .output import Interrupted
-from .watch import interval_option, say, troubles
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, Word, command
+from hidratador.cli.output import Interrupted
+from hidratador.cli.watch import interval_option, say, troubles
+from hidratador.core.errors import ValidationError
+from hidratador.core.state import STATIONS
 
 
 @command("dashboard")
@@ -36,7 +36,7 @@ def dashboard(context: Context, port: int, path: str | None, interval: float) ->
 @click.option("--limit", type=click.IntRange(1, 1000), help="The most tasks to ask for.")
 def dashboard_preview(context: Context, url: str, **query: str | int | None) -> Result:
     """Read the task feed of a dashboard on this machine."""
-    from .preview import read_feed
+    from hidratador.cli.preview import read_feed
 
     feed = read_feed(url, {name: value for name, value in query.items() if value is not None})
     context.show = _show_feed
@@ -44,7 +44,7 @@ def dashboard_preview(context: Context, url: str, **query: str | int | None) -> 
 
 
 def _export(context: Context, path: str) -> Result:
-    from .dashboard_page import Site
+    from hidratador.cli.dashboard_page import Site
 
     mirror, path = context.synced(), os.path.abspath(os.path.expanduser(path))
     if os.path.realpath(path) == os.path.realpath(mirror.ledger.path):
@@ -62,9 +62,9 @@ def _export(context: Context, path: str) -> Result:
 
 
 def _serve(context: Context, port: int, interval: float) -> Result:
-    from ..engine.watch import Watcher
-    from .dashboard_page import Site
-    from .dashboard_server import Server
+    from hidratador.cli.dashboard_page import Site
+    from hidratador.cli.dashboard_server import Server
+    from hidratador.engine.watch import Watcher
 
     offline = context.offline and context.address
     with Server(port, context.open_mirror) as server:
@@ -98,7 +98,7 @@ def _serve(context: Context, port: int, interval: float) -> Result:
 
 def _show_feed(result: Result) -> None:
     """Another program's feed may hold any keys, so only the plain ones are shown."""
-    from . import terminal
+    from hidratador.cli import terminal
 
     columns = ("id", "status", "title", "owner", "scope")
     terminal.show(result | {"tasks": [{c: row.get(c) for c in columns} for row in result["tasks"]]})

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from ..core.clock import stamp
-from ..core.views import JSON
-from ..engine.cards import Deck
-from ..ledger.mirror import Mirror
-from ..packets.render import Templates
-from .context import LOCAL_BOARD
+from hidratador.cli.context import LOCAL_BOARD
+from hidratador.core.clock import stamp
+from hidratador.core.views import JSON
+from hidratador.engine.cards import Deck
+from hidratador.ledger.mirror import Mirror
+from hidratador.packets.render import Templates
 
 
 class Page(NamedTuple):

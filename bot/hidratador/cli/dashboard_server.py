@@ -13,11 +13,11 @@ from urllib.parse import parse_qsl
 
 import click
 
-from ..core.errors import Conflict, Refusal
-from ..core.state import STATIONS
-from ..ledger.mirror import Mirror
-from .dashboard_page import Site
-from .frame import Word
+from hidratador.cli.dashboard_page import Site
+from hidratador.cli.frame import Word
+from hidratador.core.errors import Conflict, Refusal
+from hidratador.core.state import STATIONS
+from hidratador.ledger.mirror import Mirror
 
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 # Any port, since a tunnel may change it. It is the name that gives away a rebinding attack.

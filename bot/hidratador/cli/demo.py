@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from ..core.command import Command
-from ..core.errors import Conflict
-from ..core.writes import Write, applied
-from ..engine import briefs, packets, sessions
-from ..engine.board import Board
-from ..engine.poll import poll
-from ..ledger import folding, people
-from ..ledger.database import Ledger
-from ..ledger.mirror import Mirror
-from ..trackers.local import LocalTracker
-from .context import LOCAL_BOARD, Context
-from .frame import Result, command
+from hidratador.cli.context import LOCAL_BOARD, Context
+from hidratador.cli.frame import Result, command
+from hidratador.core.command import Command
+from hidratador.core.errors import Conflict
+from hidratador.core.writes import Write, applied
+from hidratador.engine import briefs, packets, sessions
+from hidratador.engine.board import Board
+from hidratador.engine.poll import poll
+from hidratador.ledger import folding, people
+from hidratador.ledger.database import Ledger
+from hidratador.ledger.mirror import Mirror
+from hidratador.trackers.local import LocalTracker
 
 TASK, PERSON = "1", "maintainer"
 BRIEF = {
@@ -125,7 +125,7 @@ def _step(story: str, board: Board, quote: bool = True) -> Result:
 def _show(result: Result) -> None:
     from rich.console import Console
 
-    from . import terminal
+    from hidratador.cli import terminal
 
     if not result["ok"]:
         return terminal.show(result)

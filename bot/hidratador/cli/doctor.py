@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..core.errors import Refusal, ValidationError
-from ..core.policy import POLICY_PATH, Policy
-from ..core.trust import Trust, is_bot
-from ..trackers.protocol import Config, PermissionsHidden, Tracker
-from .context import Context
-from .frame import Result, command
-from .setup_files import checkout_root, read_text
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command
+from hidratador.cli.setup_files import checkout_root, read_text
+from hidratador.core.errors import Refusal, ValidationError
+from hidratador.core.policy import POLICY_PATH, Policy
+from hidratador.core.trust import Trust, is_bot
+from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
 
 if TYPE_CHECKING:
-    from ..trackers.github.inspector import Inspector
+    from hidratador.trackers.github.inspector import Inspector
 
 LOW_QUOTA = 0.1
 _INSTALL = "hidratador setup install --apply"
@@ -81,7 +81,7 @@ class Examination:
 
     @cached_property
     def github(self) -> "Inspector":
-        from ..trackers.github.inspector import Inspector
+        from hidratador.trackers.github.inspector import Inspector
 
         assert self.context.address
         return Inspector(self.context.address, applies=False, mirror=self.context.mirror)
@@ -96,7 +96,7 @@ class Examination:
 
     @cached_property
     def rules(self) -> Policy:
-        from ..core.policy_file import read_policy
+        from hidratador.core.policy_file import read_policy
 
         return read_policy(self.config.policy, self.config.policy_path)
 
@@ -136,7 +136,7 @@ class Examination:
         return Finding("ok", self.config.account)
 
     def policy(self) -> Finding:
-        from ..core.policy_file import read_policy
+        from hidratador.core.policy_file import read_policy
 
         rules, path = self.rules, self.config.policy_path
         own = _in_checkout(POLICY_PATH) if self.context.address else None
@@ -146,7 +146,7 @@ class Examination:
         return Finding("ok", path if self.config.policy else f"no {path}, so the defaults")
 
     def templates(self) -> Finding:
-        from ..packets.render import Templates
+        from hidratador.packets.render import Templates
 
         templates = Templates(self.config.templates)
         templates.check()
@@ -173,7 +173,7 @@ class Examination:
         return Finding("ok", f"{account} is an operator") if allowed else outsider
 
     def labels(self) -> Finding:
-        from .setup_content import missing_labels
+        from hidratador.cli.setup_content import missing_labels
 
         if missing := missing_labels(self.rules.labels, self.github.labels()):
             names = ", ".join(write.label for write in missing)
@@ -181,7 +181,7 @@ class Examination:
         return Finding("ok", f"all {len(self.rules.labels)} exist")
 
     def workflow(self) -> Finding:
-        from .setup_content import WORKFLOW, unheard_labels
+        from hidratador.cli.setup_content import WORKFLOW, unheard_labels
 
         text = self.github.file(WORKFLOW)
         if text is None:
@@ -206,7 +206,7 @@ def _show(result: Result) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from .terminal import cell, text
+    from hidratador.cli.terminal import cell, text
 
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ..core.errors import ValidationError
-from .context import Context
+from hidratador.cli.context import Context
+from hidratador.core.errors import ValidationError
 
 Result = dict[str, Any]
 MAX_FILE_BYTES = 1_000_000

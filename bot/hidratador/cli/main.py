@@ -9,10 +9,10 @@ from importlib import import_module
 
 import click
 
-from ..core.errors import Refusal, ValidationError, nearest
-from . import output
-from .context import Context
-from .frame import global_options
+from hidratador.cli import output
+from hidratador.cli.context import Context
+from hidratador.cli.frame import global_options
+from hidratador.core.errors import Refusal, ValidationError, nearest
 
 # Each module's commands. Only the module of the command in use is imported.
 SECTIONS = {

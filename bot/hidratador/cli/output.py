@@ -5,13 +5,13 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.errors import Refusal
-from .context import LOCAL_BOARD, Context
+from hidratador.cli.context import LOCAL_BOARD, Context
+from hidratador.core.errors import Refusal
 
 if TYPE_CHECKING:
-    from ..core.writes import Write
-    from ..engine.board import Board
-    from ..trackers.protocol import Receipt
+    from hidratador.core.writes import Write
+    from hidratador.engine.board import Board
+    from hidratador.trackers.protocol import Receipt
 
 
 class Encoded(list[str]):
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 def succeeded(context: Context, keys: dict[str, Any]) -> Outcome:
     mirror = context.opened("mirror")
     if mirror and mirror.repo:
-        from ..core.clock import stamp
+        from hidratador.core.clock import stamp
 
         if context.offline:
             keys["synced_at"] = stamp(mirror.now)
@@ -72,7 +72,7 @@ def emit(outcome: Outcome, context: Context, as_json: bool, compact: bool) -> No
         elif outcome.result and (as_json or compact or not sys.stdout.isatty()):
             sys.stdout.write(dumps(outcome.result, compact) + "\n")
         elif outcome.result:
-            from . import terminal
+            from hidratador.cli import terminal
 
             (context.show or terminal.show)(plain(outcome.result))
         sys.stdout.flush()

@@ -2,11 +2,11 @@
 
 import click
 
-from ..core.command import MAX_CONTEXT, Command
-from ..core.errors import ValidationError
-from ..engine import packets
-from .context import Context
-from .frame import Result, command, text_or_file
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command, text_or_file
+from hidratador.core.command import MAX_CONTEXT, Command
+from hidratador.core.errors import ValidationError
+from hidratador.engine import packets
 
 MAX_PACKET_BYTES = 50_000_000
 _task = click.argument("task")
@@ -54,7 +54,7 @@ def context_add(
     priority: int,
 ) -> Result:
     """Attach text to a task's packet. On GitHub it is posted as a comment."""
-    from ..engine.commit import commit
+    from hidratador.engine.commit import commit
 
     content = text_or_file(text, path, "--text or --file")
     if path and not 0 < len(content.strip()) <= len(content) <= MAX_CONTEXT:
@@ -80,7 +80,7 @@ def context_list(context: Context, task: str) -> Result:
 @click.argument("session")
 def checkpoints(context: Context, session: str) -> Result:
     """List a session's checkpoints."""
-    from ..engine.sessions import task_of
+    from hidratador.engine.sessions import task_of
 
     task = task_of(session, context.mirror.repo)
     thread = task and context.synced(task).thread(task)

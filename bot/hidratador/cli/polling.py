@@ -2,11 +2,11 @@
 
 import click
 
-from ..core.errors import ValidationError
-from ..core.ids import task_id
-from .context import Context
-from .frame import Result, command, text_or_file
-from .output import issue_key
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command, text_or_file
+from hidratador.cli.output import issue_key
+from hidratador.core.errors import ValidationError
+from hidratador.core.ids import task_id
 
 _issue = click.option("--issue", metavar="N", help="Only this issue or pull request.")
 _full = click.option("--full", is_flag=True, help="Read every issue again, old ones included.")
@@ -38,7 +38,7 @@ def publish(
     context: Context, issue: str, key: str, body: str | None, body_file: str | None, update: bool
 ) -> Result:
     """Post a comment once, however often this is run."""
-    from ..engine import publish as engine
+    from hidratador.engine import publish as engine
 
     text = text_or_file(body, body_file, "--body or --body-file")
     published = engine.publish(context.board, _own_issue(context, issue), key, text, update)
@@ -46,7 +46,7 @@ def publish(
 
 
 def polled(context: Context, issue: str | None, full: bool) -> Result:
-    from ..engine import poll as engine
+    from hidratador.engine import poll as engine
 
     board = context.board
     outcome = engine.poll(board, None if issue is None else _own_issue(context, issue), full)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..core.state import STATIONS
-from ..ledger.mirror import FAILED, Mirror
-from .context import Context
-from .frame import Result, Word, command
-from .output import Encoded
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, Word, command
+from hidratador.cli.output import Encoded
+from hidratador.core.state import STATIONS
+from hidratador.ledger.mirror import FAILED, Mirror
 
 if TYPE_CHECKING:
-    from ..core.task import Task
+    from hidratador.core.task import Task
 
 
 @command("task-show")
@@ -36,7 +36,7 @@ def task_list(context: Context, status: str | None) -> Result:
 @click.option("--limit", type=click.IntRange(min=1), default=1, help="How many tasks to offer.")
 def next_tasks(context: Context, limit: int) -> Result:
     """Show the tasks that can start now, and what the others wait for."""
-    from ..engine.queue import queue
+    from hidratador.engine.queue import queue
 
     mirror = context.synced(*context.mirror.foreign_links())
     with mirror.ledger.snapshot():
@@ -71,7 +71,7 @@ def overview(mirror: Mirror) -> Result:
 def _work(tasks: "Iterable[Task]") -> Result:
     from collections import Counter
 
-    from ..core.views import failure_views, session_views
+    from hidratador.core.views import failure_views, session_views
 
     sessions, failed = [], []
     for task in tasks:

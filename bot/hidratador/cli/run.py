@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from ..core.policy import MAX_LEASE
-from .context import Context
-from .frame import Result, Word, command
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, Word, command
+from hidratador.core.policy import MAX_LEASE
 
 MOST_JOBS = 32
 
@@ -61,7 +61,7 @@ def run(context: Context, **given: Any) -> Result:
     hidratador run --next --loop --jobs 3 --agent codex --apply
     hidratador run 42 --apply -- ./my-agent.sh
     """
-    from .run_shift import carry_out
-    from .run_usage import Flags
+    from hidratador.cli.run_shift import carry_out
+    from hidratador.cli.run_usage import Flags
 
     return carry_out(context, Flags(**given))

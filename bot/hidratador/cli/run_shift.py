@@ -7,23 +7,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..core.errors import AdapterError, BudgetExceeded, LeaseExpired, NotFound, OnHold, Refusal
-from ..core.ids import cite
-from ..core.state import REVIEW
-from ..engine import sessions
-from ..engine.queue import queue
-from ..runner.checkout import Checkout, Home
-from ..runner.claim import AlreadyRun, check_key
-from ..runner.environment import without_github
-from ..runner.git import branch_of
-from ..runner.options import Options
-from ..runner.runs import Run, action_for, needs_you
-from ..runner.shift import Orders, Shift
-from . import run_view
-from .context import Context
-from .frame import Result
-from .output import Interrupted
-from .run_usage import Flags, check_launchable, check_usage, options_from
+from hidratador.cli import run_view
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result
+from hidratador.cli.output import Interrupted
+from hidratador.cli.run_usage import Flags, check_launchable, check_usage, options_from
+from hidratador.core.errors import (
+    AdapterError,
+    BudgetExceeded,
+    LeaseExpired,
+    NotFound,
+    OnHold,
+    Refusal,
+)
+from hidratador.core.ids import cite
+from hidratador.core.state import REVIEW
+from hidratador.engine import sessions
+from hidratador.engine.queue import queue
+from hidratador.runner.checkout import Checkout, Home
+from hidratador.runner.claim import AlreadyRun, check_key
+from hidratador.runner.environment import without_github
+from hidratador.runner.git import branch_of
+from hidratador.runner.options import Options
+from hidratador.runner.runs import Run, action_for, needs_you
+from hidratador.runner.shift import Orders, Shift
 
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50
@@ -101,7 +108,7 @@ def _rehearse(
 def _home(context: Context) -> Home | None:
     if (address := context.address) is None:
         return None
-    from ..trackers.github.settings import find_token, load
+    from hidratador.trackers.github.settings import find_token, load
 
     scheme, _, rest = address.api.partition("://")
     site = f"{scheme}://{rest.partition('/')[0].removeprefix('api.')}"

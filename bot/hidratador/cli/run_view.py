@@ -13,14 +13,14 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ..core.ids import cite
-from ..core.state import REVIEW
-from ..runner.options import Progress
-from ..runner.runs import Run
-from ..runner.shift import Shift
-from . import terminal
-from .context import Context
-from .terminal import COLOURS, text
+from hidratador.cli import terminal
+from hidratador.cli.context import Context
+from hidratador.cli.terminal import COLOURS, text
+from hidratador.core.ids import cite
+from hidratador.core.state import REVIEW
+from hidratador.runner.options import Progress
+from hidratador.runner.runs import Run
+from hidratador.runner.shift import Shift
 
 MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
 QUIET = "bright_black"

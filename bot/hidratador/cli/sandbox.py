@@ -4,8 +4,8 @@ import shlex
 
 import click
 
-from .context import Context
-from .frame import Result, command
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, command
 
 
 @command("sandbox")
@@ -15,7 +15,7 @@ from .frame import Result, command
 @click.option("--network", is_flag=True, help="Give the container a network.")
 def sandbox(context: Context, task: str, workdir: str, image: str | None, network: bool) -> Result:
     """Show a task's locked-down container; with --apply, run it."""
-    from ..sandbox import DEFAULT_IMAGE, apply_sandbox, build_sandbox
+    from hidratador.sandbox import DEFAULT_IMAGE, apply_sandbox, build_sandbox
 
     task = context.task_id(task)
     box = build_sandbox(task, workdir, image or DEFAULT_IMAGE, network=network)
@@ -29,7 +29,7 @@ def sandbox(context: Context, task: str, workdir: str, image: str | None, networ
 
 
 def _show(result: Result) -> None:
-    from . import terminal
+    from hidratador.cli import terminal
 
     shown = {key: value for key, value in result.items() if key not in ("spec", "argv", "writes")}
     terminal.show(shown | result["spec"] | {"argv": shlex.join(result["argv"])})

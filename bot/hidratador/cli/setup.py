@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import click
 
-from ..core.errors import Conflict, Refusal, ValidationError
-from ..core.policy import POLICY_PATH, Labels
-from ..core.writes import Write
-from . import setup_content as content
-from . import setup_files as files
-from .context import Context
-from .frame import Result, Word, command
-from .setup_content import FORM, WORKFLOW
-from .setup_files import RECEIPT, Change, Receipt
+from hidratador.cli import setup_content as content
+from hidratador.cli import setup_files as files
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, Word, command
+from hidratador.cli.setup_content import FORM, WORKFLOW
+from hidratador.cli.setup_files import RECEIPT, Change, Receipt
+from hidratador.core.errors import Conflict, Refusal, ValidationError
+from hidratador.core.policy import POLICY_PATH, Labels
+from hidratador.core.writes import Write
 
 MANAGED = (WORKFLOW, FORM)
 
@@ -109,9 +109,9 @@ def _action(given: str | None, recorded: str, newest: bool) -> str:
 
 
 def _ask_github(context: Context) -> Repository:
-    from ..engine.board import Board
-    from ..engine.sync import freshen
-    from ..trackers.github.inspector import Inspector
+    from hidratador.engine.board import Board
+    from hidratador.engine.sync import freshen
+    from hidratador.trackers.github.inspector import Inspector
 
     try:
         if context.offline:
@@ -129,7 +129,7 @@ def _ask_github(context: Context) -> Repository:
 
 def _labels(policy: str | None, strict: bool) -> Labels:
     """A broken policy must not stand in the way of looking, or of uninstalling."""
-    from ..core.policy_file import read_policy
+    from hidratador.core.policy_file import read_policy
 
     try:
         return read_policy(policy or "", POLICY_PATH).labels
@@ -142,7 +142,7 @@ def _labels(policy: str | None, strict: bool) -> Labels:
 def _create_labels(
     context: Context, repository: Repository, labels: Labels, notes: list[str]
 ) -> list[Write]:
-    from ..engine.confirm import converge
+    from hidratador.engine.confirm import converge
 
     if trouble := repository.trouble:
         if context.apply:
@@ -213,7 +213,7 @@ def _described(root: str, change: Change) -> Result:
 def _show(result: Result) -> None:
     from rich.console import Console
 
-    from .terminal import text, writes
+    from hidratador.cli.terminal import text, writes
 
     console = Console()
     mark, colour = ("would", "yellow") if result["dry_run"] else ("✓", "green")

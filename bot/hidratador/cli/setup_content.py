@@ -10,12 +10,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ..core.errors import ValidationError
-from ..core.policy import TEMPLATES_PATH, Labels, Policy
-from ..core.writes import Write
-from ..packets.render import Templates
-from ..runner.git import GitError, git
-from .setup_files import read_text
+from hidratador.cli.setup_files import read_text
+from hidratador.core.errors import ValidationError
+from hidratador.core.policy import TEMPLATES_PATH, Labels, Policy
+from hidratador.core.writes import Write
+from hidratador.packets.render import Templates
+from hidratador.runner.git import GitError, git
 
 WORKFLOW = ".github/workflows/hidratador.yml"
 FORM = ".github/ISSUE_TEMPLATE/task.yml"

@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.errors import Conflict, ValidationError
-from ..runner.git import GitError, git
+from hidratador.core.errors import Conflict, ValidationError
+from hidratador.runner.git import GitError, git
 
 RECEIPT = ".github/hidratador-setup.json"
 FORMAT = 1

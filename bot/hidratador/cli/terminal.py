@@ -9,8 +9,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ..core.ids import cite
-from .context import LOCAL_BOARD
+from hidratador.cli.context import LOCAL_BOARD
+from hidratador.core.ids import cite
 
 COLOURS = {
     "INBOX": "bright_black",
@@ -133,7 +133,7 @@ def writes(listed: Iterable[Mapping[str, Any]], applied: bool) -> list[Renderabl
 
 
 def comment(body: str, title: Text) -> Panel:
-    from .markdown import Page
+    from hidratador.cli.markdown import Page
 
     shown = re.sub(r"(?m)^<details><summary>(.*)</summary>$", r"▾ \1", _MARKER.sub("", body))
     return Panel(

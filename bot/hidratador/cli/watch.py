@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .context import LOCAL_BOARD, Context
-from .frame import Result, command
-from .output import Interrupted, issue_key
+from hidratador.cli.context import LOCAL_BOARD, Context
+from hidratador.cli.frame import Result, command
+from hidratador.cli.output import Interrupted, issue_key
 
 if TYPE_CHECKING:
-    from ..engine.watch import Watcher
+    from hidratador.engine.watch import Watcher
 
 Report = Callable[[float], None]  # is called after each cycle, with the seconds until the next
 
@@ -39,7 +39,7 @@ def interval_option(default: float) -> Callable[[Any], Any]:
 @interval_option(15)
 def watch(context: Context, interval: float) -> Result:
     """Poll until Ctrl-C. Without --apply it only observes."""
-    from ..engine.watch import Watcher, only_watcher
+    from hidratador.engine.watch import Watcher, only_watcher
 
     with only_watcher(context.mirror):
         watcher = Watcher(context.board, interval, steers=context.apply)
@@ -81,7 +81,7 @@ def say(line: str) -> None:
 def _reporting(context: Context, watcher: "Watcher") -> Iterator[Report]:
     name = context.mirror.repo or f"the {LOCAL_BOARD} board"
     if context.on_terminal:
-        from .watch_view import WatchView
+        from hidratador.cli.watch_view import WatchView
 
         view = WatchView(name, watcher)
         with view.live():

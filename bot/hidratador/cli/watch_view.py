@@ -9,13 +9,13 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..core.ids import cite
-from ..core.state import IN_PROGRESS
-from ..core.views import JSON
-from ..engine.cards import Deck
-from ..engine.watch import Watcher
-from ..ledger import journal
-from .terminal import COLOURS, cell, stations, text
+from hidratador.cli.terminal import COLOURS, cell, stations, text
+from hidratador.core.ids import cite
+from hidratador.core.state import IN_PROGRESS
+from hidratador.core.views import JSON
+from hidratador.engine.cards import Deck
+from hidratador.engine.watch import Watcher
+from hidratador.ledger import journal
 
 _MEANINGS = {
     "observe": "writes nothing; --apply to steer",

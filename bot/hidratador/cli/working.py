@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..core.clock import stamp
-from ..core.command import MAX_TOKENS, Command
-from ..core.policy import MAX_LEASE
-from ..core.state import CATEGORIES
-from ..engine import sessions
-from .context import Context
-from .frame import Result, Word, command, not_blank
+from hidratador.cli.context import Context
+from hidratador.cli.frame import Result, Word, command, not_blank
+from hidratador.core.clock import stamp
+from hidratador.core.command import MAX_TOKENS, Command
+from hidratador.core.policy import MAX_LEASE
+from hidratador.core.state import CATEGORIES
+from hidratador.engine import sessions
 
 if TYPE_CHECKING:
-    from ..core.task import Task
+    from hidratador.core.task import Task
 
 _session = click.argument("session", callback=not_blank)
 _tokens = click.option(
@@ -69,7 +69,7 @@ def finish(
     context: Context, session: str, evidence: str, pr: str | None, tokens: int | None
 ) -> Result:
     """Hand the work in for review."""
-    from ..engine.pulls import find_pull
+    from hidratador.engine.pulls import find_pull
 
     pull = find_pull(context.board, pr) if pr else ""
     return _report(context, session, Command("finish", evidence=evidence, pull=pull, tokens=tokens))

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from .command import SLASH_VERBS, Command
-from .errors import LedgerError, OnHold, Refusal, ValidationError, nearest
-from .facts import Facts
-from .guards import earlier_rivals, ran_the_session, reserved, unheld
-from .ids import cite
-from .intents import ECHO_SECONDS
-from .rules import MOVES, decide, verb_towards
-from .state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
-from .task import Answered, PastFailure, Task
+from hidratador.core.command import SLASH_VERBS, Command
+from hidratador.core.errors import LedgerError, OnHold, Refusal, ValidationError, nearest
+from hidratador.core.facts import Facts
+from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, unheld
+from hidratador.core.ids import cite
+from hidratador.core.intents import ECHO_SECONDS
+from hidratador.core.rules import MOVES, decide, verb_towards
+from hidratador.core.state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
+from hidratador.core.task import Answered, PastFailure, Task
 
 MAX_REPEATS = 3
 _LATEST_ARRIVAL = 120  # seconds: an intent that shows later than this counts as answered

@@ -1,4 +1,4 @@
-"""What an issue asks for. `brief_reader` reads it from the issue's text."""
+"""What an issue asks for. `briefs.reader` reads it from the issue's text."""
 
 from typing import NamedTuple
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .errors import ValidationError
+from hidratador.core.errors import ValidationError
 
 MAX_REPORT = 8_000  # characters in a summary, a piece of evidence, a next step or a reason
 MAX_CONTEXT = 50_000

@@ -1,9 +1,9 @@
 """Labels and the open or closed state only display a task's state: this is the difference."""
 
-from .policy import Policy
-from .state import CLOSED, DONE, INBOX
-from .task import Task
-from .writes import Write
+from hidratador.core.policy import Policy
+from hidratador.core.state import CLOSED, DONE, INBOX
+from hidratador.core.task import Task
+from hidratador.core.writes import Write
 
 
 def repairs(task: Task, policy: Policy, waiting: bool) -> list[Write]:

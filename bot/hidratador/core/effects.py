@@ -2,11 +2,11 @@
 
 import re
 
-from .command import Command
-from .digest import digest
-from .facts import Facts
-from .state import INBOX, Approval, Budget, Claim, Failure, Session, State
-from .task import Task
+from hidratador.core.command import Command
+from hidratador.core.digest import digest
+from hidratador.core.facts import Facts
+from hidratador.core.state import INBOX, Approval, Budget, Claim, Failure, Session, State
+from hidratador.core.task import Task
 
 
 def nothing(task: Task, command: Command, facts: Facts) -> State:
@@ -82,7 +82,7 @@ def reopen(task: Task, command: Command, facts: Facts) -> State:
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:
-    from .values import read_budget
+    from hidratador.core.briefs.values import read_budget
 
     tokens = read_budget(command.text.partition("\n")[0])
     return task.state._replace(budget=Budget(tokens, task.brief.budget))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from .policy import Policy
-from .task import Reservation, Task
+from hidratador.core.policy import Policy
+from hidratador.core.task import Reservation, Task
 
 
 class Facts(Protocol):

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .digest import digest
-from .intents import intents
-from .policy import Policy
-from .records import SESSION_VERBS, History, Posted, history, read_notes
-from .state import Record, Session
-from .task import Answered, Leftover, PastFailure, Reservation, Task
-from .thread import Thread
-from .trust import Trust
+from hidratador.core.digest import digest
+from hidratador.core.intents import intents
+from hidratador.core.policy import Policy
+from hidratador.core.records import SESSION_VERBS, History, Posted, history, read_notes
+from hidratador.core.state import Record, Session
+from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task
+from hidratador.core.thread import Thread
+from hidratador.core.trust import Trust
 
 _ADDED_AS = re.compile(r"\A<!-- hidratador-task:(\S+:[0-9a-f]+) -->\s*")
 
@@ -72,7 +72,7 @@ def _carries(thread: Thread, label: str, trust: Trust) -> bool:
 
 
 def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
-    from .brief_reader import read_brief  # loads the Markdown parser
+    from hidratador.core.briefs.reader import read_brief  # loads the Markdown parser
 
     edits = [event for event in thread.events if event.kind == "edited"]
     foreign = max((edit.at for edit in edits if not trust.operator(edit.actor)), default=0)

@@ -1,12 +1,19 @@
 """The checks that a move must pass. Each raises the refusal that it stands for."""
 
-from .command import Command
-from .errors import BudgetExceeded, Conflict, LeaseExpired, NotFound, OnHold, ValidationError
-from .facts import Facts
-from .ids import cite
-from .state import DONE
-from .task import Reservation, Task
-from .trust import LOCAL_ACCOUNT, is_bot
+from hidratador.core.command import Command
+from hidratador.core.errors import (
+    BudgetExceeded,
+    Conflict,
+    LeaseExpired,
+    NotFound,
+    OnHold,
+    ValidationError,
+)
+from hidratador.core.facts import Facts
+from hidratador.core.ids import cite
+from hidratador.core.state import DONE
+from hidratador.core.task import Reservation, Task
+from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
 
 
 def unheld(task: Task, command: Command, facts: Facts) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from .command import Command
-from .digest import digest
-from .policy import Policy
-from .records import OURS, Posted
-from .slash import slash_commands
-from .thread import Event, Thread
-from .trust import Trust, is_bot
+from hidratador.core.command import Command
+from hidratador.core.digest import digest
+from hidratador.core.policy import Policy
+from hidratador.core.records import OURS, Posted
+from hidratador.core.slash import slash_commands
+from hidratador.core.thread import Event, Thread
+from hidratador.core.trust import Trust, is_bot
 
 ECHO_SECONDS = 60
 Place = tuple[int, int]

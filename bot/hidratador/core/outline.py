@@ -2,10 +2,10 @@
 
 import re
 
-from hidratador.core.decoration import bare, is_blank, is_item
+from hidratador.core.briefs.decoration import bare, is_blank, is_item
+from hidratador.core.briefs.section_labels import NO_HEADING, Label, heading_level, read_label
+from hidratador.core.briefs.values import read_line
 from hidratador.core.quoted_lines import quoted_lines
-from hidratador.core.section_labels import NO_HEADING, Label, heading_level, read_label
-from hidratador.core.values import read_line
 
 TEXT_FIELDS = ("objective", "acceptance", "context")
 VERBATIM = "verbatim"  # a fence of this kind holds a section's exact text

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .state import STATIONS
+from hidratador.core.state import STATIONS
 
 POLICY_PATH = ".github/hidratador.toml"
 TEMPLATES_PATH = ".github/hidratador"

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from .errors import ValidationError, nearest
-from .policy import MAX_LEASE, Labels, Policy
-from .state import CATEGORIES
-from .values import read_budget
-from .writes import MAX_BODY
+from hidratador.core.briefs.values import read_budget
+from hidratador.core.errors import ValidationError, nearest
+from hidratador.core.policy import MAX_LEASE, Labels, Policy
+from hidratador.core.state import CATEGORIES
+from hidratador.core.writes import MAX_BODY
 
 MAX_CHARACTERS = 100_000
 _MOST_DOTS = 200  # the time to read a dotted key grows with the square of its length

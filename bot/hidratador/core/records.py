@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .codec import decode, encode
-from .quoting import fenced
-from .state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State, Visit
-from .thread import Comment, Thread
-from .trust import Trust
+from hidratador.core.codec import decode, encode
+from hidratador.core.quoting import fenced
+from hidratador.core.state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State, Visit
+from hidratador.core.thread import Comment, Thread
+from hidratador.core.trust import Trust
 
 FORMAT = 1
 OURS = "<!-- hidratador"  # how every comment of ours begins
@@ -54,7 +54,7 @@ def record_line(record: Record) -> str:
 
 def handoff_id(task: str, attempt: int) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._:/-]{1,80}", task):  # a local id may be no valid key
-        from .digest import digest
+        from hidratador.core.digest import digest
 
         task = digest(task)
     return f"handoff-{task}-{attempt}"

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from . import effects as do
-from . import guards as if_
-from .command import Command, check_sizes
-from .errors import Conflict
-from .facts import Facts
-from .state import (
+from hidratador.core import effects as do
+from hidratador.core import guards as if_
+from hidratador.core.command import Command, check_sizes
+from hidratador.core.errors import Conflict
+from hidratador.core.facts import Facts
+from hidratador.core.state import (
     BLOCKED,
     CANCELLED,
     CLOSED,
@@ -22,7 +22,7 @@ from .state import (
     STATIONS,
     State,
 )
-from .task import Task
+from hidratador.core.task import Task
 
 Guard = Callable[[Task, Command, Facts], None]
 

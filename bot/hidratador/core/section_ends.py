@@ -2,10 +2,10 @@
 
 import re
 
-from hidratador.core.decoration import bare, is_bold, is_item, is_rule
+from hidratador.core.briefs.decoration import bare, is_bold, is_item, is_rule
+from hidratador.core.briefs.section_labels import NO_HEADING, Label, heading_level
+from hidratador.core.briefs.values import read_line
 from hidratador.core.outline import TEXT_FIELDS, Outline, is_distinct
-from hidratador.core.section_labels import NO_HEADING, Label, heading_level
-from hidratador.core.values import read_line
 
 
 def section_end(outline: Outline, row: int, label: Label) -> int | None:

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from .brief import Brief
-from .command import Command
-from .policy import Policy
-from .state import IN_PROGRESS, Record, Session, State
+from hidratador.core.brief import Brief
+from hidratador.core.command import Command
+from hidratador.core.policy import Policy
+from hidratador.core.state import IN_PROGRESS, Record, Session, State
 
 
 class Reservation(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 
-from .thread import Comment
+from hidratador.core.thread import Comment
 
 LOCAL_ACCOUNT = "hidratador[local]"  # writes the local board; no GitHub login looks like it
 

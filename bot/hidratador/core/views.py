@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from .clock import stamp
-from .policy import Policy
-from .state import CAUSES, OPEN
-from .task import Task
+from hidratador.core.clock import stamp
+from hidratador.core.policy import Policy
+from hidratador.core.state import CAUSES, OPEN
+from hidratador.core.task import Task
 
 JSON = dict[str, Any]
 

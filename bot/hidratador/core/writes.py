@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .thread import Comment, Event, Thread
+from hidratador.core.thread import Comment, Event, Thread
 
 MAX_BODY = 65_000  # characters; GitHub stops at 65,536
 

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..core.errors import ValidationError
-from ..core.writes import Write, applied
-from ..ledger.mirror import Mirror, no_such_task
-from ..trackers.protocol import Config, Receipt, Tracker
+from hidratador.core.errors import ValidationError
+from hidratador.core.writes import Write, applied
+from hidratador.ledger.mirror import Mirror, no_such_task
+from hidratador.trackers.protocol import Config, Receipt, Tracker
 
 if TYPE_CHECKING:
-    from ..core.task import Task
-    from ..core.thread import Thread
-    from ..core.trust import Trust
-    from ..packets.render import Templates
+    from hidratador.core.task import Task
+    from hidratador.core.thread import Thread
+    from hidratador.core.trust import Trust
+    from hidratador.packets.render import Templates
 
 _REHEARSED_IDS = 2**54  # above any real comment's, and within what a marker may hold
 NEW = "new"  # the id of an issue that a dry run would open
@@ -51,13 +51,13 @@ class Board:
 
     @property
     def trust(self) -> "Trust":
-        from ..ledger import people
+        from hidratador.ledger import people
 
         return people.trust(self.mirror)
 
     @property
     def templates(self) -> "Templates":
-        from ..packets.render import Templates
+        from hidratador.packets.render import Templates
 
         overrides = self.mirror.get("templates") or "{}"
         if self._templates is None or self._templates[0] != overrides:
@@ -93,7 +93,7 @@ class Board:
             )
 
     def send(self, write: Write) -> Receipt:
-        from ..ledger import folding, journal
+        from hidratador.ledger import folding, journal
 
         self.check_account()
         receipt = self.tracker.send(write)
@@ -108,8 +108,8 @@ class Board:
         return receipt
 
     def _rehearse(self, write: Write) -> None:
-        from ..core.fold import fold
-        from ..core.thread import Thread
+        from hidratador.core.fold import fold
+        from hidratador.core.thread import Thread
 
         found, mirror = self.find(write.issue), self.mirror
         before = found[0] if found else Thread(write.issue or NEW)

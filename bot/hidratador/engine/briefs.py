@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 
-from ..core.brief_reader import read_brief
-from ..core.brief_writer import compose, with_field
-from ..core.command import Command, check_length
-from ..core.digest import digest
-from ..core.errors import Conflict, ValidationError
-from ..core.ids import cite, task_id
-from ..core.redact import redact
-from ..core.state import CLOSED, STATIONS
-from ..core.task import Task
-from ..core.writes import MAX_BODY, Write
-from .board import NEW, Board
-from .issues import open_issue, withdraw_copies
-from .sync import freshen, sync
+from hidratador.core.briefs.reader import read_brief
+from hidratador.core.briefs.writer import compose, with_field
+from hidratador.core.command import Command, check_length
+from hidratador.core.digest import digest
+from hidratador.core.errors import Conflict, ValidationError
+from hidratador.core.ids import cite, task_id
+from hidratador.core.redact import redact
+from hidratador.core.state import CLOSED, STATIONS
+from hidratador.core.task import Task
+from hidratador.core.writes import MAX_BODY, Write
+from hidratador.engine.board import NEW, Board
+from hidratador.engine.issues import open_issue, withdraw_copies
+from hidratador.engine.sync import freshen, sync
 
 MAX_TITLE = 256
 
@@ -52,8 +52,8 @@ def add_task(board: Board, key: str | None, title: str, fields: Mapping[str, str
 
 
 def update_task(board: Board, id_: str, field: str, value: str) -> Task:
-    from .commit import bring_to_rest, check_format, commit, expected
-    from .confirm import converge
+    from hidratador.engine.commit import bring_to_rest, check_format, commit, expected
+    from hidratador.engine.confirm import converge
 
     if field == "token_budget":
         return commit(board, id_, Command("budget", text=value))

@@ -2,10 +2,10 @@
 
 import json
 
-from ..core.views import JSON
-from ..ledger.mirror import Mirror
-from .survey import Survey
-from .waits import Wait, wait_of
+from hidratador.core.views import JSON
+from hidratador.engine.survey import Survey
+from hidratador.engine.waits import Wait, wait_of
+from hidratador.ledger.mirror import Mirror
 
 _LEFT_OFF = ("objective", "acceptance", "warnings", "depends_on")
 

@@ -1,23 +1,23 @@
 """Carries one command along the path of every change: sync, fold, decide, write, confirm."""
 
-from ..core.agenda import Step, advanced, agenda, forecast, successor
-from ..core.command import Command, check_sizes
-from ..core.errors import AdapterError, Conflict, LeaseExpired, Refusal, ValidationError
-from ..core.fold import session_comment
-from ..core.guards import budget_spent, earlier_rivals, reserved
-from ..core.records import history, read_notes
-from ..core.rules import MOVES, decide
-from ..core.state import OPEN, READY, RESERVING
-from ..core.task import Task
-from ..core.thread import Thread, review_id
-from ..core.views import problem
-from ..core.writes import Write
-from .board import Board
-from .compose import postable, session_body
-from .confirm import MOST_DOUBTS, confirm, converge, in_doubt, is_settled, settle
-from .plan import Plan, new_nonce, record_plan, tidy
-from .sync import freshen, sync
-from .tend import Tending
+from hidratador.core.agenda import Step, advanced, agenda, forecast, successor
+from hidratador.core.command import Command, check_sizes
+from hidratador.core.errors import AdapterError, Conflict, LeaseExpired, Refusal, ValidationError
+from hidratador.core.fold import session_comment
+from hidratador.core.guards import budget_spent, earlier_rivals, reserved
+from hidratador.core.records import history, read_notes
+from hidratador.core.rules import MOVES, decide
+from hidratador.core.state import OPEN, READY, RESERVING
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread, review_id
+from hidratador.core.views import problem
+from hidratador.core.writes import Write
+from hidratador.engine.board import Board
+from hidratador.engine.compose import postable, session_body
+from hidratador.engine.confirm import MOST_DOUBTS, confirm, converge, in_doubt, is_settled, settle
+from hidratador.engine.plan import Plan, new_nonce, record_plan, tidy
+from hidratador.engine.sync import freshen, sync
+from hidratador.engine.tend import Tending
 
 # Where each verb's rivals may be. Only a new claim must yield to an unanswered one.
 _RIVALS = {"start": OPEN, "rescope": OPEN, "checkpoint": RESERVING, "finish": RESERVING}

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from ..core.agenda import Step
-from ..core.clock import stamp
-from ..core.command import SLASH_VERBS, Command
-from ..core.errors import ValidationError
-from ..core.fold import session_comment
-from ..core.invisible import without_invisible
-from ..core.records import (
+from hidratador.core.agenda import Step
+from hidratador.core.clock import stamp
+from hidratador.core.command import SLASH_VERBS, Command
+from hidratador.core.errors import ValidationError
+from hidratador.core.fold import session_comment
+from hidratador.core.invisible import without_invisible
+from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     SESSION_VERBS,
     checkpoint_note,
@@ -17,15 +17,15 @@ from ..core.records import (
     read_notes,
     record_line,
 )
-from ..core.redact import redact
-from ..core.rules import MOVES
-from ..core.state import Checkpoint, Record
-from ..core.task import Task
-from ..core.thread import Comment, Thread
-from ..core.trust import LOCAL_ACCOUNT, is_bot
-from ..core.views import task_view
-from ..core.writes import MAX_BODY
-from .board import Board
+from hidratador.core.redact import redact
+from hidratador.core.rules import MOVES
+from hidratador.core.state import Checkpoint, Record
+from hidratador.core.task import Task
+from hidratador.core.thread import Comment, Thread
+from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
+from hidratador.core.views import task_view
+from hidratador.core.writes import MAX_BODY
+from hidratador.engine.board import Board
 
 KEPT_CHECKPOINTS = 20
 REPLIES = ("refuse", "status", "help", "budget", "context", "hold", "resume", "rescope", "restate")

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable
 
-from ..core.codec import encode
-from ..core.policy import Policy
-from ..core.records import OURS
-from ..core.thread import REVIEW_PREFIX, Thread
-from ..core.trust import is_bot
-from ..ledger import folding, people
-from ..trackers.protocol import Config, Page, PermissionsHidden
-from .board import Board
+from hidratador.core.codec import encode
+from hidratador.core.policy import Policy
+from hidratador.core.records import OURS
+from hidratador.core.thread import REVIEW_PREFIX, Thread
+from hidratador.core.trust import is_bot
+from hidratador.engine.board import Board
+from hidratador.ledger import folding, people
+from hidratador.trackers.protocol import Config, Page, PermissionsHidden
 
 PERMISSION_SECONDS = 600
 
@@ -23,7 +23,7 @@ def configure(board: Board, config: Config) -> None:
         if config.policy != (mirror.get("policy_text") or ""):
             policy = _validated(config)
         if templates != (mirror.get("templates") or "{}"):
-            from ..packets.render import Templates
+            from hidratador.packets.render import Templates
 
             Templates(config.templates).check()
             mirror.set("templates", templates)
@@ -73,6 +73,6 @@ def has_our_label(labels: Iterable[str], policy: Policy) -> bool:
 def _validated(config: Config) -> Policy:
     if not config.policy:
         return Policy()
-    from ..core.policy_file import read_policy
+    from hidratador.core.policy_file import read_policy
 
     return read_policy(config.policy, config.policy_path)

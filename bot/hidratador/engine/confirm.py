@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from ..core.errors import AdapterError
-from ..core.guards import earlier_rivals
-from ..core.records import history
-from ..core.state import Record
-from ..core.task import Task
-from ..core.writes import Write
-from ..trackers.protocol import Receipt
-from .board import Board
-from .sync import read, sync
+from hidratador.core.errors import AdapterError
+from hidratador.core.guards import earlier_rivals
+from hidratador.core.records import history
+from hidratador.core.state import Record
+from hidratador.core.task import Task
+from hidratador.core.writes import Write
+from hidratador.engine.board import Board
+from hidratador.engine.sync import read, sync
+from hidratador.trackers.protocol import Receipt
 
 READ_BACK_SECONDS = 30
 MOST_DOUBTS = 3  # unknown outcomes in a row before giving up

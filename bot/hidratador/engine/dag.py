@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.scope import ancestors, overlap
-from ..core.state import IN_PROGRESS, REVIEW
-from ..core.task import Task
-from ..ledger.mirror import Mirror
-from .survey import Survey
-from .waits import dependency_wait
+from hidratador.core.scope import ancestors, overlap
+from hidratador.core.state import IN_PROGRESS, REVIEW
+from hidratador.core.task import Task
+from hidratador.engine.survey import Survey
+from hidratador.engine.waits import dependency_wait
+from hidratador.ledger.mirror import Mirror
 
 
 class Overlap(NamedTuple):

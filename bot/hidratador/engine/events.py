@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
-from ..core.clock import stamp
-from ..core.errors import Conflict
-from ..core.views import JSON
-from ..ledger import journal
-from ..ledger.mirror import Mirror
+from hidratador.core.clock import stamp
+from hidratador.core.errors import Conflict
+from hidratador.core.views import JSON
+from hidratador.ledger import journal
+from hidratador.ledger.mirror import Mirror
 
 _LOOK_SECONDS = 0.05
 _SYNC_SECONDS = 2.0

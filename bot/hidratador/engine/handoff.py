@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ..core.digest import digest
-from ..core.errors import Conflict
-from ..core.records import (
+from hidratador.core.digest import digest
+from hidratador.core.errors import Conflict
+from hidratador.core.records import (
     handoff_id,
     history,
     key_holders,
@@ -13,13 +13,13 @@ from ..core.records import (
     read_notes,
     record_line,
 )
-from ..core.state import Record
-from ..core.task import Task
-from ..core.thread import Comment, Thread
-from ..packets.material import Material
-from ..packets.select import select
-from .board import Board
-from .compose import Notes, record_text
+from hidratador.core.state import Record
+from hidratador.core.task import Task
+from hidratador.core.thread import Comment, Thread
+from hidratador.engine.board import Board
+from hidratador.engine.compose import Notes, record_text
+from hidratador.packets.material import Material
+from hidratador.packets.select import select
 
 _NO_PACKET = "0"  # as a digest it matches nothing, so every poll tries again
 
@@ -40,7 +40,7 @@ def holder(board: Board, thread: Thread, task: Task) -> Comment | None:
 
 
 def handoff(board: Board, thread: Thread, task: Task, record: Record, notes: Notes) -> Handoff:
-    from ..packets.fit import pack
+    from hidratador.packets.fit import pack
 
     sources, budget = material(board, thread, task), board.mirror.policy.max_bytes
 

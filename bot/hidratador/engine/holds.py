@@ -1,15 +1,15 @@
 """Holds a task or the whole board, and lifts the hold. The labels are the truth."""
 
-from ..core.command import Command
-from ..core.rules import decide
-from ..core.writes import Write
-from ..trackers.protocol import WriteRefused
-from .board import Board
-from .commit import bring_to_rest, expected
-from .confirm import converge
-from .issues import open_issue
-from .plan import hold_writes
-from .sync import freshen, sync
+from hidratador.core.command import Command
+from hidratador.core.rules import decide
+from hidratador.core.writes import Write
+from hidratador.engine.board import Board
+from hidratador.engine.commit import bring_to_rest, expected
+from hidratador.engine.confirm import converge
+from hidratador.engine.issues import open_issue
+from hidratador.engine.plan import hold_writes
+from hidratador.engine.sync import freshen, sync
+from hidratador.trackers.protocol import WriteRefused
 
 _SWITCH = "0"  # the request digest of an issue that was opened only to hold the board
 

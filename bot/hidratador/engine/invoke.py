@@ -3,22 +3,22 @@
 import json
 from typing import NamedTuple
 
-from ..core.command import MAX_NAME, check_length
-from ..core.digest import digest
-from ..core.errors import Conflict, ValidationError
-from ..core.ids import cite
-from ..core.records import is_record, key_holders, read_key
-from ..core.rules import MOVES
-from ..core.state import CLOSED, OPEN
-from ..core.task import Task
-from ..core.thread import Thread
-from ..core.trust import Trust, is_bot
-from ..core.views import task_view
-from ..ledger import journal
-from .board import Board
-from .compose import postable, record_text
-from .publish import KeyTaken, publish
-from .sync import freshen
+from hidratador.core.command import MAX_NAME, check_length
+from hidratador.core.digest import digest
+from hidratador.core.errors import Conflict, ValidationError
+from hidratador.core.ids import cite
+from hidratador.core.records import is_record, key_holders, read_key
+from hidratador.core.rules import MOVES
+from hidratador.core.state import CLOSED, OPEN
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread
+from hidratador.core.trust import Trust, is_bot
+from hidratador.core.views import task_view
+from hidratador.engine.board import Board
+from hidratador.engine.compose import postable, record_text
+from hidratador.engine.publish import KeyTaken, publish
+from hidratador.engine.sync import freshen
+from hidratador.ledger import journal
 
 ACTIONS = {"nudge": OPEN, "cancel": MOVES["cancel"].sources, "retry": MOVES["retry"].sources}
 MOST_UNANSWERED = 10

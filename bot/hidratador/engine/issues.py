@@ -2,11 +2,11 @@
 
 import os
 
-from ..core.fold import task_line
-from ..core.writes import Write
-from .board import NEW, Board
-from .confirm import MOST_DOUBTS, converge, in_doubt
-from .sync import freshen, read, sync
+from hidratador.core.fold import task_line
+from hidratador.core.writes import Write
+from hidratador.engine.board import NEW, Board
+from hidratador.engine.confirm import MOST_DOUBTS, converge, in_doubt
+from hidratador.engine.sync import freshen, read, sync
 
 
 def open_issue(

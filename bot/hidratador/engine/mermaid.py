@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left
 
-from ..core.ids import cite
-from ..core.invisible import without_invisible
-from ..core.task import Task
-from .dag import Dag
+from hidratador.core.ids import cite
+from hidratador.core.invisible import without_invisible
+from hidratador.core.task import Task
+from hidratador.engine.dag import Dag
 
 MOST_TASKS = 200
 MOST_EDGES = 499  # Mermaid refuses a chart at 500

@@ -1,16 +1,16 @@
 """Packets and notes of a task as the mirror has it."""
 
-from ..core.agenda import advanced, forecast, successor
-from ..core.clock import stamp
-from ..core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
-from ..core.task import Task
-from ..core.thread import Thread, review_id
-from ..core.views import JSON
-from ..packets import fit, select
-from .board import Board
-from .compose import drafted
-from .handoff import material
-from .sync import freshen
+from hidratador.core.agenda import advanced, forecast, successor
+from hidratador.core.clock import stamp
+from hidratador.core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread, review_id
+from hidratador.core.views import JSON
+from hidratador.engine.board import Board
+from hidratador.engine.compose import drafted
+from hidratador.engine.handoff import material
+from hidratador.engine.sync import freshen
+from hidratador.packets import fit, select
 
 
 def read_sources(board: Board, task_id: str) -> None:

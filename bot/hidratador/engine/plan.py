@@ -3,19 +3,19 @@
 import os
 from typing import NamedTuple
 
-from ..core.agenda import Step, advanced, agenda, successor
-from ..core.command import Command
-from ..core.display import repairs
-from ..core.records import SUPERSEDED
-from ..core.rules import MOVES
-from ..core.state import READY, Record
-from ..core.task import Task
-from ..core.thread import Thread
-from ..core.trust import is_bot
-from ..core.writes import Write
-from . import handoff
-from .board import Board
-from .compose import TooLong, drafted, notes_of, record_body, within_limit
+from hidratador.core.agenda import Step, advanced, agenda, successor
+from hidratador.core.command import Command
+from hidratador.core.display import repairs
+from hidratador.core.records import SUPERSEDED
+from hidratador.core.rules import MOVES
+from hidratador.core.state import READY, Record
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread
+from hidratador.core.trust import is_bot
+from hidratador.core.writes import Write
+from hidratador.engine import handoff
+from hidratador.engine.board import Board
+from hidratador.engine.compose import TooLong, drafted, notes_of, record_body, within_limit
 
 
 class Plan(NamedTuple):

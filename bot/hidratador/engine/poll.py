@@ -3,16 +3,16 @@
 import math
 from typing import NamedTuple
 
-from ..core.agenda import forecast
-from ..core.display import repairs
-from ..core.state import READY, REVIEW
-from ..ledger import folding, recent_writes
-from ..trackers.protocol import Listing
-from . import handoff
-from .board import Board
-from .plan import tidy
-from .sync import freshen, read, sync
-from .tend import Tending
+from hidratador.core.agenda import forecast
+from hidratador.core.display import repairs
+from hidratador.core.state import READY, REVIEW
+from hidratador.engine import handoff
+from hidratador.engine.board import Board
+from hidratador.engine.plan import tidy
+from hidratador.engine.sync import freshen, read, sync
+from hidratador.engine.tend import Tending
+from hidratador.ledger import folding, recent_writes
+from hidratador.trackers.protocol import Listing
 
 
 class Polled(NamedTuple):

@@ -3,16 +3,16 @@
 import re
 from typing import NamedTuple
 
-from ..core.digest import digest
-from ..core.errors import Conflict, NotFound, ValidationError
-from ..core.records import KEY, is_record, key_holders, key_line, read_key
-from ..core.redact import redact
-from ..core.thread import Comment, Thread, review_id
-from ..core.writes import Write
-from .board import Board
-from .compose import within_limit
-from .confirm import MOST_DOUBTS, converge, in_doubt, settle
-from .sync import freshen
+from hidratador.core.digest import digest
+from hidratador.core.errors import Conflict, NotFound, ValidationError
+from hidratador.core.records import KEY, is_record, key_holders, key_line, read_key
+from hidratador.core.redact import redact
+from hidratador.core.thread import Comment, Thread, review_id
+from hidratador.core.writes import Write
+from hidratador.engine.board import Board
+from hidratador.engine.compose import within_limit
+from hidratador.engine.confirm import MOST_DOUBTS, converge, in_doubt, settle
+from hidratador.engine.sync import freshen
 
 
 class Published(NamedTuple):

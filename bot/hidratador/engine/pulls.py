@@ -1,16 +1,16 @@
 """A task's pull request: opening it, and gating its merge."""
 
-from ..core.command import Command
-from ..core.errors import Conflict, NotFound
-from ..core.guards import unheld
-from ..core.ids import cite, task_id
-from ..core.scope import covers, matches
-from ..core.state import BLOCKED, CANCELLED, READY, RESERVING
-from ..core.task import Task
-from ..core.writes import Write
-from .board import Board
-from .confirm import MOST_DOUBTS, in_doubt
-from .sync import freshen, sync
+from hidratador.core.command import Command
+from hidratador.core.errors import Conflict, NotFound
+from hidratador.core.guards import unheld
+from hidratador.core.ids import cite, task_id
+from hidratador.core.scope import covers, matches
+from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
+from hidratador.core.task import Task
+from hidratador.core.writes import Write
+from hidratador.engine.board import Board
+from hidratador.engine.confirm import MOST_DOUBTS, in_doubt
+from hidratador.engine.sync import freshen, sync
 
 _MOST_NAMED = 20
 

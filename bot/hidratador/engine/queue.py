@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from ..core.command import Command
-from ..core.errors import Refusal
-from ..core.ids import cite
-from ..core.rules import decide
-from ..core.scope import ancestors
-from ..core.state import READY
-from ..core.task import Task
-from ..ledger.mirror import Mirror
+from hidratador.core.command import Command
+from hidratador.core.errors import Refusal
+from hidratador.core.ids import cite
+from hidratador.core.rules import decide
+from hidratador.core.scope import ancestors
+from hidratador.core.state import READY
+from hidratador.core.task import Task
+from hidratador.ledger.mirror import Mirror
 
 MOST_WAITING = 20
 

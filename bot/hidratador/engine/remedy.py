@@ -1,6 +1,6 @@
 """What a person types to move a task that waits for one."""
 
-from ..core.state import BLOCKED, REVIEW
+from hidratador.core.state import BLOCKED, REVIEW
 
 
 def remedy(task: str, status: str, pull: str | None, spent: bool, program: str) -> str:

@@ -1,15 +1,15 @@
 """Claims a task, and reports on the session that holds it."""
 
-from ..core.command import Command
-from ..core.digest import digest
-from ..core.errors import BudgetExceeded, Conflict, NotFound
-from ..core.guards import board_unheld, unknown_session
-from ..core.ids import task_id
-from ..core.task import Task
-from .board import Board
-from .commit import commit
-from .queue import queue
-from .sync import sync
+from hidratador.core.command import Command
+from hidratador.core.digest import digest
+from hidratador.core.errors import BudgetExceeded, Conflict, NotFound
+from hidratador.core.guards import board_unheld, unknown_session
+from hidratador.core.ids import task_id
+from hidratador.core.task import Task
+from hidratador.engine.board import Board
+from hidratador.engine.commit import commit
+from hidratador.engine.queue import queue
+from hidratador.engine.sync import sync
 
 
 def session_key(key: str) -> str:

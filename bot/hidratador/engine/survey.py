@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from ..core.guards import is_met
-from ..core.scope import ROOT, ancestors
-from ..core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
-from ..core.task import Reservation, Task
-from ..ledger.mirror import Mirror
+from hidratador.core.guards import is_met
+from hidratador.core.scope import ROOT, ancestors
+from hidratador.core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
+from hidratador.core.task import Reservation, Task
+from hidratador.ledger.mirror import Mirror
 
 
 class Survey(Mirror):

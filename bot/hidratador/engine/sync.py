@@ -3,12 +3,12 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 
-from ..core.state import OPEN
-from ..core.thread import review_id
-from ..ledger import folding
-from ..trackers.protocol import Change, Listing
-from .board import Board, Sighting
-from .configure import concerns_us, configure, has_our_label, learn_permissions
+from hidratador.core.state import OPEN
+from hidratador.core.thread import review_id
+from hidratador.engine.board import Board, Sighting
+from hidratador.engine.configure import concerns_us, configure, has_our_label, learn_permissions
+from hidratador.ledger import folding
+from hidratador.trackers.protocol import Change, Listing
 
 FRESH_SECONDS = 30
 

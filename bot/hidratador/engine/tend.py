@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Collection
 
-from ..core.agenda import forecast
-from ..core.errors import Refusal
-from ..core.state import Record
-from ..ledger import folding
-from ..trackers.protocol import Receipt, WriteRefused
-from .board import Board
-from .confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
-from .plan import Plan, plan
-from .sync import freshen, is_fresh, read, sync
+from hidratador.core.agenda import forecast
+from hidratador.core.errors import Refusal
+from hidratador.core.state import Record
+from hidratador.engine.board import Board
+from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
+from hidratador.engine.plan import Plan, plan
+from hidratador.engine.sync import freshen, is_fresh, read, sync
+from hidratador.ledger import folding
+from hidratador.trackers.protocol import Receipt, WriteRefused
 
 
 class Tending:

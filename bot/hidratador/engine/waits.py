@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ..core.ids import cite
-from ..core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, REVIEW
-from ..core.task import Task
-from ..core.views import problem
-from .queue import why_waiting
-from .remedy import remedy
-from .survey import Survey
+from hidratador.core.ids import cite
+from hidratador.core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, REVIEW
+from hidratador.core.task import Task
+from hidratador.core.views import problem
+from hidratador.engine.queue import why_waiting
+from hidratador.engine.remedy import remedy
+from hidratador.engine.survey import Survey
 
 _MOST_NAMED = 8
 

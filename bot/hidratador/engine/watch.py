@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
-from ..core.digest import digest
-from ..core.errors import AdapterError, Conflict, Refusal, ValidationError
-from ..ledger import journal
-from ..ledger.mirror import Mirror
-from .board import Board
-from .poll import Polled, poll
-from .sync import read, sync
+from hidratador.core.digest import digest
+from hidratador.core.errors import AdapterError, Conflict, Refusal, ValidationError
+from hidratador.engine.board import Board
+from hidratador.engine.poll import Polled, poll
+from hidratador.engine.sync import read, sync
+from hidratador.ledger import journal
+from hidratador.ledger.mirror import Mirror
 
 FULL_READ_SECONDS = 3600
 KEPT_WRITES = 100

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import Any
 
-from ..core.errors import LedgerError
-from .migrations import APPLICATION_ID, STEPS
+from hidratador.core.errors import LedgerError
+from hidratador.ledger.migrations import APPLICATION_ID, STEPS
 
 BUSY_SECONDS = 60
 _ELSEWHERE = "Choose another file with --db or HIDRATADOR_DB."

@@ -4,18 +4,18 @@ import json
 import time
 from collections.abc import Iterable, Sequence
 
-from ..core.agenda import forecast
-from ..core.codec import encode
-from ..core.digest import digest
-from ..core.display import repairs
-from ..core.fold import fold
-from ..core.state import OPEN, READY
-from ..core.task import Reservation, Task
-from ..core.thread import UNSEEN, Thread, review_id
-from ..core.trust import Trust
-from ..core.views import problem, task_view
-from . import journal, people, recent_writes
-from .mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
+from hidratador.core.agenda import forecast
+from hidratador.core.codec import encode
+from hidratador.core.digest import digest
+from hidratador.core.display import repairs
+from hidratador.core.fold import fold
+from hidratador.core.state import OPEN, READY
+from hidratador.core.task import Reservation, Task
+from hidratador.core.thread import UNSEEN, Thread, review_id
+from hidratador.core.trust import Trust
+from hidratador.core.views import problem, task_view
+from hidratador.ledger import journal, people, recent_writes
+from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MOST_ROUNDS = 20
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .mirror import Mirror
+from hidratador.ledger.mirror import Mirror
 
 KEPT = 10_000  # entries for each board
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from ..core.codec import decode
-from ..core.errors import LedgerError, NotFound
-from ..core.ids import task_id
-from ..core.policy import Policy
-from ..core.state import STATIONS
-from .database import Ledger
+from hidratador.core.codec import decode
+from hidratador.core.errors import LedgerError, NotFound
+from hidratador.core.ids import task_id
+from hidratador.core.policy import Policy
+from hidratador.core.state import STATIONS
+from hidratador.ledger.database import Ledger
 
 if TYPE_CHECKING:
-    from ..core.task import Reservation, Task
-    from ..core.thread import Thread
+    from hidratador.core.task import Reservation, Task
+    from hidratador.core.thread import Thread
 
 FOLD_VERSION = "1"  # raise it when a thread would fold differently: the rows are then made again
 CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
@@ -30,7 +30,7 @@ class Mirror:
         self.now = int(self.get("synced_at") or 0)
         self.policy = self.stored_policy()
         if self.get("fold_version") not in (None, FOLD_VERSION):
-            from .folding import refold  # rare, and slow to import
+            from hidratador.ledger.folding import refold  # rare, and slow to import
 
             refold(self)
 
@@ -72,7 +72,7 @@ class Mirror:
     # One row
 
     def thread(self, thread: str) -> "Thread | None":
-        from ..core.thread import Thread
+        from hidratador.core.thread import Thread
 
         sql = "SELECT data FROM threads WHERE board = ? AND id = ?"
         return self._decoded(Thread, self.ledger.value(sql, self.board, thread))
@@ -164,8 +164,8 @@ class Mirror:
         return self._ids("holds_board = 1")
 
     def reservations(self, scope: Iterable[str], but: str) -> "list[Reservation]":
-        from ..core.scope import ancestors
-        from ..core.task import Reservation
+        from hidratador.core.scope import ancestors
+        from hidratador.core.task import Reservation
 
         select = "SELECT task, key, since, until, asked FROM reservations WHERE board = ? AND "
         found: list[tuple[object, ...]] = []
@@ -193,7 +193,7 @@ class Mirror:
         return cell
 
     def _task(self, text: str | None) -> "Task | None":
-        from ..core.task import Task
+        from hidratador.core.task import Task
 
         return self._decoded(Task, text)
 

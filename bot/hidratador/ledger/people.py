@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from ..core.trust import Trust
-from .mirror import Mirror
+from hidratador.core.trust import Trust
+from hidratador.ledger.mirror import Mirror
 
 
 def trust(mirror: Mirror) -> Trust:

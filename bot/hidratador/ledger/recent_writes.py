@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..core.records import OURS
-from ..core.thread import Thread
-from .mirror import Mirror
+from hidratador.core.records import OURS
+from hidratador.core.thread import Thread
+from hidratador.ledger.mirror import Mirror
 
 KEPT_SECONDS = 3600
 

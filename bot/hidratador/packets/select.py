@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from ..core.digest import digest
-from ..core.guards import unapproved
-from ..core.ids import cite
-from ..core.policy import Policy
-from ..core.records import (
+from hidratador.core.digest import digest
+from hidratador.core.guards import unapproved
+from hidratador.core.ids import cite
+from hidratador.core.policy import Policy
+from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     OURS,
     Posted,
@@ -15,11 +15,11 @@ from ..core.records import (
     history,
     read_notes,
 )
-from ..core.state import CAUSES, DONE
-from ..core.task import Task
-from ..core.thread import Comment, Thread, review_id
-from ..core.trust import LOCAL_ACCOUNT, Trust, is_bot
-from .material import Material, Omission, Piece
+from hidratador.core.state import CAUSES, DONE
+from hidratador.core.task import Task
+from hidratador.core.thread import Comment, Thread, review_id
+from hidratador.core.trust import LOCAL_ACCOUNT, Trust, is_bot
+from hidratador.packets.material import Material, Omission, Piece
 
 Threads = Callable[[str], Thread | None]
 

@@ -5,12 +5,12 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 
-from ..core.errors import NotFound, ValidationError
-from ..core.thread import Thread
-from ..core.trust import LOCAL_ACCOUNT
-from ..core.writes import Write, applied
-from ..ledger.mirror import Mirror
-from .protocol import Changes, Config, Listing, Page, Receipt
+from hidratador.core.errors import NotFound, ValidationError
+from hidratador.core.thread import Thread
+from hidratador.core.trust import LOCAL_ACCOUNT
+from hidratador.core.writes import Write, applied
+from hidratador.ledger.mirror import Mirror
+from hidratador.trackers.protocol import Changes, Config, Listing, Page, Receipt
 
 
 class LocalTracker:

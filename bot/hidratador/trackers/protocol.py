@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from ..core.errors import AdapterError, ValidationError
-from ..core.thread import Thread
-from ..core.writes import Write
+from hidratador.core.errors import AdapterError, ValidationError
+from hidratador.core.thread import Thread
+from hidratador.core.writes import Write
 
 
 class Change(NamedTuple):

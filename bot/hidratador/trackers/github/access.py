@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import quote
 
-from ...core.views import JSON
-from ...ledger.mirror import Mirror
-from ..protocol import PermissionsHidden
-from .client import Client, Reply
+from hidratador.core.views import JSON
+from hidratador.ledger.mirror import Mirror
+from hidratador.trackers.github.client import Client, Reply
+from hidratador.trackers.protocol import PermissionsHidden
 
 CROWD = 5  # past this many lookups, one list of collaborators is cheaper
 _ROSTER_SECONDS = 60

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...core.errors import ValidationError
+from hidratador.core.errors import ValidationError
 
 PUBLIC = "github.com"
 _NAME = r"([\w-][\w.-]*/(?!\.\.?(?:/|$))[\w.-]+?)(?:\.git)?"

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from github import Auth, Github
 
-from ...core.clock import stamp
-from ...core.errors import AdapterError, NotFound, ValidationError
-from .address import Address
-from .settings import Settings, find_token
+from hidratador.core.clock import stamp
+from hidratador.core.errors import AdapterError, NotFound, ValidationError
+from hidratador.trackers.github.address import Address
+from hidratador.trackers.github.settings import Settings, find_token
 
 BACKOFF = (0.2, 0.6, 1.8)
 LONGEST_WAIT = 60

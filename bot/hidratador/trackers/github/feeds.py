@@ -4,12 +4,12 @@ import json
 from collections.abc import Callable
 from itertools import chain
 
-from ...core.digest import digest
-from ...core.records import OURS
-from ...core.views import JSON
-from ..protocol import Change, Changes
-from .client import Client, Reply
-from .shapes import seconds
+from hidratador.core.digest import digest
+from hidratador.core.records import OURS
+from hidratador.core.views import JSON
+from hidratador.trackers.github.client import Client, Reply
+from hidratador.trackers.github.shapes import seconds
+from hidratador.trackers.protocol import Change, Changes
 
 OVERLAP = 60  # seconds that a feed is read back, since items show late and times tie
 _NEWEST_FIRST = "sort=updated&direction=desc&per_page=100"

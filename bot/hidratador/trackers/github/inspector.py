@@ -1,7 +1,7 @@
 """What `setup` and `doctor` ask about a repository, beyond its board."""
 
-from ...core.trust import is_bot
-from .tracker import GitHubTracker
+from hidratador.core.trust import is_bot
+from hidratador.trackers.github.tracker import GitHubTracker
 
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
   repository(owner: $owner, name: $name) { object(expression: $file) { ... on Blob { text } } } }"""

@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ...core.policy import POLICY_PATH, TEMPLATES_PATH
-from ...core.thread import REVIEW_PREFIX
+from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
+from hidratador.core.thread import REVIEW_PREFIX
 
 # What an Enterprise Server may lack. Any of them that GitHub complains of is dropped.
 OPTIONAL = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")

@@ -4,14 +4,23 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
-from ...core.errors import AdapterError, ValidationError
-from ...core.policy import POLICY_PATH, TEMPLATES_PATH
-from ...core.thread import REVIEW_PREFIX, Thread
-from ...core.views import JSON
-from ..protocol import Config, Listing, Page
-from .client import Client
-from .queries import CHECKS, ISSUE, OPTIONAL, PULL, REVIEW, REVIEW_COMMENTS, Connection, Queries
-from .shapes import Shapes
+from hidratador.core.errors import AdapterError, ValidationError
+from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
+from hidratador.core.thread import REVIEW_PREFIX, Thread
+from hidratador.core.views import JSON
+from hidratador.trackers.github.client import Client
+from hidratador.trackers.github.queries import (
+    CHECKS,
+    ISSUE,
+    OPTIONAL,
+    PULL,
+    REVIEW,
+    REVIEW_COMMENTS,
+    Connection,
+    Queries,
+)
+from hidratador.trackers.github.shapes import Shapes
+from hidratador.trackers.protocol import Config, Listing, Page
 
 BATCH = 100
 _REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does

@@ -2,11 +2,11 @@
 
 from urllib.parse import quote
 
-from ...core.ids import cite
-from ...core.views import JSON
-from ...core.writes import Write
-from ..protocol import Receipt, WriteRefused
-from .client import Client
+from hidratador.core.ids import cite
+from hidratador.core.views import JSON
+from hidratador.core.writes import Write
+from hidratador.trackers.github.client import Client
+from hidratador.trackers.protocol import Receipt, WriteRefused
 
 _REMOVALS = ("remove_label", "delete_comment")
 

@@ -7,8 +7,8 @@ import pydantic
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from ...core.errors import ValidationError
-from .address import Address
+from hidratador.core.errors import ValidationError
+from hidratador.trackers.github.address import Address
 
 _TOKEN_HINT = "Set HIDRATADOR_TOKEN, or sign in with `gh auth login`."
 

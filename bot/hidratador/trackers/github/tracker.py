@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from urllib.parse import urlencode
 
-from ...core.digest import digest
-from ...core.errors import Conflict
-from ...core.views import JSON
-from ...core.writes import Write
-from ...ledger.mirror import Mirror
-from ..protocol import Changes, Listing, Page, Receipt
-from . import feeds, sender, settings
-from .access import Access
-from .address import Address
-from .client import Client
-from .reader import Reader
+from hidratador.core.digest import digest
+from hidratador.core.errors import Conflict
+from hidratador.core.views import JSON
+from hidratador.core.writes import Write
+from hidratador.ledger.mirror import Mirror
+from hidratador.trackers.github import feeds, sender, settings
+from hidratador.trackers.github.access import Access
+from hidratador.trackers.github.address import Address
+from hidratador.trackers.github.client import Client
+from hidratador.trackers.github.reader import Reader
+from hidratador.trackers.protocol import Changes, Listing, Page, Receipt
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 

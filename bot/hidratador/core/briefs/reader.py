@@ -3,14 +3,10 @@
 import re
 
 from hidratador.core.brief import Brief
-from hidratador.core.decoration import entries, excerpt, is_blank
-from hidratador.core.digest import digest
-from hidratador.core.errors import ValidationError
-from hidratador.core.outline import TEXT_FIELDS
-from hidratador.core.scope import key
-from hidratador.core.section_labels import TITLES, read_label
-from hidratador.core.sections import Section, sections
-from hidratador.core.values import (
+from hidratador.core.briefs.decoration import entries, excerpt, is_blank
+from hidratador.core.briefs.section_labels import TITLES, read_label
+from hidratador.core.briefs.sections import Section, sections
+from hidratador.core.briefs.values import (
     chosen,
     read_budget,
     read_dependencies,
@@ -18,6 +14,10 @@ from hidratador.core.values import (
     read_priority,
     read_scope,
 )
+from hidratador.core.digest import digest
+from hidratador.core.errors import ValidationError
+from hidratador.core.outline import TEXT_FIELDS
+from hidratador.core.scope import key
 from hidratador.core.visible import UNCHECKED, visible
 
 

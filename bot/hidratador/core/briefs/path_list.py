@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hidratador.core.decoration import Reading, entries, excerpt, is_bold, split_remark
+from hidratador.core.briefs.decoration import Reading, entries, excerpt, is_bold, split_remark
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import normalise
 

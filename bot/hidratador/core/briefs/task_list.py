@@ -2,7 +2,7 @@
 
 import re
 
-from hidratador.core.decoration import Reading, excerpt, split_remark
+from hidratador.core.briefs.decoration import Reading, excerpt, split_remark
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import task_id
 

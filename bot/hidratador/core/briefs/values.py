@@ -6,12 +6,12 @@ Each reader raises ValidationError, quoting what it could not read.
 import re
 from collections.abc import Callable
 
-from hidratador.core.amounts import budget_line, priority_line
-from hidratador.core.decoration import Reading, entries, excerpt
+from hidratador.core.briefs.amounts import budget_line, priority_line
+from hidratador.core.briefs.decoration import Reading, entries, excerpt
+from hidratador.core.briefs.path_list import scope_line, scope_paths
+from hidratador.core.briefs.task_list import dependency_line
 from hidratador.core.errors import ValidationError
-from hidratador.core.path_list import scope_line, scope_paths
 from hidratador.core.scope import key
-from hidratador.core.task_list import dependency_line
 
 MAX_SCOPE_KEYS = 200
 MAX_DEPENDENCIES = 100

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from hidratador.core.decoration import is_bold, is_item, is_rule
+from hidratador.core.briefs.decoration import is_bold, is_item, is_rule
+from hidratador.core.briefs.section_labels import NO_HEADING, Label
 from hidratador.core.outline import TEXT_FIELDS, Outline
 from hidratador.core.section_ends import section_end
-from hidratador.core.section_labels import NO_HEADING, Label
 
 
 class Section(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hidratador.core.decoration import without_emoji
+from hidratador.core.briefs.decoration import without_emoji
 
 TITLES = {
     "objective": "Objective",

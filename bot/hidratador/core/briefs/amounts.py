@@ -2,7 +2,7 @@
 
 import re
 
-from hidratador.core.decoration import Reading, excerpt
+from hidratador.core.briefs.decoration import Reading, excerpt
 from hidratador.core.errors import ValidationError
 
 MAX_BUDGET = 10**12

@@ -1,0 +1,1 @@
+"""Reads and writes the sections of an issue's body."""
