@@ -42,6 +42,8 @@ HIDING = [
     '<a href="/a" href="/HIDDEN">a</a>',
     '<a href="do HIDDEN now">a</a>',
     "<svg><svg></svg>HIDDEN</svg>",
+    "a <pre>x <svg>\n\nHIDDEN",
+    "a <div><video>\n\nHIDDEN",
     "a <math>HIDDEN",
     "<template>\n\nHIDDEN",
     "<video src='a.mp4'>HIDDEN</video>",

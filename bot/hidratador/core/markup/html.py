@@ -3,6 +3,8 @@
 import re
 from html import unescape
 
+from markdown_it.common.html_blocks import block_names
+
 from hidratador.core.invisible import without_invisible
 from hidratador.core.markup.edits import Edits, Meter
 
@@ -14,6 +16,8 @@ _SHOWN = re.compile(
 # GitHub prints these tags as text. Other renderers hide their content, so a closed one goes.
 _ESCAPED = re.compile("iframe|noembed|noframes|plaintext|script|style|textarea|title|xmp")
 _CONTENT_HIDDEN = re.compile("audio|math|noscript|rp|svg|template|video")
+# After one of these, the paragraph's own end tag no longer closes what is opened.
+_BREAKS_PARAGRAPH = {*block_names, "applet", "button", "listing", "marquee", "object", "pre"}
 _ADDRESS = {"a": "href", "img": "src"}
 
 ENTITY = r"&(?:#[0-9]++|#[xX][0-9a-fA-F]++|[A-Za-z]++);"
@@ -53,6 +57,7 @@ class Html:
         self._comment: int | None = None  # where a comment that is still open began
         self._open: dict[str, list[int]] = {}  # where hiding elements began, by name
         self._inline: set[str] = set()  # those that end with their paragraph
+        self._paragraph_broken = False
         self._link: tuple[int, int] | None = None  # the tag of the link that is open
 
     @property
@@ -86,6 +91,7 @@ class Html:
             self._edits.remove(start, end, character)
 
     def end_paragraph(self, end: int) -> None:
+        self._paragraph_broken = False
         while self._inline:
             if starts := self._open.pop(self._inline.pop(), None):
                 self._edits.remove(starts[0], end)
@@ -125,8 +131,10 @@ class Html:
             name not in ("br", "hr", "img", "input", "source")
             and ("hidden" in attributes or "display:none" in style)
         )
+        self._paragraph_broken |= inline and name in _BREAKS_PARAGRAPH
         if not (name in ("svg", "math") and self._text.startswith("/>", end - 2)):
-            if hides and inline and name != "template" and not self._open.get(name):
+            ends_with_paragraph = inline and not self._paragraph_broken and name != "template"
+            if hides and ends_with_paragraph and not self._open.get(name):
                 self._inline.add(name)
             self._nest(name, start, end, closing, hides)
         if _SHOWN.fullmatch(name):
