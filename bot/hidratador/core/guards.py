@@ -60,24 +60,26 @@ def _approval_hint(task: Task) -> str:
 
 
 def unblocked(task: Task, command: Command, facts: Facts) -> None:
-    unmet = _unmet(task, facts)
-    if not unmet:
+    waited_for = unmet(task, facts)
+    if not waited_for:
         return
     hint = (
         f"Finish those first, or: hidratador task-update {task.id} --field depends_on --value IDS"
     )
     if cycle := _cycle(task, facts):
         raise Conflict("dependency cycle: " + " -> ".join(map(cite, cycle)), hint)
-    named = (cite(other) + ("" if facts.expected(other) else " (not found)") for other in unmet)
+    named = (
+        cite(other) + ("" if facts.expected(other) else " (not found)") for other in waited_for
+    )
     raise Conflict("waiting for dependencies: " + ", ".join(named), hint)
 
 
-def is_met(other: Task | None) -> bool:
+def _is_met(other: Task | None) -> bool:
     return other is not None and (other.status == DONE if other.is_task else other.completed)
 
 
-def _unmet(task: Task, facts: Facts) -> list[str]:
-    return [other for other in task.depends_on if not is_met(facts.expected(other))]
+def unmet(task: Task, facts: Facts) -> list[str]:
+    return [other for other in task.depends_on if not _is_met(facts.expected(other))]
 
 
 def _cycle(task: Task, facts: Facts) -> list[str]:
@@ -85,7 +87,7 @@ def _cycle(task: Task, facts: Facts) -> list[str]:
     reached_from: dict[str, str] = {}
     queue = [task]
     for current in queue:
-        for other in _unmet(current, facts):
+        for other in unmet(current, facts):
             if other == task.id:
                 chain = [other, current.id]
                 while chain[-1] != task.id:

@@ -16,7 +16,7 @@ from hidratador.engine.board import Board
 from hidratador.engine.compose import postable, session_body
 from hidratador.engine.confirm import MOST_DOUBTS, confirm, converge, in_doubt, is_settled, settle
 from hidratador.engine.plan import Plan, new_nonce, record_plan, tidy
-from hidratador.engine.sync import freshen, sync
+from hidratador.engine.sync import freshen, read, sync
 from hidratador.engine.tend import Tending
 
 # Where each verb's rivals may be. Only a new claim must yield to an unanswered one.
@@ -115,8 +115,8 @@ def _try(board: Board, thread: Thread, task: Task, step: Step) -> tuple[Write, b
         confirm(board, {task.id: (record, receipt)})
     elif doubtful:
         settle(board, [task.id])
-    else:
-        converge(board, [task.id], list)
+    elif board.tracker.applies:
+        read(board, [task.id])
     return write, doubtful
 
 

@@ -8,6 +8,7 @@ from hidratador.core.command import SLASH_VERBS, Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
 from hidratador.core.invisible import without_invisible
+from hidratador.core.markdown import unix_lines
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     SESSION_VERBS,
@@ -40,7 +41,7 @@ class TooLong(ValidationError):
 
 def postable(text: str) -> str:
     """What is left of someone's text once it is safe to post."""
-    return redact(without_invisible("\n".join(text.replace("\r\n", "\n").split("\r")))).strip("\n")
+    return redact(without_invisible(unix_lines(text))).strip("\n")
 
 
 def notes_of(step: Step) -> Notes:

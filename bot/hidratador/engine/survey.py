@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from hidratador.core.guards import is_met
+from hidratador.core.guards import unmet
 from hidratador.core.scope import ROOT, ancestors
 from hidratador.core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
 from hidratador.core.task import Reservation, Task
@@ -50,10 +50,7 @@ class Survey(Mirror):
     @cached_property
     def unmet(self) -> dict[str, list[str]]:
         """Each open task's dependencies that are not met."""
-        return {
-            task.id: [other for other in task.depends_on if not is_met(self.expected(other))]
-            for task in self.open.values()
-        }
+        return {task.id: unmet(task, self) for task in self.open.values()}
 
     @cached_property
     def dependents(self) -> dict[str, list[str]]:
