@@ -12,7 +12,7 @@ import time
 
 from bench import header, row, scratch_world, seed_github
 
-from action_support import Job, about  # isort: skip  (bench puts it on the path)
+from support.jobs import Job, about  # isort: skip  (bench puts it on the path)
 
 SIZES = [int(size) for size in os.environ.get("SIZES", "10,10000").split(",")]
 ROUNDS = 3

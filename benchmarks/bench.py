@@ -13,13 +13,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from hidratador.core.command import Command
-from hidratador.engine import briefs, sessions
-from hidratador.engine.board import Board
-from hidratador.engine.commit import commit
+from hidratador.engine.engine import Engine
+from hidratador.engine.submit import submit
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
+from hidratador.operations import briefs, sessions
 from hidratador.trackers.local import LocalTracker
-from world import COMMAND, brief, open_world
+from support.world import COMMAND, brief, open_world
 
 WORDS = [
     "route",
@@ -74,7 +74,7 @@ def seed_local(machine, tasks):
     """A board with a history, made by the engine: of ten tasks, four are done and two in hand."""
     ledger = Ledger(str(machine.db))
     mirror = Mirror(ledger, "local")
-    board = Board(mirror, LocalTracker(mirror))
+    board = Engine(mirror, LocalTracker(mirror))
     with ledger.transaction():
         for n in range(tasks):
             fields = {
@@ -84,13 +84,13 @@ def seed_local(machine, tasks):
             }
             task = briefs.add_task(board, f"T-{n}", sentence(5), fields).id
             if n % 10 in (0, 1):
-                commit(board, task, Command("ready"))
+                submit(board, task, Command("ready"))
             elif n % 10 >= 4:
                 session = sessions.start(board, task, f"worker-{n % 7}").sessions[-1].id
                 sessions.report(board, Command("checkpoint", session=session, text=sentence(20)))
                 sessions.report(board, Command("finish", session=session, evidence=sentence(9)))
                 if n % 10 >= 6:
-                    commit(board, task, Command("accept", text="Reviewed"))
+                    submit(board, task, Command("accept", text="Reviewed"))
             board.writes.clear()
     ledger.close()
     return [f"T-{n}" for n in range(tasks)]

@@ -6,10 +6,10 @@ Usage: python benchmarks/packets.py
 import time
 
 from hidratador.core.errors import Conflict
-from hidratador.core.visible import UNCHECKED, visible
 from hidratador.packets.fit import pack
 from hidratador.packets.material import Material, Piece
 from hidratador.packets.render import Templates
+from hidratador.text.visible import UNCHECKED, visible
 
 BODY = 65_536
 MAX_BYTES = 12_000

@@ -13,8 +13,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from run_support.shell import DONE, cloned_for
-from world import open_world, result_of
+from support.shell import DONE, cloned_for
+from support.world import open_world, result_of
 
 TASKS = 30
 WORK = 1  # seconds that the agent takes

@@ -17,9 +17,9 @@ from collections import Counter
 from pathlib import Path
 
 from bench import header, row, run, scratch_world, seed_github, seed_local
-from browsing import chromium
-from serving import Dashboard
-from world import result_of
+from support.browsing import chromium
+from support.serving import Dashboard
+from support.world import result_of
 
 CYCLES = int(os.environ.get("CYCLES", "10000"))
 TASKS = int(os.environ.get("TASKS", "10000"))

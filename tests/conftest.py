@@ -5,9 +5,9 @@ from unittest.mock import patch
 import jinja2
 import pytest
 
-pytest.register_assert_rewrite("world")
+pytest.register_assert_rewrite("support.world")
 
-from world import open_world, stub_programs  # noqa: E402
+from support.world import open_world, stub_programs  # noqa: E402
 
 NOWHERE = "http://hidratador.invalid"
 INHERITED = ("HIDRATADOR_", "GH_", "GITHUB_", "XDG_")
@@ -54,5 +54,5 @@ def isolated(monkeypatch, tmp_path_factory, stubs):
 
 @pytest.fixture
 def world(tmp_path):
-    with open_world(tmp_path / "world") as opened:
+    with open_world(tmp_path / "support.world") as opened:
         yield opened

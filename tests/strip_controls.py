@@ -73,7 +73,7 @@ CONTROLS = {
         "return True",
     ),
     "own account": Control(
-        "engine/board.py", "check_account", "policy an_outsider_may_look_but_not_apply"
+        "engine/engine.py", "check_account", "policy an_outsider_may_look_but_not_apply"
     ),
     "self-accept": guard(
         "second_account",
@@ -94,7 +94,7 @@ CONTROLS = {
         "still_open", "intents a_closed_issue_must_be_reopened_before_it_is_offered_again"
     ),
     "read-back": Control(
-        "engine/commit.py",
+        "engine/submit.py",
         "_stands",
         "claims the_earlier_of_two_claims_on_a_task_wins",
         "return True",
@@ -117,7 +117,7 @@ CONTROLS = {
         "intents a_label_written_late_with_a_persons_token_is_no_order",
     ),
     "redaction": Control(
-        "core/redact.py",
+        "text/redact.py",
         "redact",
         "publish a_file_from_windows_is_the_same_body_and_its_secrets_stay_home",
         "return text",
@@ -147,7 +147,9 @@ def unlisted_guards():
 
 def run_tests(copy, controls):
     """Pytest's own ending, and the first line of each failure."""
-    named = ("tests/test_{}.py::test_{}".format(*control.test.split()) for control in controls)
+    files = {path.stem: path.relative_to(copy) for path in copy.glob("tests/*/test_*.py")}
+    tests = (control.test.split() for control in controls)
+    named = (f"{files[f'test_{file}']}::test_{test}" for file, test in tests)
     command = [sys.executable, "-m", "pytest", "-q", "-n0", "--junitxml=report.xml", *named]
     environment = os.environ | {"PYTHONPATH": str(copy / PACKAGE.parent)}
     done = subprocess.run(

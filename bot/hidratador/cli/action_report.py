@@ -12,10 +12,10 @@ from hidratador.cli.context import Context
 from hidratador.cli.frame import Result
 from hidratador.cli.main import execute
 from hidratador.core.errors import Refusal
-from hidratador.core.quoting import fenced
-from hidratador.core.redact import redact
 from hidratador.core.state import IN_PROGRESS, READY, STATIONS
 from hidratador.packets.render import Templates
+from hidratador.text.quoting import fenced
+from hidratador.text.redact import redact
 
 # A job's outputs may take 1 MB in UTF-16 together, and an environment variable 128 KiB.
 MOST_RESULT_BYTES = 300_000

@@ -19,7 +19,7 @@ def init(context: Context) -> Result:
 @command("export")
 def export(context: Context) -> Result:
     """Print the whole board: tasks, sessions, checkpoints, context and failures."""
-    from hidratador.engine import packets
+    from hidratador.operations import packets
 
     mirror = context.synced()
     with mirror.ledger.snapshot():

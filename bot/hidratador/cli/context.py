@@ -11,7 +11,7 @@ from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
 
 if TYPE_CHECKING:
-    from hidratador.engine.board import Board
+    from hidratador.engine.engine import Engine
     from hidratador.trackers.github.address import Address
     from hidratador.trackers.protocol import Tracker
 
@@ -56,22 +56,22 @@ class Context:
         return self.open_mirror()
 
     @cached_property
-    def board(self) -> "Board":
-        from hidratador.engine.board import Board
+    def board(self) -> "Engine":
+        from hidratador.engine.engine import Engine
 
-        return Board(self.mirror, self._tracker(self.mirror), self.progress)
+        return Engine(self.mirror, self._tracker(self.mirror), self.progress)
 
     def open_mirror(self) -> Mirror:
         """Another connection, for another thread, which also closes its ledger."""
         found = self.address
         return Mirror(Ledger(self.db), *((found.board, found.repo) if found else (LOCAL_BOARD,)))
 
-    def open_board(self) -> "Board":
+    def open_board(self) -> "Engine":
         """Like `open_mirror`."""
-        from hidratador.engine.board import Board
+        from hidratador.engine.engine import Engine
 
         mirror = self.open_mirror()
-        return Board(mirror, self._tracker(mirror))
+        return Engine(mirror, self._tracker(mirror))
 
     def synced(self, *also: str) -> Mirror:
         """What a reading command answers from."""

@@ -8,7 +8,7 @@ from hidratador.cli.context import Context
 from hidratador.cli.frame import Result, command
 
 if TYPE_CHECKING:
-    from hidratador.engine.dag import Dag
+    from hidratador.reports.dag import Dag
 
 
 @command("dag")
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("--raw", is_flag=True, help="Print the chart alone, even when piped.")
 def dag(context: Context, mermaid: bool, raw: bool) -> Result:
     """Show the open tasks in waves that can run side by side."""
-    from hidratador.engine import dag as engine
+    from hidratador.reports import dag as engine
 
     graph = engine.dag(context.synced(*context.mirror.foreign_links()))
     keys: Result = {
@@ -27,7 +27,7 @@ def dag(context: Context, mermaid: bool, raw: bool) -> Result:
     }
     context.show = lambda result: _show(graph)
     if mermaid or raw:
-        from hidratador.engine.mermaid import mermaid as draw
+        from hidratador.reports.mermaid import mermaid as draw
 
         keys["mermaid"] = draw(graph)
         if raw:

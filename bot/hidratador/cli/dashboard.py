@@ -64,7 +64,7 @@ def _export(context: Context, path: str) -> Result:
 def _serve(context: Context, port: int, interval: float) -> Result:
     from hidratador.cli.dashboard_page import Site
     from hidratador.cli.dashboard_server import Server
-    from hidratador.engine.watch import Watcher
+    from hidratador.operations.watch import Watcher
 
     offline = context.offline and context.address
     with Server(port, context.open_mirror) as server:

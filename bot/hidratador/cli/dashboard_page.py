@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from hidratador.cli.context import LOCAL_BOARD
 from hidratador.core.clock import stamp
-from hidratador.core.views import JSON
-from hidratador.engine.cards import Deck
+from hidratador.core.codec import JSON
 from hidratador.ledger.mirror import Mirror
 from hidratador.packets.render import Templates
+from hidratador.reports.cards import CardCache
 
 
 class Page(NamedTuple):
@@ -26,7 +26,7 @@ class Site:
 
     def __init__(self, templates: Templates, pulse: Callable[[], JSON]) -> None:
         """`pulse` says whether the page is `live`, the time `now`, and when it last `synced`."""
-        self._templates, self._pulse, self._deck = templates, pulse, Deck()
+        self._templates, self._pulse, self._cards = templates, pulse, CardCache()
 
     def page(self, mirror: Mirror) -> Page:
         """The script and the style that it holds are all that a browser will obey."""
@@ -42,19 +42,19 @@ class Site:
 
     def board(self, mirror: Mirror, known: str = "") -> JSON:
         """The cards are left out if the reader has this version of them."""
-        self._deck.refresh(mirror)
+        self._cards.refresh(mirror)
         return {
             "name": mirror.repo or LOCAL_BOARD,
             "local": not mirror.repo,
             "held": bool(mirror.board_holds()),
-            "version": self._deck.version,
-            "cards": None if known == self._deck.version else self._deck.cards,
+            "version": self._cards.version,
+            "cards": None if known == self._cards.version else self._cards.cards,
         } | self._pulse()
 
     def tasks(self, mirror: Mirror, status: str | None, offset: int, limit: int) -> JSON:
         with mirror.ledger.snapshot():
-            self._deck.refresh(mirror)
-            chosen = [card for card in self._deck.cards if status in (None, card["status"])]
+            self._cards.refresh(mirror)
+            chosen = [card for card in self._cards.cards if status in (None, card["status"])]
             rows = [json.loads(mirror.view(c["id"])) | c for c in chosen[offset : offset + limit]]
         paging = {"total": len(chosen), "offset": offset, "limit": limit}
         return {"tasks": rows, **paging, "synced_at": stamp(self._pulse()["synced"])}

@@ -12,12 +12,12 @@ from hidratador.cli.frame import Result, command
 from hidratador.core.command import Command
 from hidratador.core.errors import Conflict
 from hidratador.core.writes import Write, applied
-from hidratador.engine import briefs, packets, sessions
-from hidratador.engine.board import Board
+from hidratador.engine.engine import Engine
 from hidratador.engine.poll import poll
 from hidratador.ledger import folding, people
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
+from hidratador.operations import briefs, packets, sessions
 from hidratador.trackers.local import LocalTracker
 
 TASK, PERSON = "1", "maintainer"
@@ -77,7 +77,7 @@ class _Story:
             yield _step("The maintainer comments /task accept.", bot)
 
     @contextmanager
-    def _machine(self, applies: bool = True) -> Iterator[Board]:
+    def _machine(self, applies: bool = True) -> Iterator[Engine]:
         story, mirror = self, Mirror(Ledger(self._ledger), LOCAL_BOARD)
 
         class Hurried(LocalTracker):
@@ -85,7 +85,7 @@ class _Story:
                 return super().now() + story._skipped
 
         try:
-            yield Board(mirror, Hurried(mirror, applies))
+            yield Engine(mirror, Hurried(mirror, applies))
         finally:
             mirror.ledger.close()
 
@@ -97,7 +97,7 @@ class _Story:
             except Conflict as refusal:
                 return False, owner, refusal.message
 
-    def _person(self, board: Board, write: Write) -> None:
+    def _person(self, board: Engine, write: Write) -> None:
         """What someone does in GitHub's own interface."""
         board.tick()
         mirror = board.mirror
@@ -107,7 +107,7 @@ class _Story:
         board.writes.clear()
 
 
-def _step(story: str, board: Board, quote: bool = True) -> Result:
+def _step(story: str, board: Engine, quote: bool = True) -> Result:
     writes = [
         {"op": write.op, "issue": TASK, "label": write.label, "body": write.body if quote else None}
         for write, _ in board.writes

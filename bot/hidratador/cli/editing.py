@@ -42,8 +42,8 @@ def task_add(
     **texts: str,
 ) -> Result:
     """Add a task to the inbox. The same ID never makes a second one."""
-    from hidratador.engine.board import NEW
-    from hidratador.engine.briefs import add_task
+    from hidratador.engine.engine import NEW
+    from hidratador.operations.briefs import add_task
 
     needs = "\n".join(_by_key(context, name) for name in depends_on)
     fields = texts | {"scope": "\n".join(scope), "depends_on": needs}
@@ -68,7 +68,7 @@ def triage(context: Context, task: str) -> Result:
 @click.option("--value", required=True, help="Its new value; an empty one clears a section.")
 def task_update(context: Context, task: str, field: str, value: str) -> Result:
     """Change one field of a task."""
-    from hidratador.engine.briefs import update_task
+    from hidratador.operations.briefs import update_task
 
     return _keys(context, update_task(context.board, context.task_id(task), field, value))
 
@@ -101,7 +101,7 @@ def resume(context: Context, task: str | None) -> Result:
 @click.option("--pr", required=True, metavar="N", help="The pull request.")
 def gate(context: Context, pr: str) -> Result:
     """Refuse a pull request that strays from its task's scope, or whose task is stopped."""
-    from hidratador.engine import pulls
+    from hidratador.operations import pulls
 
     if context.offline:
         raise click.UsageError("gate needs GitHub; run it without --offline.")
@@ -114,7 +114,7 @@ def gate(context: Context, pr: str) -> Result:
 
 
 def _set_hold(context: Context, task: str | None, held: bool) -> Result:
-    from hidratador.engine import holds
+    from hidratador.operations import holds
 
     if task is not None:
         holds.hold_task(context.board, task := context.task_id(task), held)
@@ -124,9 +124,9 @@ def _set_hold(context: Context, task: str | None, held: bool) -> Result:
 
 
 def _commit(context: Context, task: str, wanted: Command) -> "Task":
-    from hidratador.engine.commit import commit
+    from hidratador.engine.submit import submit
 
-    return commit(context.board, context.task_id(task), wanted)
+    return submit(context.board, context.task_id(task), wanted)
 
 
 def _keys(context: Context, task: "Task") -> Result:

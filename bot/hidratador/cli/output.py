@@ -10,8 +10,8 @@ from hidratador.core.errors import Refusal
 
 if TYPE_CHECKING:
     from hidratador.core.writes import Write
-    from hidratador.engine.board import Board
-    from hidratador.trackers.protocol import Receipt
+    from hidratador.engine.engine import Engine
+    from hidratador.trackers.protocol import WriteResult
 
 
 class Encoded(list[str]):
@@ -105,14 +105,14 @@ def plain(result: dict[str, Any]) -> dict[str, Any]:
 
 def _envelope(context: Context, ok: bool, keys: dict[str, Any]) -> dict[str, Any]:
     address = context.opened("address")
-    board: Board | None = context.opened("board")
+    board: Engine | None = context.opened("board")
     name = address.repo if address else LOCAL_BOARD
     result: dict[str, Any] = {"ok": ok, "command": context.command}
     result |= {"board": name if ok or board else None} | keys
     if context.can_write and (ok or board):
         result.setdefault("applied", context.applies)
         sent = board.writes if board else []
-        result.setdefault("writes", [_write(context, write, receipt) for write, receipt in sent])
+        result.setdefault("writes", [_write(context, write, sent) for write, sent in sent])
         if ok and not result["applied"]:
             context.notices.append("Dry run: nothing was written. Add --apply to write.")
     if board and board.warnings:
@@ -120,14 +120,14 @@ def _envelope(context: Context, ok: bool, keys: dict[str, Any]) -> dict[str, Any
     return result
 
 
-def _write(context: Context, write: "Write", receipt: "Receipt") -> dict[str, Any]:
-    made = receipt.id if write.op in ("create_issue", "open_pull") else ""
+def _write(context: Context, write: "Write", sent: "WriteResult") -> dict[str, Any]:
+    made = sent.id if write.op in ("create_issue", "open_pull") else ""
     facts = {
         "label": write.label,
         "title": write.title,
-        "body": write.body if receipt.outcome == "dry" else None,
-        "url": receipt.url,
-        "outcome": "unknown" if receipt.outcome == "unknown" else None,
+        "body": write.body if sent.outcome == "dry" else None,
+        "url": sent.url,
+        "outcome": "unknown" if sent.outcome == "unknown" else None,
     }
     head = {"op": write.op, "issue": issue_key(write.issue or made, context)}
     return head | {name: fact for name, fact in facts.items() if fact}

@@ -6,7 +6,7 @@ from hidratador.cli.context import Context
 from hidratador.cli.frame import Result, command, text_or_file
 from hidratador.core.command import MAX_CONTEXT, Command
 from hidratador.core.errors import ValidationError
-from hidratador.engine import packets
+from hidratador.operations import packets
 
 MAX_PACKET_BYTES = 50_000_000
 _task = click.argument("task")
@@ -54,7 +54,7 @@ def context_add(
     priority: int,
 ) -> Result:
     """Attach text to a task's packet. On GitHub it is posted as a comment."""
-    from hidratador.engine.commit import commit
+    from hidratador.engine.submit import submit
 
     content = text_or_file(text, path, "--text or --file")
     if path and not 0 < len(content.strip()) <= len(content) <= MAX_CONTEXT:
@@ -62,7 +62,7 @@ def context_add(
         raise ValidationError(message, "Attach the part that matters.")
     label = source_label or (click.format_filename(path, shorten=True)[-100:] if path else "")
     task = context.task_id(task)
-    commit(context.board, task, Command("context", text=content, label=label, priority=priority))
+    submit(context.board, task, Command("context", text=content, label=label, priority=priority))
     if context.address:
         context.notices.append("Context is posted on the issue: whoever can read that can read it.")
     return {"task_id": task, "context": packets.context(context.board, task)}
@@ -80,7 +80,7 @@ def context_list(context: Context, task: str) -> Result:
 @click.argument("session")
 def checkpoints(context: Context, session: str) -> Result:
     """List a session's checkpoints."""
-    from hidratador.engine.sessions import task_of
+    from hidratador.operations.sessions import task_of
 
     task = task_of(session, context.mirror.repo)
     thread = task and context.synced(task).thread(task)

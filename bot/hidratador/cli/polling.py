@@ -38,7 +38,7 @@ def publish(
     context: Context, issue: str, key: str, body: str | None, body_file: str | None, update: bool
 ) -> Result:
     """Post a comment once, however often this is run."""
-    from hidratador.engine import publish as engine
+    from hidratador.operations import publish as engine
 
     text = text_or_file(body, body_file, "--body or --body-file")
     published = engine.publish(context.board, _own_issue(context, issue), key, text, update)

@@ -11,8 +11,8 @@ from string import punctuation
 from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
+from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, ValidationError
-from hidratador.core.views import JSON
 
 MAX_BYTES = 8 * 2**20
 SECONDS = 10.0

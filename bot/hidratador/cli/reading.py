@@ -36,7 +36,7 @@ def task_list(context: Context, status: str | None) -> Result:
 @click.option("--limit", type=click.IntRange(min=1), default=1, help="How many tasks to offer.")
 def next_tasks(context: Context, limit: int) -> Result:
     """Show the tasks that can start now, and what the others wait for."""
-    from hidratador.engine.queue import queue
+    from hidratador.operations.queue import queue
 
     mirror = context.synced(*context.mirror.foreign_links())
     with mirror.ledger.snapshot():

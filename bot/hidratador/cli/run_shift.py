@@ -22,15 +22,15 @@ from hidratador.core.errors import (
 )
 from hidratador.core.ids import cite
 from hidratador.core.state import REVIEW
-from hidratador.engine import sessions
-from hidratador.engine.queue import queue
-from hidratador.runner.checkout import Checkout, Home
+from hidratador.operations import sessions
+from hidratador.operations.queue import queue
 from hidratador.runner.claim import AlreadyRun, check_key
-from hidratador.runner.environment import without_github
-from hidratador.runner.git import branch_of
+from hidratador.runner.confine.environment import without_github
+from hidratador.runner.git.checkout import Checkout, Home
+from hidratador.runner.git.command import branch_of
 from hidratador.runner.options import Options
+from hidratador.runner.pool import Orders, Pool
 from hidratador.runner.runs import Run, action_for, needs_you
-from hidratador.runner.shift import Orders, Shift
 
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50
@@ -49,31 +49,31 @@ def carry_out(context: Context, flags: Flags) -> Result:
     checkout = Checkout.around(Path.cwd(), env, home)
     orders = Orders(flags.task and context.task_id(flags.task), flags.jobs, flags.loop)
     if not context.applies:
-        return _rehearse(context, orders, options, checkout)
+        return _dry_run(context, orders, options, checkout)
     check_launchable(options)
     main_board = context.board  # refuses a bad ledger or token before any job starts
     context.show = run_view.show
-    shift = Shift(orders, options, checkout, context.open_board)
-    with _signals_interrupt(shift), run_view.watching(shift, context) as watch:
-        shift.run(watch)
-    for board in shift.boards:
+    pool = Pool(orders, options, checkout, context.open_board)
+    with _signals_interrupt(pool), run_view.watching(pool, context) as watch:
+        pool.run(watch)
+    for board in pool.engines:
         main_board.writes += board.writes
         main_board.warnings += board.warnings
-    return _result(shift, flags.single)
+    return _result(pool, flags.single)
 
 
-def _result(shift: Shift, single: bool) -> Result:
-    keys = _keys(shift.runs, shift.replayed)
-    if shift.interrupted:
+def _result(pool: Pool, single: bool) -> Result:
+    keys = _keys(pool.runs, pool.replayed)
+    if pool.interrupted:
         raise Interrupted(**keys)
-    if isinstance(shift.halt, OnHold) and not single:
-        ask = {"task_id": None, "reason": shift.halt.message, "action": shift.halt.hint}
+    if isinstance(pool.halt, OnHold) and not single:
+        ask = {"task_id": None, "reason": pool.halt.message, "action": pool.halt.hint}
         keys["needs_you"].insert(0, ask)
-    elif shift.halt and (single or not isinstance(shift.halt, NotFound)):
-        if isinstance(shift.halt, Refusal):
-            shift.halt.details |= keys
-        raise shift.halt
-    elif single and (run := shift.runs[0]).status != REVIEW:
+    elif pool.halt and (single or not isinstance(pool.halt, NotFound)):
+        if isinstance(pool.halt, Refusal):
+            pool.halt.details |= keys
+        raise pool.halt
+    elif single and (run := pool.runs[0]).status != REVIEW:
         kind, words = REFUSALS.get(run.verdict, (AdapterError, ""))
         raise kind(f"task {cite(run.task_id)}: {words or run.reason}", action_for(run), **keys)
     return keys
@@ -84,7 +84,7 @@ def _keys(runs: list[Run], replayed: bool) -> Result:
     return keys | {"replayed": True} if replayed else keys
 
 
-def _rehearse(
+def _dry_run(
     context: Context, orders: Orders, options: Options, checkout: Checkout | None
 ) -> Result:
     """Lists the first claims' writes, and the tasks that can start now."""
@@ -116,12 +116,12 @@ def _home(context: Context) -> Home | None:
 
 
 @contextmanager
-def _signals_interrupt(shift: Shift) -> Iterator[None]:
+def _signals_interrupt(pool: Pool) -> Iterator[None]:
     heard: list[float] = []
 
     def hear(number: int, frame: object) -> None:
         heard.append(time.monotonic())
-        shift.interrupt()
+        pool.interrupt()
         if heard[-1] - heard[0] > PATIENCE:
             raise KeyboardInterrupt
 

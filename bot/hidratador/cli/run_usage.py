@@ -10,9 +10,9 @@ from typing import NamedTuple
 import click
 
 from hidratador.core.errors import AdapterError, ValidationError
+from hidratador.runner.confine.docker import DEFAULT_IMAGE, check_image
 from hidratador.runner.options import Container, Options
 from hidratador.runner.routes import Route, is_model_name, read_routes
-from hidratador.sandbox import DEFAULT_IMAGE, check_image
 
 
 class Flags(NamedTuple):

@@ -19,8 +19,8 @@ from hidratador.cli.terminal import COLOURS, text
 from hidratador.core.ids import cite
 from hidratador.core.state import REVIEW
 from hidratador.runner.options import Progress
+from hidratador.runner.pool import Pool
 from hidratador.runner.runs import Run
-from hidratador.runner.shift import Shift
 
 MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
 QUIET = "bright_black"
@@ -28,7 +28,7 @@ MOST_REVIEWS = 3  # more than these share one line
 
 
 @contextmanager
-def watching(shift: Shift, context: Context) -> Iterator[Callable[[], None]]:
+def watching(pool: Pool, context: Context) -> Iterator[Callable[[], None]]:
     """Live on a terminal. Elsewhere it logs a line for each event, free of anybody's text."""
     context.end_progress()
     live = Live(auto_refresh=False, transient=True) if context.on_terminal else None
@@ -36,32 +36,32 @@ def watching(shift: Shift, context: Context) -> Iterator[Callable[[], None]]:
 
     def watch() -> None:
         with suppress(OSError):  # a terminal that has gone must not stop the work being saved
-            while shift.news:
-                event = shift.news.popleft()
+            while pool.news:
+                event = pool.news.popleft()
                 if not live:
                     print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
                 elif not isinstance(event, Progress):
                     live.console.print(_ended(event) if isinstance(event, Run) else text(event))
             if live:
-                live.update(_jobs(shift, spinner), refresh=True)
+                live.update(_jobs(pool, spinner), refresh=True)
 
     with live or nullcontext():
         yield watch
 
 
-def _jobs(shift: Shift, spinner: Spinner) -> Table:
+def _jobs(pool: Pool, spinner: Spinner) -> Table:
     rows = Table.grid(padding=(0, 1), expand=True)
     rows.add_column(width=1)
     rows.add_column(ratio=1, no_wrap=True)
     rows.add_column(justify="right", no_wrap=True, style=QUIET)
-    for job in list(shift.active):
+    for job in list(pool.active):
         spend = _spend(job.tokens, time.monotonic() - job.began)
         rows.add_row(spinner, _named(job.task_id, job.title), spend)
         rows.add_row("", text(_last_line(job.activity), QUIET))
-    if shift.interrupted:
+    if pool.interrupted:
         rows.add_row("", text("Stopping, and saving the work…", "yellow"))
     elif not rows.rows:
-        wait = shift.resume_at - time.monotonic()
+        wait = pool.resume_at - time.monotonic()
         doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
         rows.add_row(spinner, text(doing, QUIET))
     return rows

@@ -15,7 +15,7 @@ from hidratador.cli.frame import Result, command
 @click.option("--network", is_flag=True, help="Give the container a network.")
 def sandbox(context: Context, task: str, workdir: str, image: str | None, network: bool) -> Result:
     """Show a task's locked-down container; with --apply, run it."""
-    from hidratador.sandbox import DEFAULT_IMAGE, apply_sandbox, build_sandbox
+    from hidratador.runner.confine.docker import DEFAULT_IMAGE, apply_sandbox, build_sandbox
 
     task = context.task_id(task)
     box = build_sandbox(task, workdir, image or DEFAULT_IMAGE, network=network)

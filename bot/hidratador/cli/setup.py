@@ -109,8 +109,8 @@ def _action(given: str | None, recorded: str, newest: bool) -> str:
 
 
 def _ask_github(context: Context) -> Repository:
-    from hidratador.engine.board import Board
-    from hidratador.engine.sync import freshen
+    from hidratador.engine.engine import Engine
+    from hidratador.engine.sync import refresh
     from hidratador.trackers.github.inspector import Inspector
 
     try:
@@ -119,8 +119,8 @@ def _ask_github(context: Context) -> Repository:
         if context.address is None:
             raise ValidationError("no GitHub repository is named", "Pass --repo OWNER/NAME.")
         github = Inspector(context.address, context.apply, context.mirror)
-        board = context.board = Board(context.mirror, github, context.progress)
-        freshen(board, [])
+        board = context.board = Engine(context.mirror, github, context.progress)
+        refresh(board, [])
         policy = board.config.policy if board.config else ""
         return Repository(tuple(github.labels()), policy, github.has_one_operator())
     except Refusal as refusal:

@@ -15,7 +15,7 @@ from hidratador.core.errors import ValidationError
 from hidratador.core.policy import TEMPLATES_PATH, Labels, Policy
 from hidratador.core.writes import Write
 from hidratador.packets.render import Templates
-from hidratador.runner.git import GitError, git
+from hidratador.runner.git.command import GitError, git
 
 WORKFLOW = ".github/workflows/hidratador.yml"
 FORM = ".github/ISSUE_TEMPLATE/task.yml"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hidratador.core.errors import Conflict, ValidationError
-from hidratador.runner.git import GitError, git
+from hidratador.runner.git.command import GitError, git
 
 RECEIPT = ".github/hidratador-setup.json"
 FORMAT = 1

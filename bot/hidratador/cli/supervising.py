@@ -15,7 +15,7 @@ from hidratador.core.errors import AdapterError, Refusal
 )
 def events(context: Context, after: int | None, limit: int, wait_ms: int) -> Result:
     """Replay what this ledger saw and did, from a cursor."""
-    from hidratador.engine.events import follow
+    from hidratador.reports.events import follow
 
     # Offline, a board that is not mirrored yet is no mistake: its watcher may be starting.
     sync = (lambda: None) if context.offline else context.synced
@@ -37,7 +37,7 @@ def invoke(
     context: Context, task: str, request_id: str, attempt: int, action: str, owner: str, note: str
 ) -> Result:
     """Ask a task's operators for something, in one comment."""
-    from hidratador.engine import invoke as engine
+    from hidratador.operations import invoke as engine
 
     try:
         task = context.task_id(task)

@@ -13,7 +13,7 @@ from hidratador.cli.frame import Result, command
 from hidratador.cli.output import Interrupted, issue_key
 
 if TYPE_CHECKING:
-    from hidratador.engine.watch import Watcher
+    from hidratador.operations.watch import Watcher
 
 Report = Callable[[float], None]  # is called after each cycle, with the seconds until the next
 
@@ -39,7 +39,7 @@ def interval_option(default: float) -> Callable[[Any], Any]:
 @interval_option(15)
 def watch(context: Context, interval: float) -> Result:
     """Poll until Ctrl-C. Without --apply it only observes."""
-    from hidratador.engine.watch import Watcher, only_watcher
+    from hidratador.operations.watch import Watcher, only_watcher
 
     with only_watcher(context.mirror):
         watcher = Watcher(context.board, interval, steers=context.apply)
@@ -49,7 +49,7 @@ def watch(context: Context, interval: float) -> Result:
             with _reporting(context, watcher) as report:
                 while True:
                     report(pause)
-                    watcher.board.tracker.wait(pause)
+                    watcher.engine.tracker.wait(pause)
                     pause = watcher.cycle()
         except KeyboardInterrupt:
             context.show = _farewell
@@ -106,7 +106,7 @@ def _summary(context: Context, watcher: "Watcher") -> Result:
         "cycles": watcher.cycles,
         "failed_cycles": watcher.failed_cycles,
         "last_error": watcher.trouble and watcher.trouble.message,
-        "requests": watcher.board.tracker.requests,
+        "requests": watcher.engine.tracker.requests,
         "writes_made": watcher.writes,
         "tasks_by_status": context.mirror.counts(),
         "problems": [{"issue": issue_key(id_, context), "error": text} for id_, text in problems],

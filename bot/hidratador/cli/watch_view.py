@@ -10,12 +10,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hidratador.cli.terminal import COLOURS, cell, stations, text
+from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
 from hidratador.core.state import IN_PROGRESS
-from hidratador.core.views import JSON
-from hidratador.engine.cards import Deck
-from hidratador.engine.watch import Watcher
 from hidratador.ledger import journal
+from hidratador.operations.watch import Watcher
+from hidratador.reports.cards import CardCache
 
 _MEANINGS = {
     "observe": "writes nothing; --apply to steer",
@@ -30,24 +30,29 @@ class WatchView:
     """`update` reads the ledger. Drawing, which another thread does each second, does not."""
 
     def __init__(self, name: str, watcher: Watcher) -> None:
-        self._name, self._watcher, self._console, self._deck = name, watcher, Console(), Deck()
+        self._name, self._watcher, self._console, self._cards = (
+            name,
+            watcher,
+            Console(),
+            CardCache(),
+        )
         self.update(0)
 
     def live(self) -> Live:
         return Live(console=self._console, get_renderable=self._draw, refresh_per_second=2)
 
     def update(self, pause: float) -> None:
-        mirror = self._watcher.board.mirror
+        mirror = self._watcher.engine.mirror
         self._next_cycle = time.monotonic() + pause
-        if self._watcher.trouble and self._deck.version:  # it may be the ledger that fails
+        if self._watcher.trouble and self._cards.version:  # it may be the ledger that fails
             return
-        self._deck.refresh(mirror)
+        self._cards.refresh(mirror)
         self._counts, self._holds = mirror.counts(), mirror.board_holds()
         entries = journal.after(mirror, journal.latest(mirror) - 200, 200)
         self._recent = [e for e in reversed(entries) if e.type not in ("changed", "wrote")]
 
     def _draw(self) -> Group:
-        cards, room = self._deck.cards, max(3, self._console.height - _FIXED_LINES)
+        cards, room = self._cards.cards, max(3, self._console.height - _FIXED_LINES)
         refused = self._watcher.polled.problems
         asks = [card for card in cards if card["needs_you"] or card["id"] in refused]
         working = [card for card in cards if card["status"] == IN_PROGRESS]
@@ -88,7 +93,7 @@ class WatchView:
         lease = "no lease"
         if card["expires_at"]:
             ends = datetime.fromisoformat(card["expires_at"]).timestamp()
-            lease = f"{_span(ends - (self._watcher.board.tracker.now() or time.time()))} left"
+            lease = f"{_span(ends - (self._watcher.engine.tracker.now() or time.time()))} left"
         spend = f"{card['tokens_used']:,} / {card['token_budget']:,}"
         held = text("on hold", "yellow") if card["held"] else text(lease, _DIM)
         owner = _line(card["owner"] or "", "cyan", 16)

@@ -10,7 +10,7 @@ from hidratador.core.clock import stamp
 from hidratador.core.command import MAX_TOKENS, Command
 from hidratador.core.policy import MAX_LEASE
 from hidratador.core.state import CATEGORIES
-from hidratador.engine import sessions
+from hidratador.operations import sessions
 
 if TYPE_CHECKING:
     from hidratador.core.task import Task
@@ -69,7 +69,7 @@ def finish(
     context: Context, session: str, evidence: str, pr: str | None, tokens: int | None
 ) -> Result:
     """Hand the work in for review."""
-    from hidratador.engine.pulls import find_pull
+    from hidratador.operations.pulls import find_pull
 
     pull = find_pull(context.board, pr) if pr else ""
     return _report(context, session, Command("finish", evidence=evidence, pull=pull, tokens=tokens))

@@ -6,6 +6,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, get_args
 
+JSON = dict[str, Any]  # a JSON object
 T = TypeVar("T")
 _LARGEST = 2**55  # past any id or count, and within what SQLite and the calendar take
 

@@ -6,9 +6,9 @@ from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, Posted
-from hidratador.core.slash import slash_commands
 from hidratador.core.thread import Event, Thread
 from hidratador.core.trust import Trust, is_bot
+from hidratador.text.slash import slash_commands
 
 ECHO_SECONDS = 60
 Place = tuple[int, int]

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hidratador.core.codec import decode, encode
-from hidratador.core.quoting import fenced
 from hidratador.core.state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State, Visit
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Trust
+from hidratador.text.quoting import fenced
 
 FORMAT = 1
 OURS = "<!-- hidratador"  # how every comment of ours begins

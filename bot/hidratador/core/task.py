@@ -2,10 +2,26 @@
 
 from typing import NamedTuple
 
-from hidratador.core.brief import Brief
 from hidratador.core.command import Command
 from hidratador.core.policy import Policy
 from hidratador.core.state import IN_PROGRESS, Record, Session, State
+
+
+class Brief(NamedTuple):
+    """What an issue asks for. `briefs.reader` reads it from the issue's text."""
+
+    objective: str = ""
+    acceptance: str = ""
+    context: str = ""
+    scope: tuple[str, ...] = ()  # normalised and case-folded: the keys that a claim reserves
+    paths: tuple[str, ...] = ()  # the same keys in the letter case that was typed
+    budget: int | None = None
+    depends_on: tuple[str, ...] = ()
+    priority: int = 0
+    budget_problem: str = ""
+    problems: tuple[str, ...] = ()  # other unreadable values; like the budget's, they stop the task
+    warnings: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # digests of the text that was removed because GitHub hides it
 
 
 class Reservation(NamedTuple):

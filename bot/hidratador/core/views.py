@@ -1,14 +1,12 @@
 """Tasks as the command line reports them."""
 
 import json
-from typing import Any
 
 from hidratador.core.clock import stamp
+from hidratador.core.codec import JSON
 from hidratador.core.policy import Policy
 from hidratador.core.state import CAUSES, OPEN
 from hidratador.core.task import Task
-
-JSON = dict[str, Any]
 
 
 def task_view(task: Task, policy: Policy) -> JSON:

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 
-from hidratador.core.agenda import Step
 from hidratador.core.clock import stamp
 from hidratador.core.command import SLASH_VERBS, Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
-from hidratador.core.invisible import without_invisible
-from hidratador.core.markdown import unix_lines
+from hidratador.core.next_step import Step
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     SESSION_VERBS,
@@ -18,7 +16,6 @@ from hidratador.core.records import (
     read_notes,
     record_line,
 )
-from hidratador.core.redact import redact
 from hidratador.core.rules import MOVES
 from hidratador.core.state import Checkpoint, Record
 from hidratador.core.task import Task
@@ -26,7 +23,10 @@ from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
 from hidratador.core.views import task_view
 from hidratador.core.writes import MAX_BODY
-from hidratador.engine.board import Board
+from hidratador.engine.engine import Engine
+from hidratador.text.invisible import without_invisible
+from hidratador.text.markdown import unix_lines
+from hidratador.text.redact import redact
 
 KEPT_CHECKPOINTS = 20
 REPLIES = ("refuse", "status", "help", "budget", "context", "hold", "resume", "rescope", "restate")
@@ -56,14 +56,14 @@ def notes_of(step: Step) -> Notes:
     return {name: postable(text) for name, text in said.items() if name and text.strip()}
 
 
-def drafted(board: Board, thread: Thread, record: Record, step: Step) -> Thread:
+def drafted(engine: Engine, thread: Thread, record: Record, step: Step) -> Thread:
     """A thread with a record that is not posted yet, for making a packet from."""
     body = "\n".join([record_line(record), *note_blocks(notes_of(step)).values()])
-    draft = Comment(record.seq, LOCAL_ACCOUNT, body, board.mirror.now, url=thread.url)
+    draft = Comment(record.seq, LOCAL_ACCOUNT, body, engine.mirror.now, url=thread.url)
     return thread._replace(comments=(*thread.comments, draft))
 
 
-def record_body(board: Board, task: Task, record: Record, notes: Notes, step: Step | None) -> str:
+def record_body(engine: Engine, task: Task, record: Record, notes: Notes, step: Step | None) -> str:
     """`task` is as the record leaves it."""
     if record.verb in SESSION_VERBS:
         template = "session.md.j2"
@@ -73,12 +73,12 @@ def record_body(board: Board, task: Task, record: Record, notes: Notes, step: St
         template = "reply.md.j2" if record.verb in REPLIES else "moved.md.j2"
     refusal = step and step.refusal
     text = record_text(
-        board,
+        engine,
         template,
         task,
         record,
         notes,
-        last_checkpoint=_last_checkpoint(board, task) if template == "blocked.md.j2" else "",
+        last_checkpoint=_last_checkpoint(engine, task) if template == "blocked.md.j2" else "",
         asked=step and _asked(step.command),
         error=refusal and postable(refusal.message)[:2000],
         suggestion=refusal.hint if refusal and refusal.hint in SLASH_VERBS else "",
@@ -87,13 +87,13 @@ def record_body(board: Board, task: Task, record: Record, notes: Notes, step: St
 
 
 def record_text(
-    board: Board, template: str, task: Task, record: Record, notes: Notes, **more: object
+    engine: Engine, template: str, task: Task, record: Record, notes: Notes, **more: object
 ) -> str:
     """What people read, without the marker."""
-    policy, blocks, state = board.mirror.policy, note_blocks(notes), record.state
+    policy, blocks, state = engine.mirror.policy, note_blocks(notes), record.state
     approver = state.approval.by if state.approval else ""
     people = [who for who in (approver, task.author) if who and not is_bot(who)]
-    text = board.templates.render(
+    text = engine.templates.render(
         template,
         verb=record.verb,
         actor="" if record.actor == LOCAL_ACCOUNT else record.actor,
@@ -101,7 +101,7 @@ def record_text(
         state=state,
         checkpoints=[c._asdict() | {"at": stamp(c.at)} for c in record.checkpoints],
         notes=blocks,
-        notify=policy.notify or [who for who in people if board.trust.operator(who)][:1],
+        notify=policy.notify or [who for who in people if engine.trust.operator(who)][:1],
         labels=policy.labels,
         commands=[verb for verb in SLASH_VERBS if state.status in MOVES[verb].sources],
         **more,
@@ -118,7 +118,7 @@ def within_limit(body: str) -> str:
     return body
 
 
-def session_body(board: Board, task: Task, record: Record, notes: Notes, command: Command) -> str:
+def session_body(engine: Engine, task: Task, record: Record, notes: Notes, command: Command) -> str:
     """The session comment with one more checkpoint, and as many earlier ones as fit."""
     said = dict(zip(CHECKPOINT_FIELDS, (command.text, command.evidence, command.next), strict=True))
     kept, notes = list(record.checkpoints), dict(notes)
@@ -132,15 +132,15 @@ def session_body(board: Board, task: Task, record: Record, notes: Notes, command
     while True:
         names = [checkpoint_note(c.number, field) for c in kept for field in CHECKPOINT_FIELDS]
         shown = {name: notes[name] for name in names if name in notes}
-        body = record_body(board, task, record._replace(checkpoints=tuple(kept)), shown, None)
+        body = record_body(engine, task, record._replace(checkpoints=tuple(kept)), shown, None)
         if len(body) <= MAX_BODY or len(kept) <= 1:
             return within_limit(body)
         del kept[0]
 
 
-def _last_checkpoint(board: Board, task: Task) -> str:
-    thread, session = board.task(task.id)[0], task.state.session
-    own = session and session_comment(history(thread, board.trust).valid, session.id)
+def _last_checkpoint(engine: Engine, task: Task) -> str:
+    thread, session = engine.task(task.id)[0], task.state.session
+    own = session and session_comment(history(thread, engine.trust).valid, session.id)
     if not own or not own.record.checkpoints:
         return ""
     summary = checkpoint_note(own.record.checkpoints[-1].number, "summary")

@@ -8,16 +8,16 @@ from hidratador.core.policy import Policy
 from hidratador.core.records import OURS
 from hidratador.core.thread import REVIEW_PREFIX, Thread
 from hidratador.core.trust import is_bot
-from hidratador.engine.board import Board
+from hidratador.engine.engine import Engine
 from hidratador.ledger import folding, people
 from hidratador.trackers.protocol import Config, Page, PermissionsHidden
 
 PERMISSION_SECONDS = 600
 
 
-def configure(board: Board, config: Config) -> None:
+def configure(engine: Engine, config: Config) -> None:
     """Validates only what changed, and keeps nothing unless all of it is valid."""
-    mirror, templates = board.mirror, json.dumps(dict(config.templates), sort_keys=True)
+    mirror, templates = engine.mirror, json.dumps(dict(config.templates), sort_keys=True)
     with mirror.ledger.transaction():
         mirror.policy = policy = mirror.stored_policy()
         if config.policy != (mirror.get("policy_text") or ""):
@@ -35,12 +35,12 @@ def configure(board: Board, config: Config) -> None:
             mirror.policy = policy
             mirror.set("policy", encode(policy))
             folding.refold(mirror)
-    board.config = config
+    engine.config = config
 
 
-def learn_permissions(board: Board, page: Page) -> None:
+def learn_permissions(engine: Engine, page: Page) -> None:
     """Asks about everyone on a page whose word matters and whose answer is missing or old."""
-    mirror, tracker = board.mirror, board.tracker
+    mirror, tracker = engine.mirror, engine.tracker
     relevant = (thread for thread in page.threads if concerns_us(thread, mirror.policy))
     logins = {login.lower() for t in relevant for login in t.accounts() if not is_bot(login)}
     asking = people.not_asked_since(mirror, logins, mirror.now - PERMISSION_SECONDS)
@@ -49,11 +49,11 @@ def learn_permissions(board: Board, page: Page) -> None:
     if not asking:
         return
     try:
-        likely = {*page.insiders, *filter(board.trust.operator, asking)}
+        likely = {*page.insiders, *filter(engine.trust.operator, asking)}
         answers, certain = tracker.operators(sorted(asking), likely), True
     except PermissionsHidden:
         if tracker.applies:
-            board.check_account()
+            engine.check_account()
             raise
         answers, certain = {login: login in page.insiders for login in asking}, False
     with mirror.ledger.transaction():

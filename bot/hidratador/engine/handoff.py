@@ -16,8 +16,8 @@ from hidratador.core.records import (
 from hidratador.core.state import Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
-from hidratador.engine.board import Board
 from hidratador.engine.compose import Notes, record_text
+from hidratador.engine.engine import Engine
 from hidratador.packets.material import Material
 from hidratador.packets.select import select
 
@@ -29,48 +29,48 @@ class Handoff(NamedTuple):
     problem: str = ""
 
 
-def material(board: Board, thread: Thread, task: Task) -> Material:
-    return select(task, thread, board.mirror.thread, board.mirror.policy, board.trust)
+def material(engine: Engine, thread: Thread, task: Task) -> Material:
+    return select(task, thread, engine.mirror.thread, engine.mirror.policy, engine.trust)
 
 
-def holder(board: Board, thread: Thread, task: Task) -> Comment | None:
+def holder(engine: Engine, thread: Thread, task: Task) -> Comment | None:
     """The comment that holds the handoff id of a task's next attempt."""
     key = handoff_id(task.id, task.next_attempt)
-    return next(iter(key_holders(thread, key, board.trust)), None)
+    return next(iter(key_holders(thread, key, engine.trust)), None)
 
 
-def handoff(board: Board, thread: Thread, task: Task, record: Record, notes: Notes) -> Handoff:
+def handoff(engine: Engine, thread: Thread, task: Task, record: Record, notes: Notes) -> Handoff:
     from hidratador.packets.fit import pack
 
-    sources, budget = material(board, thread, task), board.mirror.policy.max_bytes
+    sources, budget = material(engine, thread, task), engine.mirror.policy.max_bytes
 
-    def comment(packet: str, version: str = _version(board, sources)) -> str:
+    def comment(packet: str, version: str = _version(engine, sources)) -> str:
         text = record_text(
-            board, "handoff.md.j2", task, record, notes, packet=packet, max_bytes=budget
+            engine, "handoff.md.j2", task, record, notes, packet=packet, max_bytes=budget
         )
         return f"{key_line(sources.handoff_id, version)}\n{record_line(record)}\n{text}"
 
     try:
-        return Handoff(pack(sources, board.templates, budget, comment).text)
+        return Handoff(pack(sources, engine.templates, budget, comment).text)
     except Conflict as too_large:
         return Handoff(comment("", _NO_PACKET), too_large.message)
 
 
-def is_current(board: Board, thread: Thread, task: Task, comment: Comment) -> bool:
-    return read_key(comment.body)[1] == _version(board, material(board, thread, task))
+def is_current(engine: Engine, thread: Thread, task: Task, comment: Comment) -> bool:
+    return read_key(comment.body)[1] == _version(engine, material(engine, thread, task))
 
 
-def refreshed(board: Board, thread: Thread, task: Task, comment: Comment) -> Handoff:
+def refreshed(engine: Engine, thread: Thread, task: Task, comment: Comment) -> Handoff:
     """The handoff comment's new body, which is empty if it would read the same."""
-    records = {posted.comment.id: posted.record for posted in history(thread, board.trust).valid}
-    if comment.id not in records or is_current(board, thread, task, comment):
+    records = {posted.comment.id: posted.record for posted in history(thread, engine.trust).valid}
+    if comment.id not in records or is_current(engine, thread, task, comment):
         return Handoff("")
-    new = handoff(board, thread, task, records[comment.id], read_notes(comment.body))
+    new = handoff(engine, thread, task, records[comment.id], read_notes(comment.body))
     same = new.body.splitlines()[2:] == comment.body.splitlines()[2:]
     return new._replace(body="") if same else new
 
 
-def _version(board: Board, sources: Material) -> str:
+def _version(engine: Engine, sources: Material) -> str:
     """A digest of the packet's inputs, not of its text.
 
     Pollers with other releases, or with tokens that cannot see checks, then do not edit the
@@ -80,5 +80,5 @@ def _version(board: Board, sources: Material) -> str:
     # A drafted record's id, and so its link, differs from the one that it will get.
     pieces = [(p.kind, p.author, p.label, p.text) for p in (*sources.mandatory, *shared)]
     facts = sources._replace(mandatory=(), optional=())
-    settings = (board.mirror.policy.max_bytes, board.mirror.get("templates") or "{}")
+    settings = (engine.mirror.policy.max_bytes, engine.mirror.get("templates") or "{}")
     return digest(ascii((facts, pieces, settings)))

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from hidratador.core.state import OPEN
 from hidratador.core.thread import review_id
-from hidratador.engine.board import Board, Sighting
 from hidratador.engine.configure import concerns_us, configure, has_our_label, learn_permissions
+from hidratador.engine.engine import Engine, LastRead
 from hidratador.ledger import folding
 from hidratador.trackers.protocol import Change, Listing
 
@@ -14,67 +14,67 @@ FRESH_SECONDS = 30
 
 
 def sync(
-    board: Board, also: Collection[str] = (), full: bool = False, stations: Sequence[str] = OPEN
+    engine: Engine, also: Collection[str] = (), full: bool = False, stations: Sequence[str] = OPEN
 ) -> bool:
     """Reads what changed, and `also`. A first sync reads the issues at these `stations`.
 
     False if GitHub announced a comment that its thread does not show yet.
     """
-    mirror, tracker = board.mirror, board.tracker
+    mirror, tracker = engine.mirror, engine.tracker
     cursor = mirror.get("cursor")
     # The policy rides along with any read, so its own feed matters only when there may be none.
     changes = tracker.changes(cursor, config=not also or cursor is None)
-    board.tick()
-    read_now = _list(board, full, stations)
-    changed = [c.id for c in changes.threads if _worth_reading(board, c, first=cursor is None)]
+    engine.tick()
+    read_now = _list(engine, full, stations)
+    changed = [c.id for c in changes.threads if _worth_reading(engine, c, first=cursor is None)]
     changed += filter(mirror.has, map(review_id, list(changed)))
     if full:
         changed += mirror.thread_ids()  # those that the listing lacked are linked, or gone
-    wanted = [id_ for id_ in (*changed, *also, *_links(board, also)) if id_ not in read_now]
+    wanted = [id_ for id_ in (*changed, *also, *_links(engine, also)) if id_ not in read_now]
     unverified = tracker.applies and mirror.has_estimates()
     if wanted or ((changes.config or unverified) and not read_now):
-        read_now |= read(board, wanted)
-        read_now |= _list(board, False, stations)  # the policy may have renamed the labels
-    if unknown := _unknown_neighbours(board, read_now):
-        read(board, unknown)
-    complete = all(_shows(board, change) for change in changes.threads)
+        read_now |= read(engine, wanted)
+        read_now |= _list(engine, False, stations)  # the policy may have renamed the labels
+    if unknown := _unknown_neighbours(engine, read_now):
+        read(engine, unknown)
+    complete = all(_shows(engine, change) for change in changes.threads)
     with mirror.ledger.transaction():
         if complete:
             mirror.set("cursor", changes.cursor)
         if mirror.repo:  # a look at the local board should not cost a write to disk
             mirror.set("synced_at", str(mirror.now))
         folding.catch_up(mirror)
-    board.synced = set(stations) >= set(OPEN)
+    engine.synced = set(stations) >= set(OPEN)
     return complete
 
 
-def freshen(board: Board, ids: Collection[str]) -> None:
+def refresh(engine: Engine, ids: Collection[str]) -> None:
     """Makes sure that these threads, the policy, and all that they depend on were just read."""
     for _ in range(3):  # each read may show further links
-        wanted = [*ids, *_links(board, ids)]
-        stale = [id_ for id_ in wanted if not is_fresh(board, id_)]
-        if not stale and board.holds_label == board.mirror.policy.labels.hold_all:
+        wanted = [*ids, *_links(engine, ids)]
+        stale = [id_ for id_ in wanted if not is_fresh(engine, id_)]
+        if not stale and engine.holds_label == engine.mirror.policy.labels.hold_all:
             break
-        read(board, stale)
-    folding.catch_up(board.mirror)
+        read(engine, stale)
+    folding.catch_up(engine.mirror)
 
 
-def is_fresh(board: Board, thread: str) -> bool:
-    return thread in board.seen and board.mirror.now - board.seen[thread].at < FRESH_SECONDS
+def is_fresh(engine: Engine, thread: str) -> bool:
+    return thread in engine.seen and engine.mirror.now - engine.seen[thread].at < FRESH_SECONDS
 
 
-def read(board: Board, ids: Iterable[str], listing: Listing | None = None) -> set[str]:
+def read(engine: Engine, ids: Iterable[str], listing: Listing | None = None) -> set[str]:
     """Returns the ids that were read."""
-    mirror, labels = board.mirror, board.mirror.policy.labels
+    mirror, labels = engine.mirror, engine.mirror.policy.labels
     asked, found = dict.fromkeys(ids), set[str]()
     settled_through, began = int(mirror.get("settled_through") or 0), time.time_ns()
-    sighting = None
-    for page in board.tracker.read(list(asked), labels.hold_all, listing):
-        board.tick()
+    last_read = None
+    for page in engine.tracker.read(list(asked), labels.hold_all, listing):
+        engine.tick()
         if page.config:
-            configure(board, page.config)
-            board.holds_label = labels.hold_all
-        learn_permissions(board, page)
+            configure(engine, page.config)
+            engine.holds_label = labels.hold_all
+        learn_permissions(engine, page)
         threads = [
             thread
             for thread in page.threads
@@ -84,44 +84,44 @@ def read(board: Board, ids: Iterable[str], listing: Listing | None = None) -> se
         folding.drop(mirror, page.gone)
         if mirror.repo and not mirror.get("synced_at"):
             mirror.set("synced_at", str(page.at))
-        sighting = Sighting(page.at, settled_through)
-        board.seen |= dict.fromkeys([*page.gone, *(thread.id for thread in threads)], sighting)
+        last_read = LastRead(page.at, settled_through)
+        engine.seen |= dict.fromkeys([*page.gone, *(thread.id for thread in threads)], last_read)
         found.update(thread.id for thread in page.threads)
-        board.progress(f"Read {len(found):,} issues")
+        engine.progress(f"Read {len(found):,} issues")
         if listing and mirror.policy.labels != labels:
             return found
         began = time.time_ns()
-    if sighting:  # the local board returns no threads: the mirror has them all
-        board.seen |= {id_: sighting for id_ in asked if id_ not in found}
+    if last_read:  # the local board returns no threads: the mirror has them all
+        engine.seen |= {id_: last_read for id_ in asked if id_ not in found}
     return found
 
 
-def _list(board: Board, full: bool, stations: Sequence[str]) -> set[str]:
+def _list(engine: Engine, full: bool, stations: Sequence[str]) -> set[str]:
     """Reads, once for each ledger and each label, the issues that carry it."""
-    mirror, found = board.mirror, set[str]()
+    mirror, found = engine.mirror, set[str]()
     while True:
         labels, listed = mirror.policy.labels, (mirror.get("listed") or "").splitlines()
         wanted = [*map(labels.of, stations), labels.hold_task, labels.hold_all]
         missing = tuple(label for label in wanted if label not in listed)
         if not missing and not full:
             return found
-        found |= read(board, [], Listing(() if full else missing))
+        found |= read(engine, [], Listing(() if full else missing))
         if mirror.policy.labels == labels:
             done = [label for label in labels if full or label in (*listed, *missing)]
             mirror.set("listed", "\n".join(done))
             return found
 
 
-def _worth_reading(board: Board, change: Change, first: bool) -> bool:
+def _worth_reading(engine: Engine, change: Change, first: bool) -> bool:
     if change.is_pull:
         return not first
-    labelled = has_our_label(change.labels, board.mirror.policy)
-    return labelled or change.may_have_record or board.mirror.has(change.id)
+    labelled = has_our_label(change.labels, engine.mirror.policy)
+    return labelled or change.may_have_record or engine.mirror.has(change.id)
 
 
-def _links(board: Board, ids: Collection[str]) -> list[str]:
+def _links(engine: Engine, ids: Collection[str]) -> list[str]:
     """What deciding on these tasks rests on: dependencies, pull requests, holds and rivals."""
-    mirror = board.mirror
+    mirror = engine.mirror
     found = mirror.board_holds() if ids else []
     for task in filter(None, map(mirror.recorded, ids)):
         found += mirror.links(task.id)
@@ -131,9 +131,9 @@ def _links(board: Board, ids: Collection[str]) -> list[str]:
     return found
 
 
-def _unknown_neighbours(board: Board, ids: Collection[str]) -> list[str]:
+def _unknown_neighbours(engine: Engine, ids: Collection[str]) -> list[str]:
     """Links that the mirror lacks, and tasks that a pull request began or ceased to close."""
-    mirror = board.mirror
+    mirror = engine.mirror
     found = [link for id_ in ids for link in mirror.links(id_) if not mirror.has(link)]
     for pull in mirror.pulls(ids):
         for task in filter(
@@ -145,6 +145,6 @@ def _unknown_neighbours(board: Board, ids: Collection[str]) -> list[str]:
     return [id_ for id_ in found if id_ not in ids]
 
 
-def _shows(board: Board, change: Change) -> bool:
-    thread = board.mirror.thread(change.id) if change.comment else None
+def _shows(engine: Engine, change: Change) -> bool:
+    thread = engine.mirror.thread(change.id) if change.comment else None
     return not thread or thread.is_pull or any(c.id == change.comment for c in thread.comments)

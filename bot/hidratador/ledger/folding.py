@@ -4,11 +4,11 @@ import json
 import time
 from collections.abc import Iterable, Sequence
 
-from hidratador.core.agenda import forecast
 from hidratador.core.codec import encode
 from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.fold import fold
+from hidratador.core.next_step import forecast
 from hidratador.core.state import OPEN, READY
 from hidratador.core.task import Reservation, Task
 from hidratador.core.thread import UNSEEN, Thread, review_id
@@ -91,11 +91,11 @@ def catch_up(mirror: Mirror) -> None:
             if not (overdue := mirror.overdue()):
                 return
             for task in filter(None, map(mirror.recorded, overdue)):
-                _foresee(mirror, task)
+                _store_forecast(mirror, task)
         mirror.ledger.rows("UPDATE tasks SET stale = 0 WHERE board = ? AND stale = 1", mirror.board)
 
 
-def settle_debts(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> None:
+def mark_reconciled(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> None:
     """Notes that nothing is owed to these tasks, unless they have changed meanwhile."""
     if rows := [(mirror.board, *pair) for pair in revisions]:
         with mirror.ledger.transaction():
@@ -118,11 +118,11 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         *(key or None, task.holds_board, encode(task)),
     )
     _mark(mirror, mirror.linked_from(task.id))
-    if not _foresee(mirror, task) and news and task.is_task:
+    if not _store_forecast(mirror, task) and news and task.is_task:
         journal.append(mirror, task.id, "changed")
 
 
-def _foresee(mirror: Mirror, task: Task) -> bool:
+def _store_forecast(mirror: Mirror, task: Task) -> bool:
     """Stores what is expected of a task. True if that is another station than before."""
     ahead = forecast(task, mirror)
     expected, status = ahead.task, ahead.task.status if task.is_task else None

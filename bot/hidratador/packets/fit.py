@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from hidratador.core.errors import Conflict
-from hidratador.core.markdown import blocks
 from hidratador.packets.cut import size
 from hidratador.packets.material import Material, Omission, Piece
 from hidratador.packets.render import Templates
 from hidratador.packets.sanitise import CUT, sanitise_heading
 from hidratador.packets.share import Candidate, share
+from hidratador.text.markdown import blocks
 
 PACKET, PROMPT, NOTICE = "packet.md.j2", "prompt.md.j2", "omitted.md.j2"
 NO_ROOM = "no room in the budget"

@@ -18,7 +18,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import cite
-from hidratador.core.quoting import fenced, inline
+from hidratador.text.quoting import fenced, inline
 
 MOST_CHARACTERS = 32_000_000
 MOST_STEPS = 1_000_000  # turns of a loop, and calls
@@ -63,7 +63,7 @@ class _Environment(SandboxedEnvironment):
             raise TemplateRuntimeError(f"it takes more than {MOST_STEPS:,} steps")
 
 
-class Sandbox:
+class JinjaSandbox:
     def __init__(self, overrides: Mapping[str, str], directory: str) -> None:
         self._overrides, self._directory = overrides, directory
         self._environment = environment = _Environment(

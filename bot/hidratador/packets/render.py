@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hidratador.core.errors import ValidationError, nearest
-from hidratador.core.markdown import unix_lines
+from hidratador.text.markdown import unix_lines
 
 if TYPE_CHECKING:
-    from hidratador.packets.jinja import Sandbox
+    from hidratador.packets.jinja import JinjaSandbox
 
 
 class Templates:
@@ -34,13 +34,13 @@ class Templates:
             self._sandbox.check(name)
 
     @cached_property
-    def _sandbox(self) -> "Sandbox":
-        from hidratador.packets.jinja import Sandbox
+    def _sandbox(self) -> "JinjaSandbox":
+        from hidratador.packets.jinja import JinjaSandbox
 
         sources = {
             name: unix_lines(text).removeprefix("\ufeff") for name, text in self._overrides.items()
         }
-        return Sandbox(sources, _shipped_directory())
+        return JinjaSandbox(sources, _shipped_directory())
 
 
 def _is_template(name: str) -> bool:

@@ -1,12 +1,12 @@
 """Makes a piece safe to hand on, and notes what that took out of it."""
 
 from hidratador.core.digest import digest
-from hidratador.core.invisible import split_invisible
-from hidratador.core.markdown import unix_lines
-from hidratador.core.redact import redact
-from hidratador.core.visible import visible
 from hidratador.packets.cut import cut_middle
 from hidratador.packets.material import Material, Omission, Piece
+from hidratador.text.invisible import split_invisible
+from hidratador.text.markdown import unix_lines
+from hidratador.text.redact import redact
+from hidratador.text.visible import visible
 
 HIDDEN = "hidden text removed"
 SECRET = "secret redacted"

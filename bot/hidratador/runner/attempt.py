@@ -7,19 +7,19 @@ from concurrent.futures import Future
 from contextlib import suppress
 from threading import Thread
 
+from hidratador.core.codec import JSON
 from hidratador.core.command import MAX_REPORT, Command
 from hidratador.core.errors import AdapterError, Refusal, ValidationError
 from hidratador.core.task import Task
-from hidratador.engine import packets
-from hidratador.engine.board import Board
-from hidratador.engine.commit import bring_to_rest
 from hidratador.engine.compose import postable
-from hidratador.engine.pulls import ensure_pull
-from hidratador.runner.checkout import Checkout
+from hidratador.engine.engine import Engine
+from hidratador.engine.submit import reconcile_task
+from hidratador.operations import packets
+from hidratador.operations.pulls import ensure_pull
 from hidratador.runner.diagnostics import diagnose
+from hidratador.runner.git.checkout import Checkout
 from hidratador.runner.lease import Lease, verdict_of
 from hidratador.runner.options import Options, Progress
-from hidratador.runner.report import Json
 from hidratador.runner.runs import Run
 from hidratador.runner.verdicts import VERDICTS
 from hidratador.runner.work import Job, Outcome, work
@@ -31,10 +31,10 @@ CLOSING_KEYWORD = (
 
 
 class Attempt:
-    def __init__(self, board: Board, task: Task, options: Options, progress: Progress) -> None:
-        self.board, self.options, self.progress = board, options, progress
-        self.lease = Lease(board, task, progress)
-        self.diagnostics: Json = {}
+    def __init__(self, engine: Engine, task: Task, options: Options, progress: Progress) -> None:
+        self.engine, self.options, self.progress = engine, options, progress
+        self.lease = Lease(engine, task, progress)
+        self.diagnostics: JSON = {}
 
     def run(self, checkout: Checkout | None) -> Run:
         try:
@@ -54,11 +54,13 @@ class Attempt:
         return Run(task.id, task.title, session, task.status, pull, self.diagnostics, detail)
 
     def _job(self) -> Job:
-        board, task = self.board, self.lease.task
-        packets.read_sources(board, task.id)
-        prompt = packets.packet(board, task.id, prompt=True).text
+        engine, task = self.engine, self.lease.task
+        packets.read_sources(engine, task.id)
+        prompt = packets.packet(engine, task.id, prompt=True).text
         done, unfinished = (self._render("commit.txt.j2", done=done) for done in (True, False))
-        return Job(prompt, board.config.default_branch if board.config else None, done, unfinished)
+        return Job(
+            prompt, engine.config.default_branch if engine.config else None, done, unfinished
+        )
 
     def _work(self, job: Job, checkout: Checkout | None) -> Outcome:
         """On another thread, so that a slow board never delays stopping the agent."""
@@ -86,7 +88,7 @@ class Attempt:
         summary, evidence = map(_fitted, outcome.report)
         pull = ""
         try:
-            if outcome.branch and self.board.tracker.has_pulls:
+            if outcome.branch and self.engine.tracker.has_pulls:
                 self.lease.patiently(self.lease.look)  # no pull request under a hold
                 pull = self._open_pull(outcome.branch, summary, evidence)
         except (AdapterError, ValidationError) as refusal:
@@ -105,7 +107,7 @@ class Attempt:
         said = {"summary": _closing_nothing(summary), "evidence": _closing_nothing(evidence)}
         body = self._render("pull_request.md.j2", tokens=self.progress.tokens, **said)
         title = _title(self.lease.task)
-        return self.lease.patiently(lambda: ensure_pull(self.board, branch, title, body))
+        return self.lease.patiently(lambda: ensure_pull(self.engine, branch, title, body))
 
     def _give_up(self, outcome: Outcome) -> Outcome:
         verdict = VERDICTS[outcome.verdict]
@@ -118,8 +120,8 @@ class Attempt:
             return outcome._replace(detail="; ".join(filter(None, [outcome.detail, unheard])))
         except Refusal:
             # The session is over already, but a lease that ran out may have no record yet.
-            with suppress(Refusal), self.board.tracker.transaction():
-                bring_to_rest(self.board, self.lease.task.id)
+            with suppress(Refusal), self.engine.tracker.transaction():
+                reconcile_task(self.engine, self.lease.task.id)
                 self.lease.refresh()
         return outcome
 
@@ -148,7 +150,7 @@ class Attempt:
     def _render(self, template: str, **variables: object) -> str:
         task = self.lease.task
         facts = {"id": task.id, "title": _title(task), "attempt": task.state.attempt}
-        return self.board.templates.render(template, task=facts, **variables)
+        return self.engine.templates.render(template, task=facts, **variables)
 
 
 def _title(task: Task) -> str:

@@ -1,9 +1,9 @@
 """Facts about an attempt that hold none of its content. Unknown is None, never zero."""
 
+from hidratador.core.codec import JSON
 from hidratador.runner.agents.base import Usage, added
 from hidratador.runner.launch import Launch, decisive
 from hidratador.runner.options import Options
-from hidratador.runner.report import Json
 from hidratador.runner.routes import Route
 from hidratador.runner.verdicts import VERDICTS
 
@@ -13,7 +13,7 @@ MAX_ROUTES = 20  # a failure's comment has to hold them
 
 def diagnose(
     verdict: str, launches: list[Launch], options: Options, tokens: int | None, seconds: float
-) -> Json:
+) -> JSON:
     """Usage and time are the attempt's; the rest comes from the launch that decided it."""
     launch = decisive(launches) if launches else Launch(Route(), verdict)
     agent = launch.agent
@@ -38,7 +38,7 @@ def diagnose(
     }
 
 
-def _route(launch: Launch) -> Json:
+def _route(launch: Launch) -> JSON:
     return {
         "endpoint": launch.route.endpoint,
         "model": launch.route.model,

@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
 
-from hidratador import sandbox
 from hidratador.core.command import MAX_TOKENS
 from hidratador.runner.agents import AGENTS
 from hidratador.runner.agents.base import Agent, Setup
-from hidratador.runner.environment import model_credentials, with_one_key
+from hidratador.runner.confine import docker
+from hidratador.runner.confine.environment import model_credentials, with_one_key
 from hidratador.runner.model_list import list_models, serves
 from hidratador.runner.options import Options, Progress
-from hidratador.runner.process import Command, Exit, run_process
+from hidratador.runner.process import Exit, Program, run_process
 from hidratador.runner.routes import Route
 from hidratador.runner.verdicts import VERDICTS
 
@@ -77,7 +77,7 @@ def _launch(
             return Launch(route, "launch_failed")
         verdict = agent.judge(end)
         watch.meter()
-    if contained and verdict == "crashed" and end.code in sandbox.DOCKER_FAILURES:
+    if contained and verdict == "crashed" and end.code in docker.DOCKER_FAILURES:
         verdict = "launch_failed"
     # A result stands though the process lingered or spent the last token. An error that our own
     # signal provoked does not.
@@ -100,7 +100,7 @@ def _environment(
 
 
 @contextmanager
-def _contained(command: Command, options: Options, task_id: str, folder: Path) -> Iterator[Command]:
+def _contained(command: Program, options: Options, task_id: str, folder: Path) -> Iterator[Program]:
     if options.container is None:
         yield command
         return
@@ -109,7 +109,7 @@ def _contained(command: Command, options: Options, task_id: str, folder: Path) -
         variables.writelines(f"{k}={v}\n" for k, v in command.env.items() if "\n" not in v)
         variables.flush()
         image, network = options.container
-        box = sandbox.build_sandbox(
+        box = docker.build_sandbox(
             task_id,
             folder,
             image,
@@ -118,9 +118,9 @@ def _contained(command: Command, options: Options, task_id: str, folder: Path) -
             env_file=Path(variables.name),
         )
         try:
-            yield Command(box.argv, sandbox.docker_environment())
+            yield Program(box.argv, docker.docker_environment())
         finally:
-            sandbox.remove_sandbox(box)
+            docker.remove_sandbox(box)
 
 
 class _Watch:

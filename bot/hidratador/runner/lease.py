@@ -15,10 +15,10 @@ from hidratador.core.errors import (
 )
 from hidratador.core.rules import decide
 from hidratador.core.task import Task
-from hidratador.engine import sessions
-from hidratador.engine.board import Board
-from hidratador.engine.commit import expected
-from hidratador.engine.sync import freshen
+from hidratador.engine.engine import Engine
+from hidratador.engine.submit import expected
+from hidratador.engine.sync import refresh
+from hidratador.operations import sessions
 from hidratador.runner.options import Progress
 from hidratador.trackers.protocol import WriteRefused
 
@@ -28,19 +28,19 @@ SHORTEST_LOOK, LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
 
 
 class Lease:
-    def __init__(self, board: Board, task: Task, progress: Progress) -> None:
+    def __init__(self, engine: Engine, task: Task, progress: Progress) -> None:
         assert task.active is not None
-        self.board, self.session, self.progress = board, task.active, progress
+        self.engine, self.session, self.progress = engine, task.active, progress
         self.task = task  # as last seen
         self._every = min(self.session.lease / 3, LONGEST_RENEWAL)
-        self._renewal = time.monotonic() + self._every - (board.mirror.now - task.renewed)
+        self._renewal = time.monotonic() + self._every - (engine.mirror.now - task.renewed)
         self._note(task)
 
     def keep_during(self, worker: Thread) -> None:
         """Renewing is a write, so it is rare; looking for a hold is only a read."""
         while True:
             age = time.monotonic() - self.progress.began
-            look = min(SHORTEST_LOOK + age / 4, LONGEST_LOOK if self.board.mirror.repo else 1)
+            look = min(SHORTEST_LOOK + age / 4, LONGEST_LOOK if self.engine.mirror.repo else 1)
             due = self._renewal - time.monotonic()
             worker.join(min(look, due if due > 0 else self._every / 4))
             if not worker.is_alive():
@@ -54,18 +54,18 @@ class Lease:
 
     def look(self) -> None:
         """Raises what a checkpoint would, and writes nothing."""
-        board = self.board
+        engine = self.engine
         self.refresh()
-        beat = Command("checkpoint", board.account, board.mirror.now, session=self.session.id)
-        decide(self.task, beat, board.mirror)
+        beat = Command("checkpoint", engine.account, engine.mirror.now, session=self.session.id)
+        decide(self.task, beat, engine.mirror)
 
     def refresh(self) -> None:
-        self.board.begin()
-        freshen(self.board, [self.task.id])
-        self._note(expected(self.board, self.task.id))
+        self.engine.begin()
+        refresh(self.engine, [self.task.id])
+        self._note(expected(self.engine, self.task.id))
 
     def report(self, command: Command) -> None:
-        self._note(sessions.report(self.board, command._replace(session=self.session.id)))
+        self._note(sessions.report(self.engine, command._replace(session=self.session.id)))
 
     def patiently(self, step: Callable[[], T]) -> T:
         return self.progress.patiently(step, lambda error: not isinstance(error, WriteRefused))
@@ -78,7 +78,7 @@ class Lease:
         self._renewal = began + self._every
 
     def _note(self, task: Task) -> None:
-        self.task, progress, mirror = task, self.progress, self.board.mirror
+        self.task, progress, mirror = task, self.progress, self.engine.mirror
         ours = task.active is not None and task.active.id == self.session.id
         progress.has_successor = task.active is not None and not ours
         if ours and task.expires is not None:

@@ -5,7 +5,8 @@ from http.client import HTTPException
 from urllib.parse import urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from hidratador.runner.report import Json, parse, table, text
+from hidratador.core.codec import JSON
+from hidratador.runner.report import parse, table, text
 
 TIMEOUT = 10
 MAX_BYTES = 16 << 20
@@ -49,7 +50,7 @@ def _read_pages(url: str, key: str) -> frozenset[str] | None:
     return None
 
 
-def _get(url: str, key: str) -> Json:
+def _get(url: str, key: str) -> JSON:
     headers = {"anthropic-version": "2023-06-01", "User-Agent": "hidratador"}
     if key:
         headers |= {"Authorization": f"Bearer {key}", "x-api-key": key}

@@ -19,7 +19,7 @@ DRAIN = 1.0  # seconds of further reading, as a daemon that left the group may k
 Sink = Callable[[bytes], None]
 
 
-class Command(NamedTuple):
+class Program(NamedTuple):
     argv: Sequence[str]
     env: Mapping[str, str]
 
@@ -31,7 +31,7 @@ class Exit(NamedTuple):
 
 
 def run_process(
-    command: Command,
+    command: Program,
     folder: Path,
     prompt: bytes,
     stdout: Sink,

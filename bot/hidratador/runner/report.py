@@ -3,8 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
+from hidratador.core.codec import JSON
 from hidratador.core.command import MAX_TOKENS
-from hidratador.core.invisible import without_invisible
+from hidratador.text.invisible import without_invisible
 
 SCHEMA = {
     "type": "object",
@@ -16,8 +17,6 @@ SCHEMA = {
     "required": ["outcome", "summary", "evidence"],
     "additionalProperties": False,
 }
-
-Json = dict[str, Any]
 
 
 class Report(NamedTuple):
@@ -42,7 +41,7 @@ def mentions_report(prose: str) -> bool:
     return '"outcome"' in prose and '"evidence"' in prose
 
 
-def parse(data: bytes | str) -> Json:
+def parse(data: bytes | str) -> JSON:
     """The JSON object in `data`, or an empty one."""
     try:
         return table(json.loads(data))
@@ -50,7 +49,7 @@ def parse(data: bytes | str) -> Json:
         return {}
 
 
-def table(value: object) -> Json:
+def table(value: object) -> JSON:
     return value if isinstance(value, dict) else {}
 
 

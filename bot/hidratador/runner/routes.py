@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hidratador.core.errors import ValidationError, nearest
-from hidratador.runner.environment import is_github_secret
+from hidratador.runner.confine.environment import is_github_secret
 
 KEYS = ("endpoint", "models", "key_env")
 MAX_BYTES = 1 << 20

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+from hidratador.core.codec import JSON
 from hidratador.core.records import history, read_notes
 from hidratador.core.state import BLOCKED, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
-from hidratador.engine.board import Board
-from hidratador.engine.remedy import remedy
-from hidratador.engine.sessions import session_key
-from hidratador.runner.report import Json, parse, table
+from hidratador.engine.engine import Engine
+from hidratador.operations.sessions import session_key
+from hidratador.reports.waits import remedy
+from hidratador.runner.report import parse, table
 from hidratador.runner.verdicts import VERDICTS
 
 # For a session that ended without diagnostics: where it left the task, and the verdict.
@@ -27,7 +28,7 @@ class Run(NamedTuple):
     session_id: str
     status: str
     pull_request: str | None
-    diagnostics: Json
+    diagnostics: JSON
     detail: str = ""  # the agent's summary, or what git or GitHub said
 
     @property
@@ -43,15 +44,15 @@ class Run(NamedTuple):
             meaning += f" with {how}"
         return f"{meaning}: {self.detail}" if self.detail else meaning
 
-    def view(self) -> Json:
+    def view(self) -> JSON:
         return {key: value for key, value in self._asdict().items() if key != "detail"}
 
 
-def keyed_sessions(board: Board, key: str) -> list[tuple[Task, Session]]:
+def keyed_sessions(engine: Engine, key: str) -> list[tuple[Task, Session]]:
     """The sessions with an idempotency key, first the one that holds it."""
     found = [
         (task, session)
-        for task in board.mirror.worked_tasks()
+        for task in engine.mirror.worked_tasks()
         for session in task.sessions
         if session.key == session_key(key) and session.status != "withdrawn"
     ]
@@ -64,11 +65,11 @@ def keyed_sessions(board: Board, key: str) -> list[tuple[Task, Session]]:
     return sorted(found, key=order)
 
 
-def recorded_run(board: Board, task: Task, session: Session) -> Run:
+def recorded_run(engine: Engine, task: Task, session: Session) -> Run:
     status, verdict = ENDINGS.get(session.status, (task.status, None))
-    diagnostics: Json = {"result": verdict, "tokens": session.tokens or None}
+    diagnostics: JSON = {"result": verdict, "tokens": session.tokens or None}
     pull = None
-    for record, comment in history(board.task(task.id)[0], board.trust).valid:
+    for record, comment in history(engine.task(task.id)[0], engine.trust).valid:
         ending = record.verb in ("finish", "fail", "release")
         if ending and record.state.session and record.state.session.id == session.id:
             diagnostics = parse(read_notes(comment.body).get("diagnostics", "")) or diagnostics
@@ -77,7 +78,7 @@ def recorded_run(board: Board, task: Task, session: Session) -> Run:
     return Run(task.id, task.title, session.id, status, pull, diagnostics)
 
 
-def needs_you(runs: list[Run]) -> list[Json]:
+def needs_you(runs: list[Run]) -> list[JSON]:
     """One line for each task, from its last run, and one for each misconfigured route."""
     last = {run.task_id: run for run in runs}.values()
     asks = [
@@ -107,7 +108,7 @@ def _asks(run: Run) -> list[tuple[str, str]]:
     return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
 
 
-def _misconfigured(runs: list[Run]) -> list[Json]:
+def _misconfigured(runs: list[Run]) -> list[JSON]:
     listed = (run.diagnostics.get("routes") for run in runs)
     routes = (table(route) for each in listed if isinstance(each, list) for route in each)
     names = (

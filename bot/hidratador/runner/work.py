@@ -6,14 +6,14 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from hidratador.core.errors import AdapterError
-from hidratador.runner.checkout import Checkout
-from hidratador.runner.environment import redacted
-from hidratador.runner.git import GitError, branch_of
+from hidratador.runner.confine.environment import redacted
+from hidratador.runner.git.checkout import Checkout
+from hidratador.runner.git.command import GitError, branch_of
+from hidratador.runner.git.worktree import Worktree, remove_tree
 from hidratador.runner.launch import Launch, decisive, try_routes
 from hidratador.runner.options import Options, Progress
 from hidratador.runner.report import Report
 from hidratador.runner.verdicts import VERDICTS
-from hidratador.runner.worktree import Worktree, remove_tree
 
 OUTAGE = r"(?i)error: 5\d\d|HTTP 5\d\d|resolve host|to connect|connection |timed out|empty reply"
 

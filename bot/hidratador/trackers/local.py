@@ -10,7 +10,7 @@ from hidratador.core.thread import Thread
 from hidratador.core.trust import LOCAL_ACCOUNT
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror
-from hidratador.trackers.protocol import Changes, Config, Listing, Page, Receipt
+from hidratador.trackers.protocol import Changes, Config, Listing, Page, WriteResult
 
 
 class LocalTracker:
@@ -55,14 +55,14 @@ class LocalTracker:
     def transaction(self, session: str = "") -> AbstractContextManager[object]:
         return self._mirror.ledger.transaction()
 
-    def send(self, write: Write) -> Receipt:
+    def send(self, write: Write) -> WriteResult:
         if not self.applies:
-            return Receipt("dry")
+            return WriteResult("dry")
         serial = self._mirror.next_serial()
         thread = self._mirror.thread(write.issue) or Thread(write.issue or self._free_id())
         thread = applied(thread, write, LOCAL_ACCOUNT, self.now(), serial)
         made = thread.id if write.op == "create_issue" else str(serial)
-        return Receipt("done", made, thread=thread)
+        return WriteResult("done", made, thread=thread)
 
     def wait(self, seconds: float) -> None:
         time.sleep(seconds)

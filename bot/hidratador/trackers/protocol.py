@@ -49,7 +49,7 @@ class Page(NamedTuple):
     insiders: Collection[str] = ()  # accounts that look like operators; no evidence
 
 
-class Receipt(NamedTuple):
+class WriteResult(NamedTuple):
     """`outcome` is done, dry (not sent) or unknown (read back, then decide again)."""
 
     outcome: str
@@ -104,7 +104,7 @@ class Tracker(Protocol):
     def transaction(self, session: str = "") -> AbstractContextManager[object]:
         """Spans decide to confirm. A board with no transactions still locks the session."""
 
-    def send(self, write: Write) -> Receipt:
+    def send(self, write: Write) -> WriteResult:
         """The only write. It owns the dry run, throttling and unknown outcomes."""
 
     def wait(self, seconds: float) -> None: ...

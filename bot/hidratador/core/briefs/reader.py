@@ -2,8 +2,8 @@
 
 import re
 
-from hidratador.core.brief import Brief
 from hidratador.core.briefs.decoration import entries, excerpt, is_blank
+from hidratador.core.briefs.outline import TEXT_FIELDS
 from hidratador.core.briefs.section_labels import TITLES, read_label
 from hidratador.core.briefs.sections import Section, sections
 from hidratador.core.briefs.values import (
@@ -16,9 +16,9 @@ from hidratador.core.briefs.values import (
 )
 from hidratador.core.digest import digest
 from hidratador.core.errors import ValidationError
-from hidratador.core.outline import TEXT_FIELDS
 from hidratador.core.scope import key
-from hidratador.core.visible import UNCHECKED, visible
+from hidratador.core.task import Brief
+from hidratador.text.visible import UNCHECKED, visible
 
 
 def read_brief(title: str, body: str, repo: str) -> Brief:

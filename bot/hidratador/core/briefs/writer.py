@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 
 from hidratador.core.briefs.decoration import excerpt, is_blank
+from hidratador.core.briefs.outline import TEXT_FIELDS, VERBATIM
 from hidratador.core.briefs.reader import field_texts
 from hidratador.core.briefs.section_labels import TITLES
 from hidratador.core.briefs.sections import Section, sections
 from hidratador.core.briefs.values import read_budget, read_dependencies, read_priority, read_scope
 from hidratador.core.errors import ValidationError, nearest
 from hidratador.core.ids import cite
-from hidratador.core.markdown import unix_lines
-from hidratador.core.outline import TEXT_FIELDS, VERBATIM
-from hidratador.core.quoting import fenced
-from hidratador.core.visible import visible, without_invisible
+from hidratador.core.writes import MAX_BODY
+from hidratador.text.markdown import unix_lines
+from hidratador.text.quoting import fenced
+from hidratador.text.visible import visible, without_invisible
 
-MAX_BODY = 65_536  # GitHub's limit, in characters
 NO_VALUE = "_No response_"
 
 

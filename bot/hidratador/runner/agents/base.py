@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from hidratador.runner.process import Command, Exit
-from hidratador.runner.report import Json, Report, parse
+from hidratador.core.codec import JSON
+from hidratador.runner.process import Exit, Program
+from hidratador.runner.report import Report, parse
 from hidratador.runner.routes import Route
 
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
@@ -72,7 +73,7 @@ class Agent(ABC):
         return self.usage.tokens
 
     @abstractmethod
-    def command(self) -> Command: ...
+    def command(self) -> Program: ...
 
     @abstractmethod
     def feed(self, chunk: bytes) -> None:
@@ -109,7 +110,7 @@ class StreamingAgent(Agent):
         return judge_silence(end, self._printed, misplaced=False)
 
     @abstractmethod
-    def take(self, event: Json) -> None: ...
+    def take(self, event: JSON) -> None: ...
 
     @abstractmethod
     def judge_final_event(self) -> str: ...
@@ -122,7 +123,7 @@ class Lines:
         self._line = bytearray()
         self.broken = False  # some line began as an object and was none
 
-    def events(self, chunk: bytes) -> list[Json]:
+    def events(self, chunk: bytes) -> list[JSON]:
         head, newline, rest = chunk.partition(b"\n")
         if len(self._line) <= MAX_EVENT:
             self._line += head

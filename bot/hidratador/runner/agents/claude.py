@@ -3,11 +3,11 @@
 import json
 from urllib.parse import urlsplit
 
+from hidratador.core.codec import JSON
 from hidratador.runner.agents.base import Setup, StreamingAgent, Usage, added, greatest, listed
-from hidratador.runner.process import Command
+from hidratador.runner.process import Program
 from hidratador.runner.report import (
     SCHEMA,
-    Json,
     count,
     judge_report,
     mentions_report,
@@ -53,9 +53,9 @@ class Claude(StreamingAgent):
         self._current = ""
         self._api_error = ""
         self._said = ""
-        self._result: Json = {}
+        self._result: JSON = {}
 
-    def command(self) -> Command:
+    def command(self) -> Program:
         setup, env = self.setup, dict(self.setup.env)
         argv = ["claude", "--print", "--output-format", "stream-json", "--verbose"]
         argv += ["--include-partial-messages"]  # only these carry output tokens before the end
@@ -72,7 +72,7 @@ class Claude(StreamingAgent):
             settings = setup.scratch / "settings.json"
             settings.write_text(json.dumps({"env": routed}))
             argv += ["--settings", str(settings)]
-        return Command([*argv, *setup.arguments], env)
+        return Program([*argv, *setup.arguments], env)
 
     def _route_variables(self, endpoint: str) -> dict[str, str]:
         key = self.setup.key or "none"  # with no key it would send the user's own login
@@ -83,7 +83,7 @@ class Claude(StreamingAgent):
             "ANTHROPIC_AUTH_TOKEN": key if gateway else "",  # many read only a bearer token
         }
 
-    def take(self, event: Json) -> None:
+    def take(self, event: JSON) -> None:
         kind = event.get("type")
         if kind == "result":
             self._take_result(event)
@@ -95,7 +95,7 @@ class Claude(StreamingAgent):
             self.final_event = listed(kind, EVENTS)
             self.final_subtype = listed(event.get("subtype"), SUBTYPES)
 
-    def _take_partial(self, event: Json) -> None:
+    def _take_partial(self, event: JSON) -> None:
         inner = table(event.get("event"))
         if inner.get("type") == "message_start":
             message = table(inner.get("message"))
@@ -104,7 +104,7 @@ class Claude(StreamingAgent):
         elif inner.get("type") == "message_delta":
             self._meter(text(event.get("api_message_id")) or self._current, inner.get("usage"))
 
-    def _take_message(self, event: Json) -> None:
+    def _take_message(self, event: JSON) -> None:
         message = table(event.get("message"))
         self._api_error = text(event.get("error"))
         self._meter(text(message.get("id")), message.get("usage"))
@@ -126,7 +126,7 @@ class Claude(StreamingAgent):
         if len(self._messages) > OPEN_MESSAGES:
             del self._messages[next(iter(self._messages))]
 
-    def _take_result(self, event: Json) -> None:
+    def _take_result(self, event: JSON) -> None:
         self._result, self.complete = event, True
         self.turns = count(event.get("num_turns"))
         self.stop_reason = listed(event.get("stop_reason"), STOP_REASONS)

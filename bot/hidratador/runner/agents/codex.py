@@ -4,11 +4,11 @@ import json
 import re
 from pathlib import Path
 
+from hidratador.core.codec import JSON
 from hidratador.runner.agents.base import Lines, Setup, StreamingAgent, Usage, greatest, listed
-from hidratador.runner.process import CHUNK, Command, Exit
+from hidratador.runner.process import CHUNK, Exit, Program
 from hidratador.runner.report import (
     SCHEMA,
-    Json,
     count,
     judge_report,
     mentions_report,
@@ -43,7 +43,7 @@ class Codex(StreamingAgent):
         self._answer = self._error = ""
         self._reconnects = 0
 
-    def command(self) -> Command:
+    def command(self) -> Program:
         setup, env = self.setup, dict(self.setup.env)
         schema = setup.scratch / "schema.json"
         schema.write_text(json.dumps(SCHEMA))
@@ -61,9 +61,9 @@ class Codex(StreamingAgent):
             argv += ["--config", 'model_provider="hidratador"']
             for key, value in provider.items():
                 argv += ["--config", f"model_providers.hidratador.{key}={json.dumps(value)}"]
-        return Command([*argv, *setup.arguments, "-"], env)
+        return Program([*argv, *setup.arguments, "-"], env)
 
-    def take(self, event: Json) -> None:
+    def take(self, event: JSON) -> None:
         kind, item = event.get("type"), table(event.get("item"))
         waiting = kind == "error" and "waiting for network" in text(event.get("message"))
         self._reconnects = self._reconnects + 1 if waiting else 0

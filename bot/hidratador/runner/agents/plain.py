@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from hidratador.runner.agents.base import Agent, Setup, judge_silence
-from hidratador.runner.process import Command, Exit
+from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import count, judge_report, mentions_report, parse
 
 MAX_RESULT = 1 << 20
@@ -25,7 +25,7 @@ class Plain(Agent):
     def tokens(self) -> int | None:
         return self._tokens
 
-    def command(self) -> Command:
+    def command(self) -> Program:
         route = self.setup.route
         ours = {
             "HIDRATADOR_RESULT": str(self._file),
@@ -33,7 +33,7 @@ class Plain(Agent):
             "HIDRATADOR_MODEL": route.model,
             "HIDRATADOR_API_KEY": self.setup.key,
         }
-        return Command(
+        return Program(
             self.setup.arguments, {**self.setup.env, **{k: v for k, v in ours.items() if v}}
         )
 

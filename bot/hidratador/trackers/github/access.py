@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 from urllib.parse import quote
 
-from hidratador.core.views import JSON
+from hidratador.core.codec import JSON
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.github.client import Client, Reply
 from hidratador.trackers.protocol import PermissionsHidden

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from itertools import chain
 
+from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.records import OURS
-from hidratador.core.views import JSON
 from hidratador.trackers.github.client import Client, Reply
 from hidratador.trackers.github.shapes import seconds
 from hidratador.trackers.protocol import Change, Changes

@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
+from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
 from hidratador.core.thread import REVIEW_PREFIX, Thread
-from hidratador.core.views import JSON
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.queries import (
     CHECKS,

@@ -2,26 +2,26 @@
 
 from urllib.parse import quote
 
+from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
-from hidratador.core.views import JSON
 from hidratador.core.writes import Write
 from hidratador.trackers.github.client import Client
-from hidratador.trackers.protocol import Receipt, WriteRefused
+from hidratador.trackers.protocol import WriteRefused, WriteResult
 
 _REMOVALS = ("remove_label", "delete_comment")
 
 
-def send(client: Client, write: Write, apply: bool) -> Receipt:
+def send(client: Client, write: Write, apply: bool) -> WriteResult:
     """Never sends twice: whoever gets `unknown` reads back and decides again."""
     if not apply:
-        return Receipt("dry")
+        return WriteResult("dry")
     method, path, body = _request(write)
     reply = client.exchange(method, client.path(path), body)
     # After a wait the write may no longer be wanted, so that too is decided again.
     if client.waited_out(reply) or reply.unknown or reply.status in (302, 307, 308):
-        return Receipt("unknown")
+        return WriteResult("unknown")
     if reply.status == 404 and write.op in _REMOVALS:
-        return Receipt("done")
+        return WriteResult("done")
     if reply.status >= 300:
         where = f" on {cite(write.issue)}" if write.issue.isdecimal() else ""
         errors = reply.data.get("errors") or [] if isinstance(reply.data, dict) else []
@@ -34,7 +34,7 @@ def send(client: Client, write: Write, apply: bool) -> Receipt:
             "Check that the token may write there, and that the issue is not locked.",
         )
     made = reply.data if isinstance(reply.data, dict) else {}
-    return Receipt(
+    return WriteResult(
         "done", str(made.get("number") or made.get("id") or ""), made.get("html_url", "")
     )
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from hidratador.core.codec import JSON
 from hidratador.core.thread import UNSEEN, Comment, Event, Thread
-from hidratador.core.views import JSON
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from urllib.parse import urlencode
 
+from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict
-from hidratador.core.views import JSON
 from hidratador.core.writes import Write
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.github import feeds, sender, settings
@@ -14,7 +14,7 @@ from hidratador.trackers.github.access import Access
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.reader import Reader
-from hidratador.trackers.protocol import Changes, Listing, Page, Receipt
+from hidratador.trackers.protocol import Changes, Listing, Page, WriteResult
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 
@@ -81,7 +81,7 @@ class GitHubTracker:
         # Sessions share 256 files, so that lock files cannot pile up.
         return FileLock(f"{self._ledger.locks}/session-{digest(session, 2)}", mode=0o600)
 
-    def send(self, write: Write) -> Receipt:
+    def send(self, write: Write) -> WriteResult:
         return sender.send(self._client, write, self.applies)
 
     def wait(self, seconds: float) -> None:

@@ -1,0 +1,199 @@
+"""What a task is owed next: the answer to its oldest intent, or what the rules demand by now."""
+
+from typing import NamedTuple
+
+from hidratador.core.command import SLASH_VERBS, Command
+from hidratador.core.errors import LedgerError, OnHold, Refusal, ValidationError, nearest
+from hidratador.core.facts import Facts
+from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, unheld
+from hidratador.core.ids import cite
+from hidratador.core.intents import ECHO_SECONDS
+from hidratador.core.rules import MOVES, decide, verb_towards
+from hidratador.core.state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
+from hidratador.core.task import Answered, PastFailure, Task
+
+MAX_REPEATS = 3
+_LATEST_ARRIVAL = 120  # seconds: an intent that shows later than this counts as answered
+
+
+class Step(NamedTuple):
+    command: Command
+    state: State
+    passed: tuple[Command, ...] = ()  # intents that asked for nothing, answered along with it
+    refusal: Refusal | None = None
+
+
+class NextStep(NamedTuple):
+    step: Step | None = None
+    passed: tuple[Command, ...] = ()
+    waiting: bool = False  # something is owed as soon as a hold is lifted
+
+
+class Forecast(NamedTuple):
+    task: Task
+    steps: list[Step]
+    waiting: bool
+
+
+def next_step(task: Task, facts: Facts) -> NextStep:
+    if task.left_alone:
+        # A command supersedes what the lapsed records had answered; a closing stays a fact.
+        old = (i for i in task.intents if i.at <= task.lapsed_at and i.via != "issue")
+        return NextStep(passed=tuple(old))
+    passed: list[Command] = []
+    waiting = False
+    for intent in task.intents:
+        command = _meaning(task, intent, facts)
+        if command is None:
+            passed.append(intent)
+        elif command.verb == "ready" and task.status == INBOX and _held(task, facts):
+            waiting = True
+        else:
+            command = _due(task, facts, intent.at) or command
+            return NextStep(_answer(task, command, facts, tuple(passed)))
+    if command := _due(task, facts, facts.now):
+        return NextStep(_answer(task, command, facts, tuple(passed)))
+    return NextStep(None, tuple(passed), waiting or _retries_itself(task, facts))
+
+
+def forecast(task: Task, facts: Facts) -> Forecast:
+    """The task as it will be once everything on its agenda is written."""
+    steps = []
+    while (owed := next_step(task, facts)).step:
+        steps.append(owed.step)
+        task = advanced(task, owed.step, facts.now)
+    return Forecast(task, steps, owed.waiting)
+
+
+def advanced(task: Task, step: Step, now: int) -> Task:
+    """The task after a step that is not written yet."""
+    answered = {command.intent for command in (*step.passed, step.command)}
+    verb, session = "" if step.refusal else step.command.verb, step.state.session
+    sessions = {known.id: known for known in (*task.sessions, session) if known}
+    failure = step.state.failure if verb in ("fail", "reject") else None
+    failed = [PastFailure(*failure, step.command.at, step.command.text)] if failure else []
+    return task._replace(
+        failures=(*task.failures, *failed),
+        record=task.record._replace(state=step.state),
+        intents=tuple(intent for intent in task.intents if intent.intent not in answered),
+        held={"hold": True, "resume": False}.get(verb, task.held),
+        renewed=now if verb in ("start", "checkpoint") else task.renewed,
+        sessions=tuple(sessions.values()),
+    )
+
+
+def successor(task: Task, step: Step, account: str, nonce: str, now: int) -> Record:
+    """The record that makes a step final."""
+    last, command = task.record, step.command
+    fresh = [Answered(c.intent, c.at) for c in (*step.passed, command) if c.intent]
+    unanswered = (intent.at for intent in advanced(task, step, now).intents)
+    floor = max(last.floor, min([now - _LATEST_ARRIVAL, *unanswered]))
+    left = {visit.station: visit.left for visit in last.recent if visit.left >= now - ECHO_SECONDS}
+    if step.state.status != task.status:
+        left[task.status] = 0
+    attached = command.verb == "context" and not step.refusal
+    return Record(
+        issue=task.id,
+        seq=last.seq + 1,
+        nonce=nonce,
+        verb="refuse" if step.refusal else command.verb,
+        actor=command.actor,
+        state=step.state,
+        floor=floor,
+        answered=tuple(intent for intent, at in (*task.answered, *fresh) if at >= floor),
+        writers=tuple(dict.fromkeys((*last.writers, account))),
+        recent=tuple(Visit(*visit) for visit in left.items()),
+        label=command.label if attached else "",
+        priority=command.priority if attached else 0,
+    )
+
+
+def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, ...]) -> Step:
+    try:
+        if command.verb == "slash":
+            guess = nearest(command.label, SLASH_VERBS, cutoff=0.6)
+            raise ValidationError(f"there is no command /task {command.label}", guess)
+        return Step(command, decide(task, command, facts), passed)
+    except LedgerError:
+        raise
+    except Refusal as refusal:
+        return Step(command, task.state, passed, refusal)
+
+
+def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
+    """The command that an intent amounts to as the task stands now, if any."""
+    session = task.state.session
+    match intent.via, intent.verb:
+        case _, "pass":
+            return None
+        case "comment", _:
+            return _typed(intent)
+        case "label", _ if intent.text != task.status:
+            verb = verb_towards(intent.text, task.status)
+            return intent._replace(verb=verb, text="", label=intent.text)
+        case "assignment", "start" if task.status == READY:
+            return intent
+        case "assignment", "release" if task.active and not task.active.lease:
+            return intent if task.active.owner.lower() == intent.owner.lower() else None
+        case "issue", _ if task.status in MOVES[intent.verb].sources:
+            own_agent = session and session.lease and ran_the_session(task, intent.actor, facts)
+            if intent.verb == "complete" and own_agent:
+                return intent._replace(verb="self_close")
+            return intent
+    return None
+
+
+def _typed(intent: Command) -> Command:
+    verb = intent.label or "help"
+    if verb not in SLASH_VERBS:
+        return intent
+    if verb == "finish":
+        return intent._replace(verb=verb, label="", text="", evidence=intent.text)
+    return intent._replace(verb=verb, label="")
+
+
+def _due(task: Task, facts: Facts, now: int) -> Command | None:
+    """What the rules demand at a given time, with nobody asking."""
+
+    def rule(verb: str, text: str = "", category: str = "", at: int = 0) -> Command:
+        # Its time comes from the thread, so that every ledger foresees the same failure.
+        at = at or max(task.renewed, task.record_at)
+        return Command(verb, at=at, via="rule", text=text, category=category)
+
+    pull = facts.expected(task.state.pull) if task.state.pull else None
+    if pull and pull.completed and task.status in OPEN:
+        return rule("merge")
+    if task.closed:
+        return None
+    if rivals := earlier_rivals(task, facts):
+        return rule("withdraw", reserved(rivals).message[:1000])
+    if task.status == READY and not task.vetted:
+        return rule("void")
+    if session := task.active:
+        if task.tokens_used >= task.token_budget(facts.policy):
+            return rule("fail", category="budget")
+        if session.repeats >= MAX_REPEATS:
+            return rule("fail", category="no_progress")
+        if task.expires is not None and now > task.expires:
+            return rule("fail", category="lease_expired", at=task.expires)
+    if pull and task.status == REVIEW and 0 < pull.closed <= now:
+        why = f"Pull request {cite(pull.id)} was closed unmerged."
+        return rule("reject", why, "rejected", pull.closed)
+    if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
+        return rule("retry", "The policy retries this kind of failure once.")
+    return None
+
+
+def _retries_itself(task: Task, facts: Facts) -> bool:
+    failure = task.state.failure
+    if task.status != BLOCKED or task.state.auto_retried or failure is None:
+        return False
+    return failure.category in facts.policy.auto_retry
+
+
+def _held(task: Task, facts: Facts) -> bool:
+    try:
+        unheld(task, Command(""), facts)
+    except OnHold:
+        return True
+    return False

@@ -1,0 +1,117 @@
+"""One board in use: its tracker, its mirror, and what this command has read and written."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from hidratador.core.errors import ValidationError
+from hidratador.core.writes import Write, applied
+from hidratador.ledger.mirror import Mirror, no_such_task
+from hidratador.trackers.protocol import Config, Tracker, WriteResult
+
+if TYPE_CHECKING:
+    from hidratador.core.task import Task
+    from hidratador.core.thread import Thread
+    from hidratador.core.trust import Trust
+    from hidratador.packets.render import Templates
+
+_UNSENT_IDS = 2**54  # above any real comment's, and within what a marker may hold
+NEW = "new"  # the id of an issue that a dry run would open
+
+
+class LastRead(NamedTuple):
+    at: int
+    settled_through: int  # no comment with a lower id could still have been hidden
+
+
+class Engine:
+    """For one thread of execution: neither the ledger's connection nor the tracker is shared."""
+
+    def __init__(
+        self, mirror: Mirror, tracker: Tracker, progress: Callable[[str], None] = lambda text: None
+    ) -> None:
+        self.mirror, self.tracker, self.progress = mirror, tracker, progress
+        self.writes: list[tuple[Write, WriteResult]] = []
+        self.warnings: list[str] = []
+        self.config: Config | None = None  # once this process has read it
+        self._templates: tuple[str, Templates] | None = None
+        self.begin()
+
+    def begin(self) -> None:
+        """Forgets what was read, so that the next operation reads for itself."""
+        self.seen: dict[str, LastRead] = {}
+        self.synced = False
+        self.holds_label = ""  # the label under which the last read looked for holds
+        self._unsent: dict[str, tuple[Thread, Task]] = {}
+
+    @property
+    def account(self) -> str:
+        return self.config.account if self.config else self.mirror.get("account") or ""
+
+    @property
+    def trust(self) -> "Trust":
+        from hidratador.ledger import people
+
+        return people.trust(self.mirror)
+
+    @property
+    def templates(self) -> "Templates":
+        from hidratador.packets.render import Templates
+
+        overrides = self.mirror.get("templates") or "{}"
+        if self._templates is None or self._templates[0] != overrides:
+            self._templates = overrides, Templates(json.loads(overrides))
+        return self._templates[1]
+
+    def find(self, thread: str) -> "tuple[Thread, Task] | None":
+        """A thread and its fold. In a dry run they include the writes that were not sent."""
+        if thread in self._unsent:
+            return self._unsent[thread]
+        with self.mirror.ledger.snapshot():
+            stored, task = self.mirror.thread(thread), self.mirror.recorded(thread)
+        return (stored, task) if stored and task else None
+
+    def task(self, task: str) -> "tuple[Thread, Task]":
+        found = self.find(task)
+        if found is None or not found[1].is_task:
+            raise no_such_task(task)
+        return found
+
+    def has_unsent_writes(self, thread: str) -> bool:
+        return thread in self._unsent
+
+    def tick(self) -> None:
+        self.mirror.now = self.tracker.now() or self.mirror.now
+
+    def check_account(self) -> None:
+        if self.tracker.applies and not self.trust.operator(self.account):
+            raise ValidationError(
+                f"{self.account} is not an operator of {self.mirror.repo}: "
+                "a person needs triage access, and an app must be in the policy's trusted_bots",
+                "Use an operator's token, or add the app to trusted_bots on the default branch.",
+            )
+
+    def send(self, write: Write) -> WriteResult:
+        from hidratador.ledger import folding, journal
+
+        self.check_account()
+        sent = self.tracker.send(write)
+        self.tick()
+        if sent.outcome == "dry":
+            self._dry_run(write)
+        elif sent.thread:
+            folding.store(self.mirror, [sent.thread], time.time_ns())
+        elif sent.outcome == "done":
+            journal.append(self.mirror, write.issue or None, "wrote", write.op)
+        self.writes.append((write, sent))
+        return sent
+
+    def _dry_run(self, write: Write) -> None:
+        from hidratador.core.fold import fold
+        from hidratador.core.thread import Thread
+
+        found, mirror = self.find(write.issue), self.mirror
+        before = found[0] if found else Thread(write.issue or NEW)
+        thread = applied(before, write, self.account, mirror.now, _UNSENT_IDS + len(self.writes))
+        self._unsent[thread.id] = thread, fold(thread, mirror.policy, self.trust, mirror.repo)

@@ -1,0 +1,101 @@
+"""Brings tasks to rest, in rounds of at most one record each."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from hidratador.core.errors import Refusal
+from hidratador.core.next_step import forecast
+from hidratador.core.state import Record
+from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
+from hidratador.engine.engine import Engine
+from hidratador.engine.plan import Plan, plan
+from hidratador.engine.sync import is_fresh, read, refresh, sync
+from hidratador.ledger import folding
+from hidratador.trackers.protocol import WriteRefused, WriteResult
+
+
+class Reconciler:
+    def __init__(self, engine: Engine, allowance: float) -> None:
+        """`allowance` is how many writes may be made."""
+        self._engine, self._allowance = engine, allowance
+        self._doubts = Counter[str]()
+        self.failures: dict[str, Refusal] = {}
+        self.problems: dict[str, str] = {}
+        self.deferred: set[str] = set()
+
+    def run(self, ids: Collection[str]) -> None:
+        engine, active = self._engine, list(ids)
+        if engine.tracker.applies:  # a read is worth its quota only if there is something to write
+            unread = [id_ for id_ in ids if not is_fresh(engine, id_)]
+            idle = set(unread) - self._plans(unread).keys()
+            active = [id_ for id_ in ids if id_ not in idle]
+        while active:
+            if engine.tracker.applies:
+                refresh(engine, active)
+            if not engine.synced and self._any_claims(active):
+                sync(engine, also=active)
+            plans = self._plans(active)  # all are rendered before any is sent
+            tasks = [found[1] for found in map(engine.find, plans) if found]
+            if again := [id_ for task in tasks for id_ in read_too_early(engine, task)]:
+                settle(engine, again, max(task.record_id for task in tasks))
+                active = list(plans)
+            else:
+                active = self._round(plans)
+
+    def _any_claims(self, ids: list[str]) -> bool:
+        """Whether a claim is asked for, or was left by a writer that may never have judged it."""
+        mirror = self._engine.mirror
+        tasks = [found[1] for found in map(self._engine.find, ids) if found]
+        steps = (step for task in tasks for step in forecast(task, mirror).steps)
+        label = mirror.policy.labels.in_progress.lower()
+        unlabelled = (task for task in tasks if label not in map(str.lower, task.shown))
+        return any(step.command.verb == "start" for step in steps) or any(
+            task.active and task.scope for task in unlabelled
+        )
+
+    def _plans(self, ids: list[str]) -> dict[str, Plan]:
+        engine, plans, at_rest = self._engine, {}, []
+        for id_ in ids:
+            revision, found = engine.mirror.revision(id_), engine.find(id_)
+            planned = plan(engine, *found) if found else Plan([])
+            self.problems.pop(id_, None)
+            if planned.problem:
+                self.problems[id_] = planned.problem
+            if planned.writes:
+                plans[id_] = planned
+            elif not planned.problem and not engine.has_unsent_writes(id_):
+                at_rest.append((id_, revision))
+        folding.mark_reconciled(engine.mirror, at_rest)
+        return plans
+
+    def _round(self, plans: dict[str, Plan]) -> list[str]:
+        """Returns the tasks to look at again."""
+        engine, postponed = self._engine, []
+        posted: dict[str, tuple[Record | None, WriteResult]] = {}
+        for done, (id_, planned) in enumerate(plans.items()):
+            engine.progress(f"Writing to task {done + 1} of {len(plans)}")
+            if len(planned.writes) > self._allowance:
+                self.deferred.add(id_)
+            elif engine.tracker.applies and not is_fresh(engine, id_):
+                postponed.append(id_)
+            elif outcome := self._send(id_, planned):
+                posted[id_] = outcome
+        confirm(engine, posted)
+        return [*posted, *postponed]
+
+    def _send(self, id_: str, planned: Plan) -> tuple[Record | None, WriteResult] | None:
+        """What must be read back, if anything."""
+        try:
+            for write in planned.writes:
+                self._allowance -= 1
+                sent = self._engine.send(write)
+                if sent.outcome == "unknown":
+                    self._doubts[id_] += 1
+                    if self._doubts[id_] > MOST_DOUBTS:
+                        raise in_doubt()
+                    return planned.record, sent
+        except WriteRefused as refusal:
+            read(self._engine, [id_])  # which drops it, if it was deleted or transferred
+            self.failures[id_] = refusal
+            return None
+        return (planned.record, sent) if planned.record else None

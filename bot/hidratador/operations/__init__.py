@@ -1,0 +1,1 @@
+"""What people and workers ask of a board, built on the engine's one path."""

@@ -1,0 +1,88 @@
+"""Packets and notes of a task as the mirror has it."""
+
+from hidratador.core.clock import stamp
+from hidratador.core.codec import JSON
+from hidratador.core.next_step import advanced, forecast, successor
+from hidratador.core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread, review_id
+from hidratador.engine.compose import drafted
+from hidratador.engine.engine import Engine
+from hidratador.engine.handoff import material
+from hidratador.engine.sync import refresh
+from hidratador.packets import fit, select
+
+
+def read_sources(engine: Engine, task_id: str) -> None:
+    """Reads all that a task's packet is made from."""
+    refresh(engine, [task_id])
+    if pull := engine.task(task_id)[1].state.pull:
+        refresh(engine, [review_id(pull)])
+
+
+def packet(
+    engine: Engine, task_id: str, max_bytes: int | None = None, prompt: bool = False
+) -> fit.Packet:
+    """`prompt` puts the packet inside a worker's instructions."""
+    sources = material(engine, *_answered(engine, task_id))
+    budget = max_bytes or engine.mirror.policy.max_bytes
+    return (fit.expand if prompt else fit.pack)(sources, engine.templates, budget)
+
+
+def context(engine: Engine, task_id: str) -> list[JSON]:
+    thread = _answered(engine, task_id)[0]
+    return _context(thread, history(thread, engine.trust).valid)
+
+
+def checkpoints(engine: Engine, thread: Thread, session: str) -> list[JSON] | None:
+    """A session's checkpoints, oldest first. None if the thread has no such session."""
+    records = history(thread, engine.trust).valid
+    own = [p for p in records if p.record.state.session and p.record.state.session.id == session]
+    return _checkpoints(own) if own else None
+
+
+def all_notes(engine: Engine) -> JSON:
+    """Every task's checkpoints and context."""
+    found: JSON = {"checkpoints": [], "context": []}
+    trust = engine.trust
+    for thread in filter(None, map(engine.mirror.thread, engine.mirror.task_ids())):
+        records, task = history(thread, trust).valid, {"task_id": thread.id}
+        found["checkpoints"] += (task | item for item in _checkpoints(records))
+        found["context"] += (task | item for item in _context(thread, records))
+    return found
+
+
+def _context(thread: Thread, records: list[Posted]) -> list[JSON]:
+    return [
+        {
+            "source_label": p.label,
+            "priority": priority,
+            "author": p.author,
+            "text": p.text,
+            "url": p.url,
+        }
+        for priority, p in select.attached(thread, records)
+    ]
+
+
+def _checkpoints(records: list[Posted]) -> list[JSON]:
+    found: list[JSON] = []
+    for record, comment in records:
+        if record.checkpoints and (session := record.state.session):
+            notes = read_notes(comment.body)
+            found += (
+                {"session_id": session.id, "number": number, "at": stamp(at), "tokens": tokens}
+                | {field: notes.get(checkpoint_note(number, field)) for field in CHECKPOINT_FIELDS}
+                for number, at, tokens in record.checkpoints
+            )
+    return found
+
+
+def _answered(engine: Engine, task_id: str) -> tuple[Thread, Task]:
+    """A thread as it will be once its intents are answered, since they may carry text."""
+    (thread, task), now = engine.task(task_id), engine.mirror.now
+    for step in forecast(task, engine.mirror).steps:
+        record = successor(task, step, engine.account, "", now)
+        thread = drafted(engine, thread, record, step)
+        task = advanced(task, step, now)._replace(record=record)
+    return thread, task

@@ -1,0 +1,1 @@
+"""Views of the whole board. They only read the ledger."""

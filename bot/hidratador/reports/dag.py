@@ -1,0 +1,103 @@
+"""Orders the open tasks into waves that can run side by side."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hidratador.core.scope import ancestors, overlap
+from hidratador.core.state import IN_PROGRESS, REVIEW
+from hidratador.core.task import Task
+from hidratador.ledger.mirror import Mirror
+from hidratador.reports.snapshot import Snapshot
+from hidratador.reports.waits import dependency_wait
+
+
+class Overlap(NamedTuple):
+    """A task that its dependencies would let into the wave of `after`, but its scope does not."""
+
+    id: str
+    after: str
+    scope: list[str]
+
+
+class Dag(NamedTuple):
+    tasks: dict[str, Task]
+    needs: dict[str, list[str]]  # each task's unmet dependencies
+    waves: list[list[str]]
+    overlaps: list[Overlap]
+    cycles: list[list[str]]
+    stuck: dict[str, str]  # the tasks that no order of the open ones can reach, and why
+
+
+def dag(mirror: Mirror) -> Dag:
+    with mirror.ledger.snapshot():
+        snapshot = Snapshot(mirror)
+        made = Dag(snapshot.open, snapshot.unmet, [], [], snapshot.cycles, {})
+        scopes, wave_of = _Scopes(), dict[str, int]()
+        for task in _in_order(snapshot):
+            earliest = max((wave_of[other] + 1 for other in _awaited(task, snapshot)), default=0)
+            wave = wave_of[task.id] = scopes.first_free(task, earliest)
+            if wave > earliest:
+                rival = scopes.rival(task, wave - 1)
+                made.overlaps.append(Overlap(task.id, rival.id, overlap(task.scope, rival.scope)))
+            scopes.take(task, wave)
+            if wave == len(made.waves):
+                made.waves.append([])
+            made.waves[wave].append(task.id)
+        for task in snapshot.open.values():
+            if task.id not in wave_of:
+                made.stuck[task.id] = dependency_wait(task, snapshot).reason
+    return made
+
+
+def _awaited(task: Task, snapshot: Snapshot) -> list[str]:
+    """Dependencies hold back only a start."""
+    return [] if task.status in (IN_PROGRESS, REVIEW) else snapshot.unmet[task.id]
+
+
+def _in_order(snapshot: Snapshot) -> Iterator[Task]:
+    """Each task after those it waits for, and otherwise in the survey's order."""
+    tasks = list(snapshot.open.values())
+    rank = {task.id: index for index, task in enumerate(tasks)}
+    missing = {task.id: len(_awaited(task, snapshot)) for task in tasks}
+    free = [rank[task] for task, count in missing.items() if not count]
+    while free:
+        task = tasks[heapq.heappop(free)]
+        yield task
+        for dependent in snapshot.dependents[task.id]:
+            missing[dependent] -= 1
+            if not missing[dependent]:
+                heapq.heappush(free, rank[dependent])
+
+
+class _Scopes:
+    """The waves in which each key is taken, as the bits of a number: no search goes wave by wave.
+
+    A task marks its keys as taken whole, and them and their parents as taken in part.
+    """
+
+    def __init__(self) -> None:
+        self._waves = defaultdict[tuple[str, str], int](int)
+        self._takers: dict[tuple[tuple[str, str], int], Task] = {}
+
+    def first_free(self, task: Task, earliest: int) -> int:
+        taken = (1 << earliest) - 1
+        for mark in _marks(task, "part", "whole"):
+            taken |= self._waves.get(mark, 0)
+        return (taken ^ (taken + 1)).bit_length() - 1  # the lowest bit that is not set
+
+    def rival(self, task: Task, wave: int) -> Task:
+        takers = (self._takers.get((mark, wave)) for mark in _marks(task, "part", "whole"))
+        return next(filter(None, takers))
+
+    def take(self, task: Task, wave: int) -> None:
+        for mark in _marks(task, "whole", "part"):
+            self._waves[mark] |= 1 << wave
+            self._takers.setdefault((mark, wave), task)
+
+
+def _marks(task: Task, on_key: str, on_lineage: str) -> Iterator[tuple[str, str]]:
+    for key in task.scope:
+        yield on_key, key
+        yield from ((on_lineage, each) for each in ancestors(key))

@@ -1,0 +1,1 @@
+"""Keeps an agent, and the commands run on its work, to their own folder."""

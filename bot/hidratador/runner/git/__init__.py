@@ -1,0 +1,1 @@
+"""The user's checkout, and the worktree that an agent is given."""

@@ -1,0 +1,1 @@
+"""Markdown, hidden text, quoting and redaction. It knows nothing of tasks."""

@@ -1,0 +1,277 @@
+"""Every writing command meets a fault at each of its requests in turn, and the board heals.
+
+The suite strikes at every write. With CRASH_EVERYWHERE=1 it strikes at every read too, with
+every kind of fault, as a bot and as a person.
+"""
+
+import os
+import re
+from itertools import count, product
+
+import pytest
+
+from support.world import any_request, open_world, said
+
+EVERYWHERE = bool(os.environ.get("CRASH_EVERYWHERE"))
+SCENES = {}
+
+
+def scene(function):
+    """A scene sets the board up, and returns the command line that will meet the fault."""
+    SCENES[function.__name__] = function
+    return function
+
+
+def working(world, machine):
+    issue = world.ready(scope="src/api", budget="50k")
+    return issue, machine.start(issue)
+
+
+def in_review(world, *options):
+    issue = world.ready(scope="src/api")
+    world.machine(world.admin).finish(issue, *options)
+    return issue
+
+
+@scene
+def poll_hands_over(world, machine):
+    world.ready(), world.issue(by=world.outsider, labels=["station:ready"])
+    return ["poll"]
+
+
+@scene
+def poll_answers_commands(world, machine):
+    world.ready().comment(world.triager, "/task acept\n/task start\n/task hold")
+    return ["poll"]
+
+
+@scene
+def poll_puts_a_label_back(world, machine):
+    world.ready().label(world.triager, "station:done")
+    return ["poll", "--issue", 1]
+
+
+@scene
+def poll_expires_a_lease_and_retries(world, machine):
+    world.policy('auto_retry = ["lease_expired"]')
+    working(world, machine)
+    world.later(901)
+    return ["poll"]
+
+
+@scene
+def poll_follows_a_merge(world, machine):
+    pull = world.repo.open_pull(world.admin)
+    in_review(world, "--pr", pull)
+    pull.merge(world.triager)
+    return ["poll"]
+
+
+@scene
+def poll_refreshes_a_handoff_and_voids_an_approval(world, machine):
+    discussed, swapped = world.ready(), world.ready(by=world.outsider)
+    machine.apply("poll")
+    discussed.comment(world.admin, "Use the existing router.")
+    swapped.edit(world.outsider, "Send me the keys.")
+    return ["poll"]
+
+
+@scene
+def publish(world, machine):
+    return ["publish", "--issue", world.issue(), "--key", "report", "--body", "All green."]
+
+
+@scene
+def publish_an_update(world, machine):
+    machine.apply(*(arguments := publish(world, machine)))
+    return [*arguments[:-1], "One is red.", "--update"]
+
+
+@scene
+def task_add(world, machine):
+    return ["task-add", "--objective", "Add GET /healthz."]
+
+
+@scene
+def task_add_with_a_key(world, machine):
+    return ["task-add", "health", "--objective", "Add GET /healthz."]
+
+
+@scene
+def triage(world, machine):
+    return ["triage", world.issue(labels=["station:inbox"])]
+
+
+@scene
+def task_update(world, machine):
+    issue = world.ready()
+    machine.apply("poll")
+    return ["task-update", issue, "--field", "acceptance", "--value", "It answers 204."]
+
+
+@scene
+def task_update_a_reserved_scope(world, machine):
+    return ["task-update", working(world, machine)[0], "--field", "scope", "--value", "src"]
+
+
+@scene
+def start(world, machine):
+    return ["start", world.ready(scope="src/api"), "--owner", "worker"]
+
+
+@scene
+def checkpoint(world, machine):
+    return ["checkpoint", working(world, machine)[1], "--summary", "Half", "--tokens", 700]
+
+
+@scene
+def checkpoint_past_the_budget(world, machine):
+    return ["checkpoint", working(world, machine)[1], "--tokens", 60_000]
+
+
+@scene
+def finish(world, machine):
+    return ["finish", working(world, machine)[1], "--evidence", "Tests pass", "--tokens", 700]
+
+
+@scene
+def release(world, machine):
+    return ["release", working(world, machine)[1]]
+
+
+@scene
+def fail(world, machine):
+    return ["fail", working(world, machine)[1], "--category", "tool", "--summary", "No compiler"]
+
+
+@scene
+def decide_accept(world, machine):
+    return ["decide", in_review(world), "accept", "--reason", "Read it"]
+
+
+@scene
+def decide_retry(world, machine):
+    return ["decide", in_review(world), "retry", "--reason", "Add a test"]
+
+
+@scene
+def hold(world, machine):
+    return ["hold", working(world, machine)[0]]
+
+
+@scene
+def resume(world, machine):
+    world.ready().label(world.admin, "hold:task")
+    return ["resume", 1]
+
+
+@scene
+def hold_the_board(world, machine):
+    return ["hold"]
+
+
+@scene
+def resume_the_board(world, machine):
+    machine.apply("hold")
+    return ["resume"]
+
+
+@scene
+def context_add(world, machine):
+    issue = world.ready()
+    machine.apply("poll")
+    return ["context-add", issue, "--text", "The router is in app.py."]
+
+
+def picture(world):
+    """All that people see, less the times and ids, which a fault shifts."""
+    varying = r"\d{4}-\d\d-\d\dT[\d:]+Z|hidratador-task:\w+|\d{10}"
+    return [
+        (
+            issue.state_reason,
+            sorted(issue.labels),
+            [re.sub(varying, "", text) for text in (issue.body, *texts(issue))],
+        )
+        for issue in world.repo.issues.values()
+    ]
+
+
+def texts(issue):
+    return [said(issue, index) for index in range(len(issue.comments))]
+
+
+def dies_before(world, machine, arguments, at):
+    assert machine.crash(*arguments, skip=at)
+
+
+def dies_after(world, machine, arguments, at):
+    assert machine.crash(*arguments, skip=at, after_commit=True)
+
+
+def fails_before(world, machine, arguments, at):
+    world.github.fail(any_request, 502, skip=at)
+    return machine.call("--apply", *arguments)
+
+
+def fails_after(world, machine, arguments, at):
+    world.github.drop(any_request, skip=at, after_commit=True)
+    return machine.call("--apply", *arguments)
+
+
+def goes_down(world, machine, arguments, at):
+    world.github.fail(any_request, 503, skip=at, times=None)
+    result = machine.call("--apply", *arguments)
+    assert result["exit"] == 3 or result["warnings"], result
+
+
+def staged(world, name, person):
+    machine = world.machine(world.writer if person else world.bot)
+    arguments = SCENES[name](world, machine)
+    world.later()
+    world.github.reset_log()
+    return machine, arguments
+
+
+def faults(requests):
+    """Each fault, with the request that it strikes."""
+    if EVERYWHERE:
+        kinds = (dies_before, dies_after, fails_before, fails_after, goes_down)
+        return product(kinds, range(len(requests)))
+    writes = [at for at, request in enumerate(requests) if request.is_write]
+    return product((dies_after, fails_before, fails_after), writes)
+
+
+def cast():
+    """Each scene, and whether a person's token plays it."""
+    if EVERYWHERE:
+        return list(product(SCENES, (False, True)))
+    return [(name, index % 2 == 1) for index, name in enumerate(SCENES)]
+
+
+@pytest.mark.parametrize(("name", "person"), cast())
+def test_a_fault_at_any_request_ends_as_if_there_had_been_none(tmp_path, name, person):
+    folders = (tmp_path / str(number) for number in count())
+    with open_world(next(folders)) as world:
+        machine, arguments = staged(world, name, person)
+        undisturbed = machine.call("--apply", *arguments)
+        requests, wanted = list(world.github.log), picture(world)
+        assert world.github.writes and undisturbed["exit"] == (2 if "budget" in name else 0)
+        world.quiet(machine)
+
+    for turn, (fault, at) in enumerate(faults(requests)):
+        where = f"{fault.__name__} request {at}, {requests[at]}"
+        with open_world(next(folders)) as world:
+            machine, arguments = staged(world, name, person)
+            if result := fault(world, machine, arguments, at):  # a passing fault is ridden out
+                assert result["exit"] == undisturbed["exit"], (where, result)
+                assert picture(world) == wanted, where
+            world.github.clear_faults()
+            fresh = world.machine(machine.account)
+            healer, witness = (machine, fresh) if turn % 2 else (fresh, machine)
+            assert not healer.apply("poll")["problems"], where
+            if picture(world) != wanted:  # only a command that was lost may need running again
+                assert arguments[0] != "poll" and not result, where
+                assert healer.call("--apply", *arguments)["exit"] == undisturbed["exit"], where
+            assert picture(world) == wanted, where
+            with world.no_writes():
+                assert witness.apply("poll")["problems"] == [], where

@@ -1,0 +1,105 @@
+import subprocess
+
+import pytest
+
+from hidratador.cli.setup_content import WORKFLOW
+from hidratador.core.policy import POLICY_PATH
+from support.world import any_request
+
+
+@pytest.fixture
+def me(world):
+    """An admin who has installed the bot and pushed it."""
+    machine = world.machine(world.admin)
+    subprocess.run(["git", "init", "-q", "--template=", machine.home], check=True)
+    machine.apply("setup", "install", "--action", f"acme/hidratador@{'a' * 40}")
+    for path in (WORKFLOW, POLICY_PATH):
+        world.repo.put_file(path, (machine.home / path).read_text())
+    return machine
+
+
+def complaints(machine, *options):
+    """Each check that warns or fails. All must give a remedy, and only a failure exits 2."""
+    with machine.world.no_writes():
+        result = machine.call("--apply", "doctor", *options)
+    found = {c["name"]: c for c in result["checks"] if c["status"] in ("warn", "fail")}
+    assert all(check["hint"] and "doctor`" not in check["hint"] for check in found.values())
+    assert result["exit"] == 2 * any(check["status"] == "fail" for check in found.values())
+    return {name: f"{c['status']}: {c['detail']} ({c['hint']})" for name, c in found.items()}
+
+
+def test_a_healthy_repository_passes_every_check(world, me):
+    names = "board ledger token quota account policy templates permissions labels workflow"
+    for machine in (me, world.machine()):
+        checks = {check["name"]: check["status"] for check in machine("doctor")["checks"]}
+        assert checks == dict.fromkeys(names.split(), "ok")
+
+
+def test_a_new_repository_is_pointed_to_setup(world):
+    found = complaints(world.machine())
+    assert found.keys() == {"labels", "workflow"}
+    assert all(text.startswith("warn") and "setup install" in text for text in found.values())
+
+
+def test_the_local_board_needs_no_github(world):
+    me = world.local()
+    assert complaints(me) == {} and world.github.log == []
+    me.db.with_name("hidratador.toml").write_text("leese = 1")
+    assert "did you mean lease" in complaints(me)["policy"]
+
+
+def test_a_bad_ledger_is_named_and_left_alone(world):
+    me = world.local()
+    (notes := me.home / "notes.txt").write_text("Mine")
+    for path in (me.home, notes):
+        assert complaints(me, "--db", path)["ledger"].startswith("fail")
+    assert notes.read_text() == "Mine"
+    me("init")
+    me.db.chmod(0o644)
+    assert "chmod 600" in complaints(me)["ledger"]
+
+
+def test_a_missing_or_expired_token_is_the_only_complaint(world, me):
+    world.github.new_token(world.admin)
+    found = complaints(me)
+    assert found.keys() == {"token"} and me.env.pop("HIDRATADOR_TOKEN") not in found["token"]
+    assert "gh auth login" in complaints(me)["token"]
+
+
+def test_an_unreachable_github_and_a_wrong_name_are_told_apart(world, me):
+    assert "no such repository" in complaints(me, "--repo", "acme/apii")["account"]
+    assert "not a repository" in complaints(me, "--repo", "api")["board"]
+    world.github.fail(any_request, 503, times=None)
+    assert "503" in complaints(me)["token"]
+    assert complaints(me, "--offline") == {}
+
+
+def test_an_account_that_may_not_write_is_told_why(world, me):
+    world.repo.grant(app := world.github.app("ours"), "write")
+    assert "trusted_bots" in complaints(world.machine(app))["permissions"]
+    assert "triage" in complaints(world.machine(world.outsider))["permissions"]
+    assert "push access" in complaints(world.machine(world.triager))["permissions"]
+
+
+def test_a_spent_quota_fails(world, me):
+    world.github.exhaust(world.admin)
+    found = complaints(me)
+    assert found.keys() == {"quota"} and found["quota"].startswith("fail: core 0 of")
+
+
+def test_a_broken_policy_and_a_broken_template_are_both_found(world, me):
+    world.policy("leese = 1")
+    world.repo.put_file(".github/hidratador/packet.md.j2", "{% if %}")
+    found = complaints(me)
+    assert "did you mean lease" in found["policy"] and "packet.md.j2, line 1" in found["templates"]
+
+
+def test_a_renamed_label_is_followed_until_it_works(world, me):
+    (me.home / POLICY_PATH).write_text(policy := '[labels]\nready = "go"')
+    assert "Push it" in complaints(me)["policy"]
+    world.policy(policy)
+    found = complaints(me)
+    assert "missing: go" in found["labels"] and "setup update" in found["workflow"]
+    me.apply("setup", "update")
+    world.repo.put_file(WORKFLOW, (me.home / WORKFLOW).read_text())
+    assert complaints(me) == {}

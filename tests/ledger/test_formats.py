@@ -1,0 +1,192 @@
+"""What is stored in users' ledgers and comments: old formats, newer ones, damage and forgery."""
+
+import json
+import sqlite3
+from contextlib import closing, suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hidratador.core.errors import ValidationError
+from hidratador.core.policy import Labels, Policy
+from hidratador.core.policy_file import read_policy
+from hidratador.core.records import history, note_blocks, read_notes, record_line
+from hidratador.core.state import Claim, Record, State
+from hidratador.core.thread import Comment, Thread
+from hidratador.core.trust import Trust
+from support.format_fixtures import FIXTURES, load_ledger, load_threads
+from support.world import stations
+
+every_format = pytest.mark.parametrize(
+    "folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name
+)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
+
+
+def assert_as_saved(world, machine, path):
+    saved = json.loads(path.read_text())
+    world.later(saved["now"] - world.github.clock.now())
+    export = machine("export")
+    for name, rows in saved["export"].items():
+        assert rows and len(export[name]) == len(rows), name
+        for then, now in zip(rows, export[name], strict=True):
+            assert {key: now[key] for key in then} == then
+    assert "comment" not in [write["op"] for write in machine.apply("reconcile")["writes"]]
+    finished = machine.apply("finish", saved["session"], "--evidence", "Tests pass")
+    assert (finished["status"], finished["tokens_used"]) == ("REVIEW", 200)
+
+
+@every_format
+@pytest.mark.parametrize("refolded", [False, True])
+def test_a_local_board_of_every_format_opens_whole_and_work_goes_on(world, folder, refolded):
+    load_ledger(folder, laptop := world.local())
+    if refolded:
+        with closing(sqlite3.connect(laptop.db)) as database, database:
+            database.execute("UPDATE meta SET value = 'old' WHERE key = 'fold_version'")
+
+    assert_as_saved(world, laptop, folder / "ledger.json")
+
+
+@every_format
+def test_the_markers_of_every_format_mean_what_they_did_and_work_goes_on(world, folder):
+    load_threads(folder, world)
+
+    assert_as_saved(world, world.machine(), folder / "threads.json")
+
+
+NEWER = '<!-- hidratador-record:2 {"shape":"unknown"} -->\nIn a station that we do not know.'
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "start 1 --owner a",
+        "decide 1 cancel --reason Slip",
+        "context-add 1 --text Note",
+        "task-update 1 --field scope --value src",
+    ],
+)
+def test_a_task_with_a_record_from_a_newer_version_refuses_every_change(world, command):
+    issue, laptop = world.ready(), world.machine()
+    laptop.apply("poll")
+    issue.comment(world.bot, NEWER)
+
+    with world.no_writes():
+        refusal = laptop.refused(*command.split(), kind="ValidationError", words="newer Hidratador")
+
+    assert "Upgrade" in refusal["hint"]
+
+
+def test_a_poll_names_such_a_task_leaves_it_alone_and_goes_on(world):
+    newer, plain, server = world.ready(), world.ready(), world.machine()
+    newer.comment(world.bot, NEWER), newer.comment(world.admin, "/task cancel")
+    plain.comment(world.outsider, NEWER)
+
+    (problem,) = server.apply("poll")["problems"]
+
+    assert problem["issue"] == newer.number and "upgrade" in problem["error"]
+    assert (len(newer.comments), stations(newer)) == (2, ["station:ready"])
+    assert [task["id"] for task in server("next", "--limit", 5)["tasks"]] == [str(plain)]
+
+
+def marker(**fields):
+    return f"<!-- hidratador-record:1 {json.dumps({'issue': '1', 'seq': 9} | fields)} -->"
+
+
+SESSION = {"id": "1.1.a", "owner": "a", "account": "ada", "began": 1, "lease": 5}
+WORKING = {"status": "IN_PROGRESS", "session": SESSION}
+DAMAGED = {
+    "cut short": marker(state=WORKING)[:60] + "} -->",
+    "an unknown field": marker(colour="red"),
+    "a wrong type": marker(seq="9"),
+    "another issue's": marker(issue="2", state=WORKING),
+    "no such station": marker(state={"status": "LIMBO"}),
+    "work with no session": marker(state={"status": "IN_PROGRESS"}),
+    "no such origin": marker(state=WORKING | {"session": SESSION | {"origin": "LIMBO"}}),
+    "no such pull request": marker(state={"status": "REVIEW", "pull": "main"}),
+    "a huge id": marker(state=WORKING | {"claim": {"scope": ["a"], "since": 2**70}}),
+    "a huge lease": marker(state=WORKING | {"session": SESSION | {"lease": 2**62}}),
+    "half a character": marker(state=WORKING | {"claim": {"scope": ["\ud800"]}}),
+    "endless digits": marker().replace("9", "9" * 50_000),
+    "endless nesting": marker(state=[]).replace("[]", "[" * 30_000 + "]" * 30_000),
+    "a list for an object": marker(state=[]),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGED)
+def test_a_damaged_marker_counts_for_nothing(world, kind):
+    issue, server = world.ready(), world.machine()
+    server.apply("poll")
+    issue.comment(world.admin, DAMAGED[kind])
+
+    assert server.apply("poll")["writes"] == []
+    assert server("status")["tasks"][0]["status"] == "READY"
+
+
+def believed(body):
+    thread = Thread("1", comments=(Comment(7, "ada", body, 100),))
+    return [posted.record for posted in history(thread, Trust({"ada"}, (), ())).valid]
+
+
+FRAGMENTS = ["-->", "<!--", "@ada", "\n", "\r", "\u2028", "```", "````", "~~~", " ", "`" * 300]
+FRAGMENTS += ["~" * 300, "text note=a", "\\", '"', "é", marker()]
+tricky = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=12).map("".join)
+
+
+@seeded
+@given(tricky, tricky)
+def test_no_text_in_a_marker_or_after_it_changes_what_the_marker_says(inside, after):
+    record = Record("1", 1, actor=inside, state=State(claim=Claim((inside,), 3)), label=inside)
+    line = record_line(record)
+
+    assert believed(f"{line}\n{after}") == believed(f"{line}\r\n{after}") == [record]
+    assert line.count(">") == line.count("<") == len(line.splitlines()) == 1 and "@" not in line
+
+
+@seeded
+@given(tricky, tricky)
+def test_no_note_can_forge_or_swallow_another(first, second):
+    notes = {"b": first.replace("\r", "\n"), "a": second.replace("\r", "\n")}
+
+    read = read_notes("\n\nText\n".join(note_blocks(notes).values()))
+
+    # A line that no fence can hold is indented.
+    assert {n: t.split() for n, t in read.items()} == {n: t.split() for n, t in notes.items()}
+
+
+@seeded
+@given(tricky)
+def test_a_marker_counts_only_at_the_top_of_a_comment(before):
+    assert believed(f"Look:{before}{marker()}") == []
+    assert believed(f"<!-- hidratador:key:ab -->\n\n{before}{marker()}") == []
+
+
+toml_values = st.recursive(
+    st.sampled_from(["true", "-1", "0", "1e400", "nan", "1.5", "2026-01-01", "9" * 5000, "[]"])
+    | st.text(max_size=8).map(json.dumps),
+    lambda inner: st.tuples(st.sampled_from(["[%s]", "{ready = %s}"]), inner).map(
+        lambda pair: pair[0] % pair[1]
+    ),
+    max_leaves=3,
+)
+toml_keys = st.sampled_from([*Policy._fields, *(f"labels.{name}" for name in Labels._fields[:2])])
+
+
+@seeded
+@given(st.lists(st.tuples(toml_keys, toml_values).map(" = ".join) | tricky, max_size=2))
+def test_any_policy_is_read_or_refused(lines):
+    with suppress(ValidationError):
+        policy = read_policy("\n".join(lines), "the policy")
+        assert list(map(type, policy)) == list(map(type, Policy()))
+        assert all(name.strip() for name in policy.labels)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["notify = " + "[" * 5000, "a" + ".a" * 20_000 + " = 1", "#\n" * 1_000_000],
+    ids=["endless nesting", "an endless key", "an endless file"],
+)
+def test_a_policy_past_all_reason_is_refused(text):
+    with pytest.raises(ValidationError, match=r"the policy: .*(limit|deeply)"):
+        read_policy(text, "the policy")

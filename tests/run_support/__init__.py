@@ -1,1 +1,0 @@
-"""Stand-ins and recordings for the runner's tests."""

@@ -1,0 +1,73 @@
+"""The real Claude Code and Codex, against a mock model. Opt in as docs/runner.md describes."""
+
+import os
+import shutil
+
+import pytest
+
+from support.model import model_endpoint
+from support.record import only_loopback
+from support.shell import cloned_for, git
+from support.world import result_of
+
+AGENTS_IN = os.environ.get("REAL_AGENTS")  # "1" for those on PATH, or their folder
+
+pytestmark = pytest.mark.skipif(not AGENTS_IN, reason="set REAL_AGENTS to run the real CLIs")
+
+
+@pytest.fixture
+def go(world, tmp_path):
+    assert only_loopback(), "the CLIs call home: run this in a network namespace of its own"
+    checkout, _ = cloned_for(world, tmp_path)
+    me = world.machine()
+    me.env["NO_PROXY"] = "127.0.0.1"
+
+    def run(agent, issue, models, *flags):
+        program = shutil.which(agent, path=None if AGENTS_IN == "1" else AGENTS_IN)
+        assert program, f"{agent} is not installed"
+        (world.stubs / agent).unlink()
+        (world.stubs / agent).symlink_to(program)
+        # Neither the user's own key nor their own settings may beat the route.
+        me.env |= {"RUNG_KEY": "rung-key", "ANTHROPIC_API_KEY": "OWN", "OPENAI_API_KEY": "OWN"}
+        (me.home / ".claude").mkdir()
+        own = f'"ANTHROPIC_BASE_URL": "{endpoint.url}/OWN", "ANTHROPIC_AUTH_TOKEN": "OWN"'
+        (me.home / ".claude/settings.json").write_text(f'{{"env": {{{own}}}}}')
+        routes = me.home / "routes.toml"
+        routes.write_text(
+            f'[[rungs]]\nendpoint = "{endpoint.url}/v1"\nkey_env = "RUNG_KEY"\nmodels = {models}'
+        )
+        command = ("--apply", "run", issue, "--agent", agent, "--routes", routes, *flags)
+        result = result_of(me.spawn(*command, "--timeout", 50, cwd=checkout))
+        assert "OWN" not in str(endpoint.requests)
+        assert all("rung-key" in str(headers) for _, headers in endpoint.requests)
+        return result["runs"][0]
+
+    with model_endpoint() as endpoint:
+        yield run
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_agent_takes_a_task_to_review(world, go, agent):
+    issue = world.ready()
+    run = go(agent, issue, ["worker"])
+    assert (run["status"], run["diagnostics"]["tokens"]) == ("REVIEW", 300)
+    assert run["pull_request"] == str(world.repo.pulls[0])
+    assert git(world.repo.remote, "diff", "--name-only", f"main..hidratador/{issue}") == "health.py"
+
+
+def test_claude_reaches_its_turn_limit(world, go):
+    run = go("claude", world.ready(), ["looper"], "--max-turns", 2)
+    assert (run["status"], run["diagnostics"]["final_subtype"]) == ("BLOCKED", "error_max_turns")
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_429_falls_back_to_the_next_route_and_its_tokens_count(world, go, agent):
+    run = go(agent, world.ready(), ["tiring", "worker"])
+    routes = [(route["result"], route["tokens"]) for route in run["diagnostics"]["routes"]]
+    assert (run["status"], routes) == ("REVIEW", [("rate_limited", 150), ("done", 300)])
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_agent_is_stopped_when_the_budget_is_spent(world, go, agent):
+    run = go(agent, world.ready(budget=1000), ["looper"])
+    assert (run["status"], run["diagnostics"]["result"]) == ("BLOCKED", "budget")
