@@ -94,5 +94,5 @@ runs:
       # -I keeps the workspace and PYTHONPATH out of the imports.
       run: |
         exec "$RUNNER_TEMP/hidratador/venv/bin/python" -I -X utf8 -c \
-          'import sys; sys.path.insert(0, sys.argv[1]); from hidratador.cli.action import main; main()' \
+          'import sys; sys.path.insert(0, sys.argv[1]); from hidratador.action.entry import main; main()' \
           "$ACTION_SOURCE"

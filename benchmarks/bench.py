@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from hidratador.core.rules import Verb
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from hidratador.core.command import Command
@@ -84,13 +86,13 @@ def seed_local(machine, tasks):
             }
             task = briefs.add_task(board, f"T-{n}", sentence(5), fields).id
             if n % 10 in (0, 1):
-                submit(board, task, Command("ready"))
+                submit(board, task, Command(Verb.READY))
             elif n % 10 >= 4:
                 session = sessions.start(board, task, f"worker-{n % 7}").sessions[-1].id
-                sessions.report(board, Command("checkpoint", session=session, text=sentence(20)))
-                sessions.report(board, Command("finish", session=session, evidence=sentence(9)))
+                sessions.report(board, Command(Verb.CHECKPOINT, session=session, text=sentence(20)))
+                sessions.report(board, Command(Verb.FINISH, session=session, evidence=sentence(9)))
                 if n % 10 >= 6:
-                    submit(board, task, Command("accept", text="Reviewed"))
+                    submit(board, task, Command(Verb.ACCEPT, text="Reviewed"))
             board.writes.clear()
     ledger.close()
     return [f"T-{n}" for n in range(tasks)]

@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 
 from bench import RANDOM, header, row, scratch_world
-from hidratador.cli.main import execute
+from hidratador.cli import execute
 
 WORKERS, SETTLE = 8, 0.3
 
@@ -22,7 +22,7 @@ def racer(orders, results, barrier):
         os.environ.clear()
         os.environ.update(env)
         barrier.wait()
-        result = execute(["--apply", "start", task, "--owner", str(os.getpid())]).result
+        result = execute(["--apply", "start", task, "--owner", str(os.getpid())]).keys
         results.put(result.get("kind", "won"))
 
 

@@ -44,6 +44,9 @@ CONTROLS = {
         "board_unheld", "intents a_ready_label_waits_while_any_open_issue_holds_the_board"
     ),
     "scope": guard("scope_free", "intents an_unanswered_claim_already_reserves_its_scope"),
+    "new scope": guard(
+        "new_scope_free", "lifecycle widening_a_reserved_scope_is_checked_like_a_claim"
+    ),
     "scope race": guard(
         "earlier_rivals",
         "claims the_later_claim_on_a_scope_is_withdrawn_with_no_failure",
@@ -103,7 +106,7 @@ CONTROLS = {
         "engine/confirm.py",
         "settle",
         "claims a_rival_that_github_shows_late_still_wins",
-        "board.tracker.settle_time = 0",
+        "engine.tracker.settle_time = 0",
     ),
     "late read": Control(
         "engine/confirm.py",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from hidratador.cli import action_report
+from hidratador.action import report as action_report
 from support.jobs import DEFINITION, UV, Job, about
 from support.world import any_request, keyed, stations
 

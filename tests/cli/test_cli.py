@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from hidratador.cli.main import COMMANDS
+from hidratador.cli.app import COMMANDS
 from hidratador.core.errors import ValidationError
 from hidratador.trackers.github.address import address
 from support.world import result_of

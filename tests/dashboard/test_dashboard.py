@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from hidratador.cli import preview
+from hidratador.reports import preview
 from support.serving import Dashboard
 from support.world import any_request, result_of
 

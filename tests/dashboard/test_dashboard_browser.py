@@ -1,4 +1,4 @@
-"""HIDRATADOR_BROWSER_TESTS=1 uv run --group browser pytest tests/dashboard/test_dashboard_browser.py"""
+"""HIDRATADOR_BROWSER_TESTS=1 uv run --group browser pytest tests/dashboard"""
 
 import os
 import time

@@ -7,7 +7,7 @@ import signal
 import click
 import pytest
 
-from hidratador.cli.main import COMMANDS, hidratador
+from hidratador.cli.app import COMMANDS, hidratador
 from hidratador.core.policy import Policy
 from hidratador.core.policy_file import read_policy
 from support import ROOT

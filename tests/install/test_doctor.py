@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from hidratador.cli.setup_content import WORKFLOW
 from hidratador.core.policy import POLICY_PATH
+from hidratador.core.policy import WORKFLOW_PATH as WORKFLOW
 from support.world import any_request
 
 
@@ -29,7 +29,7 @@ def complaints(machine, *options):
 
 
 def test_a_healthy_repository_passes_every_check(world, me):
-    names = "board ledger token quota account policy templates permissions labels workflow"
+    names = "board ledger token quota account policy format templates permissions labels workflow"
     for machine in (me, world.machine()):
         checks = {check["name"]: check["status"] for check in machine("doctor")["checks"]}
         assert checks == dict.fromkeys(names.split(), "ok")
@@ -37,7 +37,7 @@ def test_a_healthy_repository_passes_every_check(world, me):
 
 def test_a_new_repository_is_pointed_to_setup(world):
     found = complaints(world.machine())
-    assert found.keys() == {"labels", "workflow"}
+    assert "format = 2" in found.pop("format") and found.keys() == {"labels", "workflow"}
     assert all(text.startswith("warn") and "setup install" in text for text in found.values())
 
 
@@ -95,7 +95,7 @@ def test_a_broken_policy_and_a_broken_template_are_both_found(world, me):
 
 
 def test_a_renamed_label_is_followed_until_it_works(world, me):
-    (me.home / POLICY_PATH).write_text(policy := '[labels]\nready = "go"')
+    (me.home / POLICY_PATH).write_text(policy := 'format = 2\n[labels]\nready = "go"')
     assert "Push it" in complaints(me)["policy"]
     world.policy(policy)
     found = complaints(me)

@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from hidratador.cli import setup_content
-from hidratador.cli.setup_content import FORM, WORKFLOW
-from hidratador.cli.setup_files import RECEIPT
 from hidratador.core.policy import POLICY_PATH, Labels, Policy
+from hidratador.core.policy import WORKFLOW_PATH as WORKFLOW
 from hidratador.core.policy_file import read_policy
+from hidratador.install import content as setup_content
+from hidratador.install.content import FORM
+from hidratador.install.files import RECEIPT
 from hidratador.packets.render import Templates
 from support import ROOT
 from support.jobs import evaluate
@@ -171,18 +172,20 @@ def test_a_receipt_cannot_point_uninstall_at_other_files(me):
 
 def test_a_sole_operator_may_accept_their_own_work_and_is_told(world, me):
     me(*INSTALL)
-    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy()
+    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy(format=2)
 
     (me.home / POLICY_PATH).unlink()
     world.repo.roles = {world.admin: "admin", world.bot: "write", world.outsider: "read"}
     assert "self_accept" in " ".join(me(*INSTALL)["notes"])
-    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy(self_accept=True)
+    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy(
+        format=2, self_accept=True
+    )
 
 
 def test_the_policys_comments_show_every_default():
     text = setup_content.policy_text(Templates({}), self_accept=False)
     uncommented = re.sub(r"(?m)^# (?=\w+ = |\[labels)", "", text)
-    assert read_policy(uncommented, "") == Policy()
+    assert read_policy(uncommented, "") == Policy(format=2)
     assert all(re.search(rf"(?m)^\[?{key}\b", uncommented) for key in Policy._fields)
 
 

@@ -16,6 +16,7 @@ from hidratador.core.state import Claim, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Trust
 from support.format_fixtures import FIXTURES, load_ledger, load_threads
+from support.standing import records
 from support.world import stations
 
 every_format = pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_the_markers_of_every_format_mean_what_they_did_and_work_goes_on(world, 
     assert_as_saved(world, world.machine(), folder / "threads.json")
 
 
-NEWER = '<!-- hidratador-record:2 {"shape":"unknown"} -->\nIn a station that we do not know.'
+NEWER = '<!-- hidratador-record:3 {"shape":"unknown"} -->\nIn a station that we do not know.'
 
 
 @pytest.mark.parametrize(
@@ -90,6 +91,53 @@ def test_a_poll_names_such_a_task_leaves_it_alone_and_goes_on(world):
     assert [task["id"] for task in server("next", "--limit", 5)["tasks"]] == [str(plain)]
 
 
+def test_such_a_task_reserves_its_briefs_scope_and_fails_the_gate(world):
+    newer, rival, server = world.ready(scope="src"), world.ready(scope="src/api"), world.machine()
+    newer.comment(world.bot, NEWER)
+    pull = world.repo.open_pull(world.writer, body=f"Closes #{newer}", files=["src/a.py"])
+
+    server.refused("start", rival, "--owner", "w", kind="Conflict", words="scope reserved")
+    server.refused("gate", "--pr", pull, kind="Conflict", words="newer Hidratador")
+
+    newer.close(world.admin)
+    world.later()
+    assert server.start(rival)
+
+
+def test_what_a_later_release_added_is_carried_on_and_a_sessions_part_ends_with_it(world):
+    issue, laptop = world.ready(scope="src"), world.machine()
+    session, novel = laptop.start(issue), {"colour": "teal", "sizes": [1, 2.5, None]}
+    record = records(issue)[-1]
+    claim = record.pop("comment")
+    for part in (record, record["state"], record["state"]["session"], record["state"]["claim"]):
+        part["extra"] = novel
+    text = claim.body.partition("\n")[2]
+    claim.edit(world.bot, f"<!-- hidratador-record:2 {json.dumps(record)} -->\n{text}")
+    world.later()
+
+    laptop.checkpoint(session)
+    laptop.apply("release", session)
+    released = records(issue)[-1]
+    world.machine().start(issue)
+    again = records(issue)[-1]
+
+    assert released["state"]["session"]["extra"] == novel
+    assert again["extra"] == again["state"]["extra"] == novel
+    assert "extra" not in again["state"]["session"]
+
+
+def test_a_format_1_ledger_is_migrated_so_that_its_release_refuses_it(world):
+    load_ledger(FIXTURES / "format-1", laptop := world.local())
+    laptop("task-list")
+    with closing(sqlite3.connect(laptop.db)) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_policy_for_a_later_release_says_to_upgrade_whatever_its_keys():
+    with pytest.raises(ValidationError, match="format 3; upgrade"):
+        read_policy("novelty = 1\nformat = 3", "the policy")
+
+
 def marker(**fields):
     return f"<!-- hidratador-record:1 {json.dumps({'issue': '1', 'seq': 9} | fields)} -->"
 
@@ -98,7 +146,7 @@ SESSION = {"id": "1.1.a", "owner": "a", "account": "ada", "began": 1, "lease": 5
 WORKING = {"status": "IN_PROGRESS", "session": SESSION}
 DAMAGED = {
     "cut short": marker(state=WORKING)[:60] + "} -->",
-    "an unknown field": marker(colour="red"),
+    "an endless unknown field": marker(colour=[]).replace("[]", "[" * 200 + "]" * 200),
     "a wrong type": marker(seq="9"),
     "another issue's": marker(issue="2", state=WORKING),
     "no such station": marker(state={"status": "LIMBO"}),

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from hidratador.cli.context import Context
+from hidratador.cli import Invocation
 from hidratador.operations import watch as engine
 from support.world import any_request, result_of, stations
 
@@ -177,7 +177,7 @@ def test_the_terminal_view_shows_who_works_and_what_needs_a_person(world, capsys
     me = world.machine()
     me.start(world.ready(title="Export \x1b[2J[bold]invoices"), owner="worker-1")
     me.finish(world.ready(title="Paginate"))
-    monkeypatch.setattr(Context, "on_terminal", True)
+    monkeypatch.setattr(Invocation, "on_terminal", True)
 
     watched(me)
 

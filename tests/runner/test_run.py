@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from hidratador.runner import lease, options, pool
+from hidratador.runner import lease, pool, progress
 from support.record import STREAMS
 from support.shell import DONE, cloned_for, eventually, git, gone, written
 from support.world import posts_comment, result_of, said, stations
@@ -14,7 +14,7 @@ from support.world import posts_comment, result_of, said, stations
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(lease, "SHORTEST_LOOK", 0.02)
-    monkeypatch.setattr(options, "OUTAGE_PAUSES", (0.01,) * 5)
+    monkeypatch.setattr(progress, "OUTAGE_PAUSES", (0.01,) * 5)
     monkeypatch.setattr(pool, "PAUSES", (0.01, 0.01))
 
 
@@ -321,7 +321,7 @@ def test_a_script_is_found_from_the_users_folder_though_it_is_not_committed(worl
         ("T-1 --agent claude --sandbox", "--network"),
         ("T-1 --network -- true", "go with --sandbox"),
         ("T-1 --sandbox --image=-v -- true", "not an image"),
-        ("T-1 --timeout nan -- true", "not a number"),
+        ("T-1 --timeout nan -- true", "a number of seconds"),
         ("T-1 --routes none.toml -- true", "No such file"),
         ("T-1 -- no-such-agent", "no such program"),
     ],

@@ -8,8 +8,8 @@ import pytest
 
 from hidratador.core.errors import ValidationError
 from hidratador.runner import process
-from hidratador.runner.model_list import list_models, serves
-from hidratador.runner.routes import Route, read_routes
+from hidratador.runner.routes import Route, list_models, serves
+from hidratador.runner.routes_file import read_routes
 from support.model import model_endpoint
 from support.record import STREAMS
 from support.shell import DONE, RESULT, attempt, eventually, gone, isolate, stand_in, written
@@ -33,7 +33,7 @@ def listing(*names, **more):
 
 
 @pytest.mark.parametrize(
-    ("script", "verdict"),
+    ("script", "ending"),
     [
         (f"grep -q healthz && {DONE}; exit 1", "done"),
         (f"printf '\\357\\273\\277%s\\r\\n' '{RESULT}' >$HIDRATADOR_RESULT", "done"),
@@ -48,19 +48,19 @@ def listing(*names, **more):
         (f"echo '{RESULT}' >other; ln -s $PWD/other $HIDRATADOR_RESULT", "empty_output"),
     ],
 )
-def test_a_command_is_judged_by_its_result_file(script, verdict):
-    assert attempt(script)[0].verdict == verdict
+def test_a_command_is_judged_by_its_result_file(script, ending):
+    assert attempt(script)[0].ending == ending
 
 
 def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "GRACE", 0.1)
     outcome, _ = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
-    assert (outcome.verdict, outcome.launches[0].end.signal) == ("timeout", "SIGKILL")
+    assert (outcome.ending, outcome.launches[0].end.signal) == ("timeout", "SIGKILL")
     eventually(lambda: gone(written(tmp_path / "pid")))
 
 
 def test_what_a_finished_agent_left_running_is_stopped(tmp_path):
-    assert attempt(f"sleep 60 & echo $! >pid; {DONE}")[0].verdict == "done"
+    assert attempt(f"sleep 60 & echo $! >pid; {DONE}")[0].ending == "done"
     eventually(lambda: gone(written(tmp_path / "pid")))
 
 
@@ -79,18 +79,18 @@ def test_the_agent_dies_with_a_runner_that_is_killed(tmp_path):
 def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
     stand_in(tmp_path, "claude", f"head -n -1 {STREAMS}/claude-looper.jsonl; sleep 60")
     outcome, tokens = attempt("", agent="claude", budget=400)
-    assert outcome.verdict == "budget" and 400 <= tokens <= 450
+    assert outcome.ending == "budget" and 400 <= tokens <= 450
 
 
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
     stand_in(tmp_path, "claude", f"cat {STREAMS}/claude-worker.jsonl; sleep 60")
-    assert attempt("", agent="claude", timeout=0.6)[0].verdict == "done"
+    assert attempt("", agent="claude", timeout=0.6)[0].ending == "done"
 
 
 def test_an_error_that_stopping_provokes_does_not_hide_why_it_was_stopped(tmp_path):
     (tmp_path / "last").write_text('{"type":"result","subtype":"error_during_execution"}')
     stand_in(tmp_path, "claude", "trap 'cat last; exit' TERM; sleep 60 & wait")
-    assert attempt("", agent="claude", timeout=0.2)[0].verdict == "timeout"
+    assert attempt("", agent="claude", timeout=0.2)[0].ending == "timeout"
 
 
 def test_no_github_credential_reaches_the_agent_under_any_name(tmp_path, monkeypatch):
@@ -134,20 +134,20 @@ def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint):
         *(Route(f"{endpoint.url}/y", model) for model in ("down", "worker", "busy")),
     )
     outcome, tokens = attempt("", agent="claude", routes=routes)
-    assert [launch.verdict for launch in outcome.launches] == [
+    assert [launch.ending for launch in outcome.launches] == [
         *("rate_limited", "misconfigured", "refusal", "misconfigured", "unavailable", "done")
     ]
-    assert (outcome.verdict, tokens) == ("done", 750)
-    assert attempt("", agent="claude", routes=routes, budget=400)[0].verdict == "budget"
+    assert (outcome.ending, tokens) == ("done", 750)
+    assert attempt("", agent="claude", routes=routes, budget=400)[0].ending == "budget"
 
 
 @pytest.mark.parametrize(
-    ("models", "verdict"),
+    ("models", "ending"),
     [(("75", "69"), "unavailable"), (("0", "75"), "empty_output"), (("1", "0"), "crashed")],
 )
-def test_an_attempt_is_passing_trouble_only_if_every_route_was(models, verdict):
+def test_an_attempt_is_passing_trouble_only_if_every_route_was(models, ending):
     routes = tuple(Route(None, model) for model in models)
-    assert attempt("exit $HIDRATADOR_MODEL", routes=routes)[0].verdict == verdict
+    assert attempt("exit $HIDRATADOR_MODEL", routes=routes)[0].ending == ending
 
 
 def test_a_model_list_is_read_to_its_last_page_and_knows_aliases(endpoint):
@@ -174,7 +174,7 @@ def test_a_routes_file_saved_on_windows_reads_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"modles": ["a"]}, "did you mean 'models'"),
+        ({"modles": ["a"]}, "did you mean models"),
         ({"models": []}, "list of model names"),
         ({"models": ["--flag"]}, "list of model names"),
         ({"endpoint": "file:///etc"}, "http(s) endpoint"),

@@ -42,7 +42,7 @@ def test_work_starts_from_the_fresh_default_branch_and_leaves_the_checkout_alone
     clean = f'[ -z "$(git status -s)" ] && [ $(git branch --show-current) = {BRANCH} ]'
     script = f"{clean} && touch health.py && mkdir -p a/b && chmod 500 a && {DONE}"
 
-    assert attempt(script, opened(checkout, HOME))[0].verdict == "done"
+    assert attempt(script, opened(checkout, HOME))[0].ending == "done"
 
     assert files(remote) == ["README.md", "health.py", "new.py"]
     assert git(checkout, "status", "--porcelain") == "M README.md"
@@ -96,7 +96,7 @@ def test_nothing_planted_in_the_worktree_runs_or_reaches_the_checkout(repos, tmp
         git commit -am 'Move the submodule'; git init empty
         (cd lib; plant; touch -d yesterday a); plant; {DONE}"""
 
-    assert attempt(script, opened(checkout, HOME))[0].verdict == "done"
+    assert attempt(script, opened(checkout, HOME))[0].ending == "done"
 
     assert ".gitattributes" in files(remote) and not (tmp_path / "ran").exists()
     assert (checkout / ".git/config").read_text() == before
@@ -117,7 +117,7 @@ def test_parallel_jobs_share_one_checkout(repos):
             pool.submit(attempt, f"touch {n}; {DONE}", opened(checkout, HOME), task=n)
             for n in "1234"
         ]
-    assert [job.result()[0].verdict for job in jobs] == ["done"] * 4
+    assert [job.result()[0].ending for job in jobs] == ["done"] * 4
     assert all(files(remote, f"hidratador/{n}") == [n, "README.md"] for n in "1234")
 
 
@@ -127,7 +127,7 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
     hook.write_text("#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)
     outcome, _ = attempt(f"touch health.py; {DONE}", opened(checkout, HOME))
-    assert outcome.verdict == "push_failed" and "declined" in outcome.detail
+    assert outcome.ending == "push_failed" and "declined" in outcome.detail
     hook.unlink()
     assert attempt(DONE, opened(checkout, HOME))[0].branch == BRANCH
     assert "health.py" in files(remote)
@@ -135,11 +135,11 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
 
 def test_a_push_waits_out_a_short_outage(repos, tmp_path, monkeypatch):
     checkout, remote = repos
-    monkeypatch.setattr("hidratador.runner.options.OUTAGE_PAUSES", (0.01,) * 3)
+    monkeypatch.setattr("hidratador.runner.progress.OUTAGE_PAUSES", (0.01,) * 3)
     down = f"echo >>{tmp_path}/tries; [ $(wc -l <{tmp_path}/tries) -le 3 ]"
     flaky = f"{down} && echo Connection reset >&2 && exit 1; git receive-pack"
     git(checkout, "config", "remote.origin.receivepack", flaky)
-    assert attempt(f"touch health.py; {DONE}", opened(checkout, HOME))[0].verdict == "done"
+    assert attempt(f"touch health.py; {DONE}", opened(checkout, HOME))[0].ending == "done"
     assert "health.py" in files(remote)
 
 
@@ -147,9 +147,9 @@ def test_files_that_cannot_be_committed_are_not_deleted(repos):
     checkout, _ = repos
     script = f"touch health.py; git -C {checkout} switch -c {BRANCH}; {DONE}"
     outcome, _ = attempt(script, opened(checkout))
-    assert outcome.verdict == "commit_failed"
+    assert outcome.ending == "commit_failed"
     assert Path(outcome.detail.split()[-1], "health.py").exists()
-    assert attempt(DONE, opened(checkout))[0].verdict == "checkout_failed"
+    assert attempt(DONE, opened(checkout))[0].ending == "checkout_failed"
 
 
 def test_a_local_board_starts_from_unpushed_merges_and_pushes_nothing(repos):

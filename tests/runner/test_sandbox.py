@@ -91,7 +91,7 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
 
     outcome, _ = attempt(script, opened(checkout), container=Container("img"))
 
-    assert outcome.verdict == "done"
+    assert outcome.ending == "done"
     assert git(checkout, "diff", "--name-only", "main...hidratador/T-1") == "env"
     seen, calls = git(checkout, "show", "hidratador/T-1:env"), (tmp_path / "calls").read_text()
     assert "model-key" in seen and "PRIVATE" not in seen and "model-key" not in calls
@@ -101,4 +101,4 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
 
 def test_a_container_that_never_started_is_not_the_agents_fault(tmp_path):
     stand_in(tmp_path, "docker", "exit 125")
-    assert attempt(DONE, container=Container("img"))[0].verdict == "launch_failed"
+    assert attempt(DONE, container=Container("img"))[0].ending == "launch_failed"

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hidratador.runner.agents import AGENTS
+from hidratador.core.spend import Spend
+from hidratador.runner.agents import agents
 from hidratador.runner.agents.base import MAX_EVENT, Setup, Usage
 from hidratador.runner.diagnostics import diagnose
 from hidratador.runner.launch import Launch
@@ -32,14 +33,14 @@ def lines(*events):
 
 
 def replay(name, data, piece=65536, code=0, home=NOWHERE):
-    agent = AGENTS[name](Setup((), {"CODEX_HOME": str(home)}, home))
+    agent = agents()[name](Setup((), {"CODEX_HOME": str(home)}, home))
     for start in range(0, len(data), piece):
         agent.feed(data[start : start + piece])
     return agent, agent.judge(Exit(code))
 
 
 @pytest.mark.parametrize(
-    ("name", "verdict", "tokens"),
+    ("name", "ending", "tokens"),
     [
         ("claude-worker", "done", 300),
         ("claude-talker", "refusal", 300),
@@ -60,18 +61,18 @@ def replay(name, data, piece=65536, code=0, home=NOWHERE):
         ("codex-missing", "misconfigured", None),
     ],
 )
-def test_a_recorded_stream_gets_its_verdict_however_it_is_cut(name, verdict, tokens):
+def test_a_recorded_stream_gets_its_verdict_however_it_is_cut(name, ending, tokens):
     whole = recorded(name)
     saved_on_windows = b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n")
     for data, piece in [(whole, 65536), (whole.rstrip(), 7), (saved_on_windows, 999)]:
         agent, judged = replay(name.split("-")[0], data, piece)
-        assert (judged, agent.tokens) == (verdict, tokens)
+        assert (judged, agent.spend.tokens) == (ending, tokens)
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_result_counts_whatever_the_exit_code_and_cache_reads_are_free(name):
-    agent, verdict = replay(name, b"warning: old\n" + recorded(f"{name}-worker"), code=1)
-    assert (verdict, agent.report) == ("done", (REPORT["summary"], REPORT["evidence"]))
+    agent, ending = replay(name, b"warning: old\n" + recorded(f"{name}-worker"), code=1)
+    assert (ending, agent.report) == ("done", (REPORT["summary"], REPORT["evidence"]))
     assert agent.usage == Usage(input=200, cache_write=40, cache_read=2000, output=60)
 
 
@@ -83,7 +84,7 @@ def test_a_stream_that_stops_early_is_no_success(name):
         assert replay(name, whole[:end])[1] == "truncated_stream"
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", agents())
 def test_silence_prose_and_a_crash_each_have_their_name(name):
     assert replay(name, b" \n")[1] == "empty_output"
     assert replay(name, b"I cannot help.\n")[1] == "refusal"
@@ -92,7 +93,7 @@ def test_silence_prose_and_a_crash_each_have_their_name(name):
 
 def test_claude_is_metered_before_its_final_event_and_repeats_count_once():
     *early, _ = recorded("claude-worker").splitlines(keepends=True)
-    assert replay("claude", b"".join(early * 2))[0].tokens == 300
+    assert replay("claude", b"".join(early * 2))[0].spend.tokens == 300
 
 
 def test_interleaved_subagents_and_side_calls_are_counted():
@@ -101,10 +102,10 @@ def test_interleaved_subagents_and_side_calls_are_counted():
         return {"type": "assistant", "message": {"id": message, "usage": usage}}
 
     stream = lines(said("a", 1), said("b", 2), said("a", 5), said("b", 2))
-    assert replay("claude", stream)[0].tokens == 27
+    assert replay("claude", stream)[0].spend.tokens == 27
     models = {"large": {"inputTokens": 20, "outputTokens": 7}, "small": {"inputTokens": 100}}
     result = {"type": "result", "usage": {"input_tokens": 10}, "modelUsage": models}
-    assert replay("claude", stream + lines(result))[0].tokens == 127
+    assert replay("claude", stream + lines(result))[0].spend.tokens == 127
 
 
 def test_codex_is_metered_live_from_its_own_log(tmp_path):
@@ -118,7 +119,7 @@ def test_codex_is_metered_live_from_its_own_log(tmp_path):
         with log.open("ab") as file:
             file.write(lines({"payload": {"info": {"total_token_usage": total}}}))
         agent.poll()
-        assert agent.tokens == 10 * calls
+        assert agent.spend.tokens == 10 * calls
 
 
 def test_codex_waiting_for_ever_on_a_dead_endpoint_is_unavailable():
@@ -133,12 +134,12 @@ def test_codex_waiting_for_ever_on_a_dead_endpoint_is_unavailable():
 def test_json_inside_codex_prose_is_in_the_wrong_place():
     item = {"type": "agent_message", "text": f"Here:\n```json\n{json.dumps(REPORT)}\n```"}
     stream = lines({"type": "item.completed", "item": item}, {"type": "turn.completed"})
-    agent, verdict = replay("codex", stream)
-    assert (verdict, agent.result_place, agent.tokens) == ("misplaced_result", "text", None)
+    agent, ending = replay("codex", stream)
+    assert (ending, agent.result_place, agent.spend.tokens) == ("misplaced_result", "text", None)
 
 
 @pytest.mark.parametrize(
-    ("change", "verdict"),
+    ("change", "ending"),
     [
         ({"outcome": " Done", "tokens": "42"}, "done"),
         ({"evidence": ["ruff passes", "3 tests pass"]}, "done"),
@@ -149,15 +150,15 @@ def test_json_inside_codex_prose_is_in_the_wrong_place():
         *(({"tokens": n}, "invalid_result") for n in (-1, 1.5, True, "many", float("nan"), 1e99)),
     ],
 )
-def test_the_form_of_a_result(change, verdict):
-    assert judge_report(REPORT | change)[0] == verdict
+def test_the_form_of_a_result(change, ending):
+    assert judge_report(REPORT | change)[0] == ending
 
 
 def test_half_a_surrogate_pair_in_a_result_can_be_stored():
     assert judge_report(REPORT | {"summary": "a\ud83d"})[1].summary == "a?"
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", agents())
 def test_an_endless_line_takes_no_more_memory_than_one_event(name):
     agent, chunk = replay(name, b"")[0], b"{" * 65536
     tracemalloc.start()
@@ -194,13 +195,13 @@ ODD = st.sampled_from(
 def test_no_mangled_stream_crashes_a_reader_or_reaches_the_diagnostics(name, data):
     events = [mutated(json.loads(line), data.draw, ODD) for line in recorded(name).splitlines()]
     kind = name.split("-")[0]
-    agent, verdict = replay(kind, lines(*events))
-    facts = diagnose(verdict, [Launch(Route(), verdict, agent)], Options(kind, (), {}), None, 1)
-    assert verdict in VERDICTS and "CANARY" not in json.dumps(facts, allow_nan=False)
+    agent, ending = replay(kind, lines(*events))
+    facts = diagnose(ending, [Launch(Route(), ending, agent)], Options(kind, (), {}), Spend(), 1)
+    assert ending in VERDICTS and "CANARY" not in json.dumps(facts, allow_nan=False)
 
 
 def test_an_agent_cannot_write_in_the_diagnostics_through_an_events_name():
     event = {"type": "result", "subtype": "CANARY", "stop_reason": "CANARY", "num_turns": "CANARY"}
-    agent, verdict = replay("claude", lines(event))
-    assert (verdict, agent.final_subtype, agent.stop_reason) == ("agent_error", "other", "other")
+    agent, ending = replay("claude", lines(event))
+    assert (ending, agent.final_subtype, agent.stop_reason) == ("agent_error", "other", "other")
     assert agent.turns is None

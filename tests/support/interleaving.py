@@ -8,9 +8,7 @@ from functools import partial
 from queue import SimpleQueue
 from unittest.mock import patch
 
-from hidratador.cli.context import Context
-from hidratador.cli.main import execute
-from hidratador.cli.output import plain
+from hidratador.cli import execute
 from hidratador.trackers.github.client import Client
 from support.world import Crash
 
@@ -62,7 +60,7 @@ class Running(threading.Thread):
     def run(self):
         try:
             self._await_order()
-            self._ending.set_result(plain(execute(self.arguments, Context()).result))
+            self._ending.set_result(execute(self.arguments).to_json())
         except Crash:
             self._ending.set_result(None)
         except Exception as error:

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import yaml
 
-from hidratador.cli import action
+from hidratador.action import entry as action
 from support import ROOT
 from support.world import REPO
 

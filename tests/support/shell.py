@@ -5,10 +5,12 @@ import subprocess
 import time
 from pathlib import Path
 
+from hidratador.core.spend import Spend
 from hidratador.runner.confine.environment import without_github
 from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.options import Options, Progress
-from hidratador.runner.work import Job, work
+from hidratador.runner.options import Options
+from hidratador.runner.progress import Progress
+from hidratador.runner.stages import Job, Stages
 
 RESULT = '{"outcome":"done","summary":"Added it","evidence":"tests pass","tokens":42}'
 DONE = f"""echo '{RESULT}' >"$HIDRATADOR_RESULT\""""
@@ -67,10 +69,10 @@ def attempt(script, checkout=None, task="T-1", budget=1000, **options):
     agent = options.pop("agent", "command")
     arguments = ("sh", "-c", script) if agent == "command" else ()
     progress = Progress(task, "Add a health check")
-    progress.budget = budget
+    progress.budget = Spend(budget)
     job = Job("Add GET /healthz", "main", "Done", "Unfinished")
     chosen = Options(agent, arguments, without_github(os.environ), **options)
-    return work(job, chosen, progress, checkout), progress.tokens
+    return Stages(job, chosen, progress).run(checkout), progress.spend.tokens
 
 
 def eventually(condition):

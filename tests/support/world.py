@@ -19,9 +19,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from hidratador.cli.context import Context
-from hidratador.cli.main import execute
-from hidratador.cli.output import plain
+from hidratador import open_board
+from hidratador.cli import Invocation, execute
 from hidratador.core.policy import POLICY_PATH
 from hidratador.trackers import local
 from hidratador.trackers.github import client, reader
@@ -98,11 +97,21 @@ class Machine:
 
     def call(self, *arguments, cwd=None):
         """The command's JSON, plus its `exit` status and the `notices` for standard error."""
-        context = Context()
+        context = Invocation()
         with patch.dict(os.environ, self.env, clear=True), chdir(cwd or self.home):
             outcome = execute([str(argument) for argument in arguments], context)
         self.world.github.raise_errors()
-        return plain(outcome.result) | {"exit": outcome.code, "notices": context.notices}
+        return outcome.to_json() | {"exit": outcome.code, "notices": context.notices}
+
+    @contextmanager
+    def board(self, *arguments, **options):
+        """The library, as a program on this machine has it."""
+        with (
+            patch.dict(os.environ, self.env, clear=True),
+            open_board(*arguments, **options) as board,
+        ):
+            yield board
+        self.world.github.raise_errors()
 
     def __call__(self, *arguments, **options):
         result = self.call(*arguments, **options)

@@ -1,16 +1,55 @@
 """What every command shares: the global flags, and how it is declared."""
 
-from collections.abc import Callable, Sequence
+import os
+import sys
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import click
 
-from hidratador.cli.context import Context
-from hidratador.core.errors import ValidationError
+from hidratador.api.backend import LOCAL_BOARD, Backend, BoardSettings
+from hidratador.api.board import Board
+from hidratador.api.results import Result
+from hidratador.core.codec import JSON
 
-Result = dict[str, Any]
-MAX_FILE_BYTES = 1_000_000
+DRY_RUN = "Dry run: nothing was written. Add --apply to write."
+_ESTIMATED = "This token may not ask for permissions; author_association stood in for them."
+
+
+class Invocation:
+    """One command line: its global flags, and how its result is to be shown."""
+
+    def __init__(self, repo: str = "", db: str = "", apply: bool = False, lease: int = 0) -> None:
+        self.repo, self.db, self.apply, self.lease = repo, db, apply, lease
+        self.local = self.offline = self.json = self.compact = self.verbose = False
+        self.command: str | None = None
+        self.raw: str | None = None  # text to print in place of the result
+        self.show: Callable[[JSON], None] | None = None  # the command's own terminal view
+        self.notices: list[str] = []
+        self._spinner: Any = None
+
+    @property
+    def on_terminal(self) -> bool:
+        return os.isatty(1) and not (self.json or self.compact)
+
+    def progress(self, text: str) -> None:
+        if self.on_terminal and os.isatty(2) and not self.verbose:
+            if self._spinner is None:
+                from rich.console import Console
+
+                self._spinner = Console(stderr=True).status(text)
+                self._spinner.start()
+            self._spinner.update(text)
+
+    def end_progress(self) -> None:
+        if self._spinner:
+            self._spinner.stop()
+
+
+def current() -> Invocation:
+    invocation: Invocation = click.get_current_context().obj
+    return invocation
 
 
 def global_options(hidden: bool = False) -> list[click.Parameter]:
@@ -20,39 +59,46 @@ def global_options(hidden: bool = False) -> list[click.Parameter]:
         if value not in (None, False) and option.name:
             setattr(ctx.obj, option.name, value)
 
-    def option(flag: str, text: str, variable: str = "", **kind: Any) -> click.Option:
+    def option(flags: str, text: str, variable: str = "", **kind: Any) -> click.Option:
         envvar = f"HIDRATADOR_{variable}" if variable and not hidden else None
         shared = {"callback": keep, "expose_value": False, "hidden": hidden, "show_envvar": True}
-        return click.Option([flag], help=text, envvar=envvar, **shared, **kind)  # type: ignore[arg-type]
+        return click.Option(flags.split(), help=text, envvar=envvar, **shared, **kind)  # type: ignore[arg-type]
 
+    switch = {"is_flag": True, "type": bool}
     return [
         option("--repo", "The GitHub repository to work on.", "REPO", metavar="OWNER/NAME"),
         option("--local", "Work on the local board, which needs no GitHub.", is_flag=True),
-        option(
-            "--apply",
-            "Write to GitHub; the default is a dry run.",
-            "APPLY",
-            is_flag=True,
-            type=bool,
-        ),
+        option("--apply", "Write to GitHub; the default is a dry run.", "APPLY", **switch),
         option("--offline", "Answer from the mirror without syncing.", is_flag=True),
         option("--db", "The ledger file.", "DB", metavar="FILE"),
         option("--json", "Print JSON on a terminal too.", is_flag=True),
         option("--compact", "Print JSON on one line.", is_flag=True),
+        option("-v --verbose", "Log requests and decisions to standard error.", "DEBUG", **switch),
     ]
 
 
 def command(
-    name: str, writes: bool = False, **settings: Any
-) -> Callable[[Callable[..., Result]], click.Command]:
-    """Declares a command: a function from the Context and its parameters to its JSON keys."""
+    name: str, from_origin: bool = False, dry_run: str = DRY_RUN, **settings: Any
+) -> Callable[[Callable[..., Result | JSON]], click.Command]:
+    """Declares a command: a function from the board and its parameters to its result.
 
-    def declare(function: Callable[..., Result]) -> click.Command:
+    `dry_run` is what to say when it was one.
+    """
+
+    def declare(function: Callable[..., Result | JSON]) -> click.Command:
         @wraps(function)
-        def run(**parameters: object) -> Result:
-            context: Context = click.get_current_context().obj
-            context.can_write = writes
-            return function(context, **parameters)
+        def run(**parameters: object) -> JSON:
+            given = current()
+            if given.verbose:
+                log_to_stderr()
+            flags = (given.repo, given.local, given.db, given.apply, given.offline)
+            backend = Backend(BoardSettings(*flags, from_origin, given.lease), given.progress)
+            with Board(backend) as board:
+                result = function(board, **parameters)
+            keys = vars(result) if isinstance(result, Result) else result
+            given.notices += [_ESTIMATED] * ("permissions_estimated" in keys)
+            given.notices += [dry_run] * bool(dry_run and keys.get("applied") is False)
+            return {"ok": True, "command": name, "board": LOCAL_BOARD} | keys
 
         made: click.Command = click.command(
             name, epilog="`hidratador --help` lists the global flags.", **settings
@@ -63,39 +109,39 @@ def command(
     return declare
 
 
-class Word(click.Choice[str]):
-    """One of some words, in any letter case and with any separator."""
+def view(module: str, function: str = "show") -> Callable[[JSON], None]:
+    """A terminal view that is loaded only if it is used."""
 
-    def __init__(self, words: Sequence[str], **synonyms: str) -> None:
-        super().__init__(words)
-        self._spellings = {word.lower(): word for word in words} | synonyms
+    def show(result: JSON) -> None:
+        from importlib import import_module
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        spelling = "_".join(value.lower().replace("-", " ").split())
-        return super().convert(self._spellings.get(spelling, value), param, ctx)
+        getattr(import_module(f"hidratador.cli.views.{module}"), function)(result)
 
-
-def not_blank(ctx: click.Context, parameter: click.Parameter, value: str) -> str:
-    if not value.strip():
-        raise click.BadParameter("it is empty.")
-    return value
+    return show
 
 
-def text_or_file(text: str | None, path: str | None, flags: str) -> str:
-    """The text of one of two options, such as "--body or --body-file". "-" is standard input."""
-    if (text is None) == (path is None):
-        raise click.UsageError(f"Give one of {flags}.")
-    if path is None:
-        return text or ""
-    try:
-        with click.open_file(path, encoding="utf-8-sig") as file:
-            content: str = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise ValidationError(f"cannot read {path}: {error.strerror}", "Check the path.") from None
-    except UnicodeError:
-        content = "\0"
-    if "\0" in content:
-        raise ValidationError(f"{path} is binary, or not UTF-8 text", "Save it as UTF-8 text.")
-    if len(content) > MAX_FILE_BYTES:
-        raise ValidationError(f"{path} is too large to post", "Shorten it, or link to it.")
-    return content
+def log_to_stderr() -> None:
+    """Only our own loggers: PyGithub's would show whole replies, and the tokens in them."""
+    import logging
+
+    from hidratador.text.redact import redact
+
+    class Plain(logging.Formatter):
+        def formatMessage(self, record: logging.LogRecord) -> str:
+            return printable(super().formatMessage(record))
+
+        def format(self, record: logging.LogRecord) -> str:
+            return redact(super().format(record))
+
+    class Stderr(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            print(self.format(record), file=sys.stderr)  # which a live view redirects
+
+    logger, handler = logging.getLogger("hidratador"), Stderr()
+    handler.setFormatter(Plain("%(asctime)s.%(msecs)03d %(module)s: %(message)s", "%H:%M:%S"))
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.DEBUG)
+
+
+def printable(line: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in line)

@@ -1,7 +1,12 @@
-"""Named tuples to and from JSON. Defaults are left out, which keeps markers and rows small."""
+"""Named tuples to and from JSON. Defaults are left out, which keeps markers and rows small.
+
+A tuple with the field `extra` keeps there, as JSON text, the members that it does not know, and
+writes them out again. That is how a record carries on what a later release put into it.
+"""
 
 import json
 from collections.abc import Callable
+from enum import EnumType
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, get_args
@@ -9,6 +14,7 @@ from typing import Any, TypeVar, get_args
 JSON = dict[str, Any]  # a JSON object
 T = TypeVar("T")
 _LARGEST = 2**55  # past any id or count, and within what SQLite and the calendar take
+_DEEPEST = 50  # of an unknown member, so that it can always be written again
 
 
 def encode(value: object) -> str:
@@ -16,7 +22,7 @@ def encode(value: object) -> str:
 
 
 def decode(kind: type[T], text: str) -> T:
-    """Raises ValueError unless the text has exactly the shape of `kind`."""
+    """Raises ValueError unless the text has the shape of `kind`."""
     try:
         value: T = _reviver(kind)(json.loads(text))  # type: ignore[arg-type]
     except (TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -30,18 +36,21 @@ def _plain(value: Any) -> Any:
     if not hasattr(value, "_fields"):
         return [_plain(item) for item in value]
     defaults = value._field_defaults  # type: ignore[attr-defined]
-    return {
+    members = {
         name: _plain(item)
         for name, item in zip(value._fields, value, strict=True)
         if name not in defaults or defaults[name] != item
     }
+    extra = members.pop("extra", None)
+    return members | json.loads(extra) if extra else members
 
 
 @cache
 def _reviver(kind: Any) -> Callable[[Any], Any]:
     if hasattr(kind, "_fields"):
-        fields = {name: _reviver(field) for name, field in kind.__annotations__.items()}
-        return lambda data: kind(**{name: fields[name](item) for name, item in data.items()})
+        return _tuple_reviver(kind)
+    if isinstance(kind, EnumType):
+        return kind
     if isinstance(kind, UnionType):
         present = _reviver(get_args(kind)[0])
         return lambda data: None if data is None else present(data)
@@ -55,3 +64,26 @@ def _reviver(kind: Any) -> Callable[[Any], Any]:
         return data
 
     return exactly
+
+
+def _tuple_reviver(kind: Any) -> Callable[[Any], Any]:
+    fields = {name: _reviver(field) for name, field in kind.__annotations__.items()}
+    lenient = fields.pop("extra", None)
+
+    def revive(data: JSON) -> Any:
+        if not lenient or data.keys() <= fields.keys():
+            return kind(**{name: fields[name](item) for name, item in data.items()})
+        unknown = {name: item for name, item in data.items() if name not in fields}
+        _check_depth(unknown, _DEEPEST)
+        known = {name: item for name, item in data.items() if name in fields}
+        return revive(known)._replace(extra=json.dumps(unknown))
+
+    return revive
+
+
+def _check_depth(data: object, left: int) -> None:
+    if isinstance(data, dict | list):
+        if not left:
+            raise RecursionError
+        for item in data.values() if isinstance(data, dict) else data:
+            _check_depth(item, left - 1)

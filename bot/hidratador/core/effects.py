@@ -2,7 +2,7 @@
 
 import re
 
-from hidratador.core.command import Command
+from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.facts import Facts
 from hidratador.core.state import INBOX, Approval, Budget, Claim, Failure, Session, State
@@ -21,23 +21,23 @@ def unapprove(task: Task, command: Command, facts: Facts) -> State:
     return task.state._replace(approval=None)
 
 
-def begin(task: Task, command: Command, facts: Facts) -> State:
+def start(task: Task, command: Command, facts: Facts) -> State:
     state = approve(task, command, facts) if task.status == INBOX else task.state
     attempt = state.attempt + 1
     session = Session(
         id=f"{task.id}.{attempt}.{command.nonce or command.intent}",
         owner=command.owner or command.actor,
-        account=command.owner if command.via == "assignment" else command.actor,
+        account=command.owner if command.via == Via.ASSIGNMENT else command.actor,
         began=command.at,
         origin=task.status,
-        lease=(command.lease or facts.policy.lease) if command.via == "cli" else 0,
+        lease=(command.lease or facts.policy.lease) if command.via == Via.CALL else 0,
         key=command.key,
     )
     claim = Claim(task.brief.scope)
     return state._replace(attempt=attempt, spent=task.tokens_used, session=session, claim=claim)
 
 
-def beat(task: Task, command: Command, facts: Facts) -> State:
+def checkpoint(task: Task, command: Command, facts: Facts) -> State:
     assert task.active is not None
     session = _metered(task.active, command)._replace(beats=task.active.beats + 1)
     if command.evidence:
@@ -47,11 +47,11 @@ def beat(task: Task, command: Command, facts: Facts) -> State:
     return task.state._replace(session=session)
 
 
-def hand_in(task: Task, command: Command, facts: Facts) -> State:
+def finish(task: Task, command: Command, facts: Facts) -> State:
     return _ended(task, command, "finished")._replace(pull=command.pull)
 
 
-def let_go(task: Task, command: Command, facts: Facts) -> State:
+def release(task: Task, command: Command, facts: Facts) -> State:
     return _ended(task, command, "released")
 
 
@@ -73,7 +73,7 @@ def fail(task: Task, command: Command, facts: Facts) -> State:
 
 
 def retry(task: Task, command: Command, facts: Facts) -> State:
-    return task.state._replace(auto_retried=task.state.auto_retried or command.via == "rule")
+    return task.state._replace(auto_retried=task.state.auto_retried or command.via == Via.RULE)
 
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
@@ -110,4 +110,4 @@ def _ended(task: Task, command: Command, status: str) -> State:
 
 
 def _metered(session: Session, command: Command) -> Session:
-    return session._replace(tokens=max(session.tokens, command.tokens or 0))
+    return session._replace(tokens=max(session.tokens, command.spend.tokens or 0))

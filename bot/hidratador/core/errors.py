@@ -49,6 +49,14 @@ class AdapterError(Refusal):
     exit_code = 3
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with what had been done by then. It is no Refusal, so no handler swallows it."""
+
+    def __init__(self, **details: object) -> None:
+        super().__init__()
+        self.details = details
+
+
 def nearest(word: str, choices: "list[str] | tuple[str, ...]", cutoff: float = 0.0) -> str:
     """The choice most like a mistyped word, or "" if none is as near as `cutoff`."""
     from difflib import get_close_matches

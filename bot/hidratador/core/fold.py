@@ -7,9 +7,10 @@ from itertools import pairwise
 from hidratador.core.digest import digest
 from hidratador.core.intents import intents
 from hidratador.core.policy import Policy
-from hidratador.core.records import SESSION_VERBS, History, Posted, history, read_notes
+from hidratador.core.records import History, Posted, history, read_notes
+from hidratador.core.rules import FAILING, RENEWING
 from hidratador.core.state import Record, Session
-from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task
+from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
 from hidratador.core.thread import Thread
 from hidratador.core.trust import Trust
 
@@ -50,6 +51,9 @@ def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
         open_pulls=thread.open_pulls,
     )
     task = _with_records(_with_text(task, thread, trust, repo), thread, records)
+    if records.newer_format and not thread.closed:  # we cannot tell what it claims, so all of it
+        guessed = (Reservation(task.id, key, records.newer_since) for key in task.brief.scope)
+        task = task._replace(reservations=(*task.reservations, *guessed))
     task = _with_lapse(task, records, trust)
     return _with_intents(task, thread, records, policy, trust)
 
@@ -57,7 +61,7 @@ def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
 def session_comment(records: list[Posted], session: str) -> Posted | None:
     for posted in reversed(records):
         own = posted.record.state.session
-        if own and own.id == session and posted.record.verb in SESSION_VERBS:
+        if own and own.id == session and posted.record.verb in RENEWING:
             return posted
     return None
 
@@ -129,12 +133,12 @@ def _sessions(records: list[Posted]) -> dict[str, Session]:
 def _failures(records: list[Posted]) -> Iterator[PastFailure]:
     for index, (record, comment) in enumerate(records):
         failure = record.state.failure
-        if failure and record.verb in ("fail", "reject"):
+        if failure and record.verb in FAILING:
             notes = read_notes(comment.body)
             said = (notes.get("summary", ""), notes.get("diagnostics", ""))
-            yield PastFailure(*failure, comment.at, *said)
+            yield past_failure(failure, comment.at, *said)
         elif failure and (index == 0 or failure != records[index - 1].record.state.failure):
-            yield PastFailure(*failure, comment.at)  # its own comment was deleted
+            yield past_failure(failure, comment.at)  # its own comment was deleted
 
 
 def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, ...]:
@@ -143,12 +147,12 @@ def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, .
         return ()
     spans: dict[tuple[tuple[str, ...], int], int | None] = {}
     for (record, comment), (following, its_comment) in pairwise(records):
-        if record.state.claim:
+        if claim := record.state.claim:
             # Over a gap of deleted records, nobody knows how long it lasted.
             unbroken = following.seq == record.seq + 1
-            spans[record.state.claim] = its_comment.id if unbroken else comment.id
+            spans[claim.scope, claim.since] = its_comment.id if unbroken else comment.id
     if claim := records[-1].record.state.claim:
-        spans[claim] = None
+        spans[claim.scope, claim.since] = None
     # Closing frees a scope at once, before any record says so.
     closed = max((event.after for event in thread.events if event.kind == "closed"), default=0)
     return tuple(

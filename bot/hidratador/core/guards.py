@@ -100,7 +100,7 @@ def _cycle(task: Task, facts: Facts) -> list[str]:
 
 
 def funded(task: Task, command: Command, facts: Facts) -> None:
-    if task.tokens_used >= task.token_budget(facts.policy):
+    if task.is_spent(facts.policy):
         raise budget_spent(task)
 
 
@@ -110,14 +110,24 @@ def budget_spent(task: Task) -> BudgetExceeded:
 
 
 def scope_free(task: Task, command: Command, facts: Facts) -> None:
+    if rivals := _holders(task.brief.scope, task, command, facts):
+        raise reserved(rivals)
+
+
+def new_scope_free(task: Task, command: Command, facts: Facts) -> None:
+    if rivals := _holders(command.scope, task, command, facts):
+        raise reserved(rivals)
+
+
+def _holders(
+    scope: tuple[str, ...], task: Task, command: Command, facts: Facts
+) -> list[Reservation]:
     def counts(held: Reservation) -> bool:
         if held.asked and command.intent:  # of two unanswered claims, the earlier has the right
             return (held.asked, len(held.task), held.task) < (command.at, len(task.id), task.id)
         return held.until is None
 
-    scope = command.scope if command.verb == "rescope" else task.brief.scope
-    if rivals := list(filter(counts, facts.reservations(scope, task.id))):
-        raise reserved(rivals)
+    return list(filter(counts, facts.reservations(scope, task.id)))
 
 
 def earlier_rivals(task: Task, facts: Facts) -> list[Reservation]:
@@ -160,7 +170,8 @@ def leased(task: Task, command: Command, facts: Facts) -> None:
 
 
 def tokens_rise(task: Task, command: Command, facts: Facts) -> None:
-    if task.active and command.tokens is not None and command.tokens < task.active.tokens:
+    tokens = command.spend.tokens
+    if task.active and tokens is not None and tokens < task.active.tokens:
         hint = f"--tokens is the session's running total, which is at {task.active.tokens}."
         raise ValidationError("cumulative token count cannot decrease", hint)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from hidratador.core.command import Command
+from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, Posted
+from hidratador.core.rules import Verb
 from hidratador.core.thread import Event, Thread
 from hidratador.core.trust import Trust, is_bot
 from hidratador.text.slash import slash_commands
@@ -33,9 +34,9 @@ def intents(thread: Thread, records: list[Posted], policy: Policy, trust: Trust)
         command = _gesture(event, stations, trust)
         if command is None:
             continue
-        overtaken = place < closing and command.via != "issue"
+        overtaken = place < closing and command.via != Via.ISSUE
         if overtaken or event is taken_back or _is_echo(command, event, records):
-            command = command._replace(verb="pass")
+            command = command._replace(via=Via.NOISE)
         found.append((place, command))
     return [command for _, command in sorted(found, key=lambda pair: pair[0])]
 
@@ -46,30 +47,29 @@ def _commands(thread: Thread, trust: Trust) -> Iterator[tuple[Place, Command]]:
             continue
         for index, (verb, text) in enumerate(slash_commands(comment.body)):
             intent = digest(f"{comment.id}.{index}", 8)
-            command = Command("slash", comment.author, comment.at, "comment", intent, text)
+            command = Command("", comment.author, comment.at, Via.COMMENT, intent, text)
             yield (comment.id, 0), command._replace(label=verb[:40])
 
 
 def _gesture(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:
-    def meaning(verb: str, via: str, text: str = "", owner: str = "") -> Command:
+    def meaning(verb: str, via: Via, text: str = "", owner: str = "") -> Command:
         return Command(verb, event.actor, event.at, via, digest(event.id, 8), text, owner=owner)
 
     operator = trust.operator(event.actor)
     match event.kind:
         case "labeled" if operator and not is_bot(event.actor) and event.value.lower() in stations:
-            return meaning("label", "label", stations[event.value.lower()])
+            return meaning("", Via.LABEL, stations[event.value.lower()])
         case "assigned" if operator and event.value:
-            return meaning("start", "assignment", owner=event.value)
+            return meaning(Verb.START, Via.ASSIGNMENT, owner=event.value)
         case "unassigned" if operator or event.actor == event.value:
-            return meaning("release", "assignment", owner=event.value)
+            return meaning(Verb.RELEASE, Via.ASSIGNMENT, owner=event.value)
         case "closed" if event.value == "merged":
-            return meaning("merge", "issue")
+            return meaning(Verb.MERGE, Via.ISSUE)
         case "closed":
-            return meaning(
-                "complete" if operator and event.value == "completed" else "drop", "issue"
-            )
+            completed = operator and event.value == "completed"
+            return meaning(Verb.COMPLETE if completed else Verb.DROP, Via.ISSUE)
         case "reopened":
-            return meaning("reopen", "issue")
+            return meaning(Verb.REOPEN, Via.ISSUE)
     return None
 
 
@@ -83,7 +83,7 @@ def _taken_back(thread: Thread, position: int) -> Event | None:
 
 def _is_echo(command: Command, event: Event, records: list[Posted]) -> bool:
     """Whether a label is our own display, written with a person's token and perhaps late."""
-    if command.verb != "label" or not records:
+    if command.via != Via.LABEL or not records:
         return False
     before = [posted.record for posted in records if posted.comment.id <= event.after]
     if not before and records[0].record.seq == 1:

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from hidratador.core.command import SLASH_VERBS, Command
-from hidratador.core.errors import LedgerError, OnHold, Refusal, ValidationError, nearest
+from hidratador.core.command import Command, Via
+from hidratador.core.errors import LedgerError, OnHold, Refusal
 from hidratador.core.facts import Facts
 from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, unheld
 from hidratador.core.ids import cite
 from hidratador.core.intents import ECHO_SECONDS
-from hidratador.core.rules import MOVES, decide, verb_towards
+from hidratador.core.rules import TYPED, Move, Verb, decide, move_of, verb_towards
 from hidratador.core.state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
-from hidratador.core.task import Answered, PastFailure, Task
+from hidratador.core.task import Answered, Task, past_failure
 
 MAX_REPEATS = 3
 _LATEST_ARRIVAL = 120  # seconds: an intent that shows later than this counts as answered
@@ -21,6 +21,15 @@ class Step(NamedTuple):
     state: State
     passed: tuple[Command, ...] = ()  # intents that asked for nothing, answered along with it
     refusal: Refusal | None = None
+
+    @property
+    def verb(self) -> str:
+        """As its record has it."""
+        return Verb.REFUSE if self.refusal else self.command.verb
+
+    @property
+    def move(self) -> Move:
+        return move_of(self.verb)
 
 
 class NextStep(NamedTuple):
@@ -38,7 +47,7 @@ class Forecast(NamedTuple):
 def next_step(task: Task, facts: Facts) -> NextStep:
     if task.left_alone:
         # A command supersedes what the lapsed records had answered; a closing stays a fact.
-        old = (i for i in task.intents if i.at <= task.lapsed_at and i.via != "issue")
+        old = (i for i in task.intents if i.at <= task.lapsed_at and i.via != Via.ISSUE)
         return NextStep(passed=tuple(old))
     passed: list[Command] = []
     waiting = False
@@ -46,7 +55,7 @@ def next_step(task: Task, facts: Facts) -> NextStep:
         command = _meaning(task, intent, facts)
         if command is None:
             passed.append(intent)
-        elif command.verb == "ready" and task.status == INBOX and _held(task, facts):
+        elif command.verb == Verb.READY and task.status == INBOX and _held(task, facts):
             waiting = True
         else:
             command = _due(task, facts, intent.at) or command
@@ -57,7 +66,7 @@ def next_step(task: Task, facts: Facts) -> NextStep:
 
 
 def forecast(task: Task, facts: Facts) -> Forecast:
-    """The task as it will be once everything on its agenda is written."""
+    """The task as it will be once everything that it is owed is written."""
     steps = []
     while (owed := next_step(task, facts)).step:
         steps.append(owed.step)
@@ -68,16 +77,16 @@ def forecast(task: Task, facts: Facts) -> Forecast:
 def advanced(task: Task, step: Step, now: int) -> Task:
     """The task after a step that is not written yet."""
     answered = {command.intent for command in (*step.passed, step.command)}
-    verb, session = "" if step.refusal else step.command.verb, step.state.session
+    move, session = step.move, step.state.session
     sessions = {known.id: known for known in (*task.sessions, session) if known}
-    failure = step.state.failure if verb in ("fail", "reject") else None
-    failed = [PastFailure(*failure, step.command.at, step.command.text)] if failure else []
+    failure = step.state.failure if move.fails else None
+    failed = [past_failure(failure, step.command.at, step.command.text)] if failure else []
     return task._replace(
         failures=(*task.failures, *failed),
         record=task.record._replace(state=step.state),
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
-        held={"hold": True, "resume": False}.get(verb, task.held),
-        renewed=now if verb in ("start", "checkpoint") else task.renewed,
+        held=task.held if move.holds is None else move.holds,
+        renewed=now if move.renews else task.renewed,
         sessions=tuple(sessions.values()),
     )
 
@@ -91,12 +100,12 @@ def successor(task: Task, step: Step, account: str, nonce: str, now: int) -> Rec
     left = {visit.station: visit.left for visit in last.recent if visit.left >= now - ECHO_SECONDS}
     if step.state.status != task.status:
         left[task.status] = 0
-    attached = command.verb == "context" and not step.refusal
+    attached = step.move.attaches
     return Record(
         issue=task.id,
         seq=last.seq + 1,
         nonce=nonce,
-        verb="refuse" if step.refusal else command.verb,
+        verb=step.verb,
         actor=command.actor,
         state=step.state,
         floor=floor,
@@ -105,14 +114,12 @@ def successor(task: Task, step: Step, account: str, nonce: str, now: int) -> Rec
         recent=tuple(Visit(*visit) for visit in left.items()),
         label=command.label if attached else "",
         priority=command.priority if attached else 0,
+        extra=last.extra,
     )
 
 
 def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, ...]) -> Step:
     try:
-        if command.verb == "slash":
-            guess = nearest(command.label, SLASH_VERBS, cutoff=0.6)
-            raise ValidationError(f"there is no command /task {command.label}", guess)
         return Step(command, decide(task, command, facts), passed)
     except LedgerError:
         raise
@@ -123,31 +130,30 @@ def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, .
 def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
     """The command that an intent amounts to as the task stands now, if any."""
     session = task.state.session
-    match intent.via, intent.verb:
-        case _, "pass":
-            return None
-        case "comment", _:
+    match intent.via:
+        case Via.COMMENT:
             return _typed(intent)
-        case "label", _ if intent.text != task.status:
+        case Via.LABEL if intent.text != task.status:
             verb = verb_towards(intent.text, task.status)
             return intent._replace(verb=verb, text="", label=intent.text)
-        case "assignment", "start" if task.status == READY:
-            return intent
-        case "assignment", "release" if task.active and not task.active.lease:
+        case Via.ASSIGNMENT if intent.verb == Verb.START:
+            return intent if task.status == READY else None
+        case Via.ASSIGNMENT if task.active and not task.active.lease:
             return intent if task.active.owner.lower() == intent.owner.lower() else None
-        case "issue", _ if task.status in MOVES[intent.verb].sources:
+        case Via.ISSUE if task.status in move_of(intent.verb).sources:
             own_agent = session and session.lease and ran_the_session(task, intent.actor, facts)
-            if intent.verb == "complete" and own_agent:
-                return intent._replace(verb="self_close")
+            if intent.verb == Verb.COMPLETE and own_agent:
+                return intent._replace(verb=Verb.SELF_CLOSE)
             return intent
     return None
 
 
 def _typed(intent: Command) -> Command:
-    verb = intent.label or "help"
-    if verb not in SLASH_VERBS:
-        return intent
-    if verb == "finish":
+    """Its `label` is the word after `/task`."""
+    verb = intent.label or Verb.HELP
+    if verb not in TYPED:
+        return intent._replace(verb=Verb.UNKNOWN)
+    if TYPED[verb].typed_evidence:
         return intent._replace(verb=verb, label="", text="", evidence=intent.text)
     return intent._replace(verb=verb, label="")
 
@@ -155,32 +161,32 @@ def _typed(intent: Command) -> Command:
 def _due(task: Task, facts: Facts, now: int) -> Command | None:
     """What the rules demand at a given time, with nobody asking."""
 
-    def rule(verb: str, text: str = "", category: str = "", at: int = 0) -> Command:
+    def rule(verb: Verb, text: str = "", category: str = "", at: int = 0) -> Command:
         # Its time comes from the thread, so that every ledger foresees the same failure.
         at = at or max(task.renewed, task.record_at)
-        return Command(verb, at=at, via="rule", text=text, category=category)
+        return Command(verb, at=at, via=Via.RULE, text=text, category=category)
 
     pull = facts.expected(task.state.pull) if task.state.pull else None
     if pull and pull.completed and task.status in OPEN:
-        return rule("merge")
+        return rule(Verb.MERGE)
     if task.closed:
         return None
     if rivals := earlier_rivals(task, facts):
-        return rule("withdraw", reserved(rivals).message[:1000])
+        return rule(Verb.WITHDRAW, reserved(rivals).message[:1000])
     if task.status == READY and not task.vetted:
-        return rule("void")
+        return rule(Verb.VOID)
     if session := task.active:
-        if task.tokens_used >= task.token_budget(facts.policy):
-            return rule("fail", category="budget")
+        if task.is_spent(facts.policy):
+            return rule(Verb.FAIL, category="budget")
         if session.repeats >= MAX_REPEATS:
-            return rule("fail", category="no_progress")
+            return rule(Verb.FAIL, category="no_progress")
         if task.expires is not None and now > task.expires:
-            return rule("fail", category="lease_expired", at=task.expires)
+            return rule(Verb.FAIL, category="lease_expired", at=task.expires)
     if pull and task.status == REVIEW and 0 < pull.closed <= now:
         why = f"Pull request {cite(pull.id)} was closed unmerged."
-        return rule("reject", why, "rejected", pull.closed)
+        return rule(Verb.REJECT, why, "rejected", pull.closed)
     if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
-        return rule("retry", "The policy retries this kind of failure once.")
+        return rule(Verb.RETRY, "The policy retries this kind of failure once.")
     return None
 
 
@@ -193,7 +199,7 @@ def _retries_itself(task: Task, facts: Facts) -> bool:
 
 def _held(task: Task, facts: Facts) -> bool:
     try:
-        unheld(task, Command(""), facts)
+        unheld(task, Command(), facts)
     except OnHold:
         return True
     return False

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hidratador.core.state import STATIONS
 
 POLICY_PATH = ".github/hidratador.toml"
+WORKFLOW_PATH = ".github/workflows/hidratador.yml"
 TEMPLATES_PATH = ".github/hidratador"
 MAX_LEASE = 7 * 86_400
 
@@ -29,6 +30,7 @@ class Labels(NamedTuple):
 
 
 class Policy(NamedTuple):
+    format: int = 1  # the oldest record format that a release must know to work on this board
     token_budget: int = 2_000_000
     max_bytes: int = 12_000
     lease: int = 900

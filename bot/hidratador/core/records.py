@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hidratador.core.codec import decode, encode
-from hidratador.core.state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State, Visit
+from hidratador.core.state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Trust
 from hidratador.text.quoting import fenced
 
-FORMAT = 1
+FORMAT = 2
 OURS = "<!-- hidratador"  # how every comment of ours begins
 SUPERSEDED = "<!-- hidratador-superseded -->"
 KEY = r"[A-Za-z0-9._:/-]{1,100}"
-SESSION_VERBS = ("start", "checkpoint")
 CHECKPOINT_FIELDS = ("summary", "evidence", "next")
 
 _KEY_LINE = re.compile(rf"<!-- hidratador:({KEY}):([0-9a-f]+) -->")
@@ -33,7 +32,8 @@ class History(NamedTuple):
     valid: list[Posted]  # oldest first; the last one is the state
     void: list[Posted]
     disowned: list[Posted]  # by accounts that are no operators
-    newer_format: int
+    newer_format: int = 0
+    newer_since: int = 0  # the first comment in that format
 
 
 def key_line(key: str, digest: str) -> str:
@@ -62,14 +62,16 @@ def handoff_id(task: str, attempt: int) -> str:
 
 def history(thread: Thread, trust: Trust) -> History:
     """A record is void if one with a lower comment id has its sequence number or a higher one."""
-    found = History([], [], [], 0)
+    found = History([], [], [])
     for comment in thread.comments:
         match = _marker(comment.body)
         if match is None:
             continue
         believed = trust.vouches_for(comment)
         if int(match[1]) > FORMAT:
-            found = found._replace(newer_format=int(match[1])) if believed else found
+            if believed:
+                since = found.newer_since or comment.id
+                found = found._replace(newer_format=int(match[1]), newer_since=since)
         elif record := _read(match[2], thread.id, comment):
             if not believed:
                 found.disowned.append(Posted(record, comment))
@@ -144,5 +146,5 @@ def _read(data: str, issue: str, comment: Comment) -> Record | None:
         return None
     if state.claim and not state.claim.since:
         state = state._replace(claim=state.claim._replace(since=comment.id))
-    recent = tuple(Visit(visit.station, visit.left or comment.at) for visit in record.recent)
+    recent = tuple(visit._replace(left=visit.left or comment.at) for visit in record.recent)
     return record._replace(state=state, recent=recent)

@@ -1,12 +1,16 @@
-"""The table of moves. Every change to every task is decided here."""
+"""The table of moves. Every change to every task is decided here.
+
+A verb is its name in `Verb`, its row in `MOVES` and the template that the row names. The `/task`
+parser, the help, the labels and the write path all read the row.
+"""
 
 from collections.abc import Callable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
-from hidratador.core import effects as do
-from hidratador.core import guards as if_
-from hidratador.core.command import Command, check_sizes
-from hidratador.core.errors import Conflict
+from hidratador.core import effects, guards
+from hidratador.core.command import MAX_CONTEXT, MAX_NAME, MAX_REPORT, Command, check_length
+from hidratador.core.errors import Conflict, ValidationError, nearest
 from hidratador.core.facts import Facts
 from hidratador.core.state import (
     BLOCKED,
@@ -24,61 +28,167 @@ from hidratador.core.state import (
 )
 from hidratador.core.task import Task
 
-Guard = Callable[[Task, Command, Facts], None]
+
+class Verb(StrEnum):
+    """Records store these words, so a released one is never respelled."""
+
+    READY = "ready"
+    INBOX = "inbox"
+    START = "start"
+    CHECKPOINT = "checkpoint"
+    FINISH = "finish"
+    FAIL = "fail"
+    RELEASE = "release"
+    ACCEPT = "accept"
+    RETRY = "retry"
+    CANCEL = "cancel"
+    BUDGET = "budget"
+    RESCOPE = "rescope"
+    CONTEXT = "context"
+    HOLD = "hold"
+    RESUME = "resume"
+    STATUS = "status"
+    HELP = "help"
+    MERGE = "merge"
+    REJECT = "reject"
+    COMPLETE = "complete"
+    SELF_CLOSE = "self_close"
+    DROP = "drop"
+    REOPEN = "reopen"
+    VOID = "void"
+    WITHDRAW = "withdraw"
+    RESTATE = "restate"
+    REFUSE = "refuse"
+    UNKNOWN = "slash"
 
 
 class Move(NamedTuple):
     sources: tuple[str, ...]
     target: str | None  # None: the station that the effect leaves it in
-    guards: Sequence[Guard] = ()
-    effect: Callable[[Task, Command, Facts], State] = do.nothing
+    template: str  # writes the record's comment
+    guards: Sequence[Callable[[Task, Command, Facts], None]] = ()
+    effect: Callable[[Task, Command, Facts], State] = effects.nothing
+    usage: str = ""  # what a person types; a verb with none cannot be typed
+    purpose: str = ""  # what the help says of it
+    by_label: bool = False  # its target's label asks for it
+    note: str = "reason"  # the name under which the record keeps its text; "" drops the text
+    typed_evidence: bool = False  # what a person types after it is evidence
     refusal: str = "task is {actual}; expected {expected}"
+    rivals: tuple[str, ...] = ()  # the stations whose scopes must be read before it is decided
+    holds: bool | None = None  # puts the hold label on, or takes it off
+    renews: bool = False  # its record is the session's comment, from which the lease runs
+    fails: bool = False  # its record tells of a failure
+    attaches: bool = False  # its text is context for the next packet
+    reoffers: bool = False  # it has no target, yet may be what makes a task READY
 
 
+def _no_such_command(task: Task, command: Command, facts: Facts) -> None:
+    guess = nearest(command.label, list(TYPED), cutoff=0.6)
+    raise ValidationError(f"there is no command /task {command.label}", guess)
+
+
+MOVED, REPLY = "moved.md.j2", "reply.md.j2"
+SESSION, FAILURE = "session.md.j2", "blocked.md.j2"
 _WORKING = (IN_PROGRESS,)
 _CANNOT = "cannot {verb} a {actual} task"
-_TO_START = [if_.unheld, if_.approved, if_.readable, if_.unblocked, if_.funded, if_.scope_free]
-_TO_FINISH = [if_.unheld, if_.tokens_rise, if_.pull_is_this_work]
-_TO_ACCEPT = [if_.unheld, if_.no_pull, if_.second_account]
 
+# fmt: off
 MOVES = {
-    "ready": Move((INBOX,), READY, [if_.readable, if_.may_approve], do.approve),
-    "inbox": Move((READY,), INBOX, [], do.unapprove),
-    "start": Move((READY, INBOX), IN_PROGRESS, _TO_START, do.begin),
-    "checkpoint": Move(_WORKING, None, [if_.unheld, if_.tokens_rise], do.beat),
-    "finish": Move(_WORKING, REVIEW, _TO_FINISH, do.hand_in),
-    "release": Move(_WORKING, READY, [if_.tokens_rise], do.let_go),
-    "fail": Move(_WORKING, BLOCKED, [if_.tokens_rise], do.fail),
-    "accept": Move((REVIEW,), DONE, _TO_ACCEPT, refusal=_CANNOT),
-    "retry": Move((BLOCKED, REVIEW), READY, [if_.unheld, if_.still_open], do.retry, _CANNOT),
-    "cancel": Move(OPEN, CANCELLED, [], do.stop, _CANNOT),
-    "budget": Move(OPEN, None, [], do.set_budget),
-    "rescope": Move(RESERVING, None, [if_.scope_free], do.rescope),
-    "context": Move(OPEN, None),
-    "hold": Move(OPEN, None),
-    "resume": Move(STATIONS, None),
-    "status": Move(STATIONS, None),
-    "help": Move(STATIONS, None),
+    Verb.READY: Move(
+        (INBOX,), READY, MOVED, [guards.readable, guards.may_approve], effects.approve,
+        "/task ready", "approve the issue as it now reads", by_label=True, note="",
+    ),
+    Verb.INBOX: Move((READY,), INBOX, MOVED, [], effects.unapprove, by_label=True),
+    Verb.START: Move(
+        (READY, INBOX), IN_PROGRESS, SESSION,
+        [guards.unheld, guards.approved, guards.readable, guards.unblocked, guards.funded,
+         guards.scope_free],
+        effects.start, "/task start", "take it yourself",
+        by_label=True, note="", renews=True,
+        rivals=OPEN,  # only a new claim must yield to an unanswered one
+    ),
+    Verb.CHECKPOINT: Move(
+        _WORKING, None, SESSION, [guards.unheld, guards.tokens_rise], effects.checkpoint,
+        rivals=RESERVING, renews=True,
+    ),
+    Verb.FINISH: Move(
+        _WORKING, REVIEW, MOVED, [guards.unheld, guards.tokens_rise, guards.pull_is_this_work],
+        effects.finish, "/task finish EVIDENCE", "hand the work in for review",
+        by_label=True, typed_evidence=True, rivals=RESERVING,
+    ),
+    Verb.FAIL: Move(
+        _WORKING, BLOCKED, FAILURE, [guards.tokens_rise], effects.fail,
+        "/task fail REASON", "give up, and keep its paths reserved",
+        by_label=True, note="summary", fails=True,
+    ),
+    Verb.RELEASE: Move(
+        _WORKING, READY, MOVED, [guards.tokens_rise], effects.release,
+        "/task release", "give it back", by_label=True,
+    ),
+    Verb.ACCEPT: Move(
+        (REVIEW,), DONE, MOVED, [guards.unheld, guards.no_pull, guards.second_account],
+        effects.nothing, "/task accept", "accept the work", by_label=True, refusal=_CANNOT,
+    ),
+    Verb.RETRY: Move(
+        (BLOCKED, REVIEW), READY, MOVED, [guards.unheld, guards.still_open], effects.retry,
+        "/task retry REASON", "offer it again", by_label=True, refusal=_CANNOT,
+    ),
+    Verb.CANCEL: Move(
+        OPEN, CANCELLED, MOVED, [], effects.stop,
+        "/task cancel REASON", "drop it", by_label=True, refusal=_CANNOT,
+    ),
+    Verb.BUDGET: Move(
+        OPEN, None, REPLY, [], effects.set_budget,
+        "/task budget N", "set the token budget, over all attempts", note="",
+    ),
+    Verb.RESCOPE: Move(
+        RESERVING, None, REPLY, [guards.new_scope_free], effects.rescope, rivals=OPEN
+    ),
+    Verb.CONTEXT: Move(
+        OPEN, None, REPLY, usage="/task context TEXT", purpose="add to the next worker's packet",
+        note="context", attaches=True,
+    ),
+    Verb.HOLD: Move(
+        OPEN, None, REPLY, usage="/task hold", purpose="stop all work on it", holds=True
+    ),
+    Verb.RESUME: Move(
+        STATIONS, None, REPLY, usage="/task resume", purpose="lift the hold", holds=False
+    ),
+    Verb.STATUS: Move(
+        STATIONS, None, REPLY, usage="/task status", purpose="show where it stands", note=""
+    ),
+    Verb.HELP: Move(STATIONS, None, REPLY, usage="/task help", purpose="show this list", note=""),
+
     # What has happened on GitHub, which there is no refusing
-    "merge": Move(OPEN, DONE, [], do.stop),
-    "reject": Move((REVIEW,), BLOCKED, [], do.fail),
-    "complete": Move(OPEN, DONE, [], do.stop),
-    "self_close": Move(OPEN, REVIEW, [], do.self_closed),
-    "drop": Move(OPEN, CANCELLED, [], do.stop),
-    "reopen": Move((*CLOSED, REVIEW), INBOX, [], do.reopen),
+    Verb.MERGE: Move(OPEN, DONE, MOVED, [], effects.stop),
+    Verb.REJECT: Move((REVIEW,), BLOCKED, FAILURE, [], effects.fail, note="summary", fails=True),
+    Verb.COMPLETE: Move(OPEN, DONE, MOVED, [], effects.stop),
+    Verb.SELF_CLOSE: Move(OPEN, REVIEW, MOVED, [], effects.self_closed),
+    Verb.DROP: Move(OPEN, CANCELLED, MOVED, [], effects.stop),
+    Verb.REOPEN: Move((*CLOSED, REVIEW), INBOX, MOVED, [], effects.reopen),
+
     # What the board does of its own accord
-    "void": Move((READY,), INBOX, [], do.unapprove),
-    "withdraw": Move(RESERVING, None, [], do.withdraw),
-    "restate": Move(STATIONS, None),
+    Verb.VOID: Move((READY,), INBOX, MOVED, [], effects.unapprove),
+    Verb.WITHDRAW: Move(RESERVING, None, MOVED, [], effects.withdraw, reoffers=True),
+    Verb.RESTATE: Move(STATIONS, None, REPLY, reoffers=True),
+    Verb.REFUSE: Move(STATIONS, None, REPLY, note=""),  # the record of any refused intent
+    Verb.UNKNOWN: Move(STATIONS, None, REPLY, [_no_such_command]),
 }
-LABEL_VERBS = ("ready", "inbox", "start", "finish", "release", "fail", "accept", "retry", "cancel")
+# fmt: on
+TYPED = {verb.value: move for verb, move in MOVES.items() if move.usage}
+RENEWING = frozenset(verb for verb, move in MOVES.items() if move.renews)
+FAILING = frozenset(verb for verb, move in MOVES.items() if move.fails)
+
+
+def move_of(verb: str) -> Move:
+    return MOVES[Verb(verb)]
 
 
 def decide(task: Task, command: Command, facts: Facts) -> State:
     """The state after a command, or its refusal."""
-    move = MOVES[command.verb]
+    move = move_of(command.verb)
     check_sizes(command)
-    if_.leased(task, command, facts)
+    guards.leased(task, command, facts)
     if task.status not in move.sources:
         expected = " or ".join(move.sources)
         message = move.refusal.format(verb=command.verb, actual=task.status, expected=expected)
@@ -91,7 +201,18 @@ def decide(task: Task, command: Command, facts: Facts) -> State:
     return state if state.status in RESERVING else state._replace(claim=None)
 
 
-def verb_towards(station: str, status: str) -> str:
+def check_sizes(command: Command) -> None:
+    attaches = move_of(command.verb).attaches
+    if attaches and not command.text.strip():
+        raise ValidationError("the context is empty", "Give the text to attach.")
+    check_length("text", command.text, MAX_CONTEXT if attaches else MAX_REPORT)
+    check_length("evidence", command.evidence, MAX_REPORT)
+    check_length("next step", command.next, MAX_REPORT)
+    check_length("owner", command.owner, MAX_NAME)
+    check_length("source label", command.label, MAX_NAME)
+
+
+def verb_towards(station: str, status: str) -> Verb:
     """The move that a station's label asks for: the legal one, if there is one."""
-    verbs = [verb for verb in LABEL_VERBS if MOVES[verb].target == station]
+    verbs = [verb for verb, move in MOVES.items() if move.by_label and move.target == station]
     return next((verb for verb in verbs if status in MOVES[verb].sources), verbs[0])

@@ -1,6 +1,8 @@
 """A task's state, as every record holds it whole.
 
-These fields are stored in users' comments: to change one is to change `records.FORMAT`.
+These fields are stored in users' comments. One with a default may be added, since every release
+carries on the fields that it does not know (`extra`). To change what one means is to raise
+`records.FORMAT`.
 """
 
 from typing import NamedTuple
@@ -32,6 +34,7 @@ class Approval(NamedTuple):
     by: str
     at: int
     digest: str  # of the title and body that were approved
+    extra: str = ""
 
 
 class Session(NamedTuple):
@@ -47,17 +50,20 @@ class Session(NamedTuple):
     evidence: str = ""  # a digest of the last evidence
     repeats: int = 0
     key: str = ""  # a digest of the idempotency key
+    extra: str = ""
 
 
 class Failure(NamedTuple):
     category: str
     fingerprint: str
     attempt: int
+    extra: str = ""
 
 
 class Claim(NamedTuple):
     scope: tuple[str, ...] = ()
     since: int = 0  # the comment that reserved it; in a marker, 0 is that very comment
+    extra: str = ""
 
 
 class Budget(NamedTuple):
@@ -65,6 +71,7 @@ class Budget(NamedTuple):
 
     tokens: int
     brief: int | None = None
+    extra: str = ""
 
 
 class State(NamedTuple):
@@ -79,17 +86,20 @@ class State(NamedTuple):
     pull: str = ""
     failure: Failure | None = None
     auto_retried: bool = False
+    extra: str = ""
 
 
 class Visit(NamedTuple):
     station: str
     left: int = 0  # in a marker, 0 is the time of that very comment
+    extra: str = ""
 
 
 class Checkpoint(NamedTuple):
     number: int
     at: int
     tokens: int = 0
+    extra: str = ""
 
 
 class Record(NamedTuple):
@@ -106,3 +116,4 @@ class Record(NamedTuple):
     checkpoints: tuple[Checkpoint, ...] = ()  # only in a session comment
     label: str = ""  # of attached context
     priority: int = 0
+    extra: str = ""

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.policy import Policy
-from hidratador.core.state import IN_PROGRESS, Record, Session, State
+from hidratador.core.spend import Spend
+from hidratador.core.state import IN_PROGRESS, Failure, Record, Session, State
 
 
 class Brief(NamedTuple):
@@ -46,6 +47,14 @@ class PastFailure(NamedTuple):
     at: int
     summary: str = ""
     diagnostics: str = ""
+
+
+def past_failure(
+    failure: Failure, at: int, summary: str = "", diagnostics: str = ""
+) -> PastFailure:
+    return PastFailure(
+        failure.category, failure.fingerprint, failure.attempt, at, summary, diagnostics
+    )
 
 
 class Leftover(NamedTuple):
@@ -118,6 +127,11 @@ class Task(NamedTuple):
         return self.state.spent + (self.state.session.tokens if self.state.session else 0)
 
     @property
+    def spend(self) -> Spend:
+        """Over all attempts."""
+        return Spend(self.tokens_used)
+
+    @property
     def scope(self) -> tuple[str, ...]:
         return self.state.claim.scope if self.state.claim else self.brief.scope
 
@@ -157,3 +171,9 @@ class Task(NamedTuple):
 
     def token_budget(self, policy: Policy) -> int:
         return self.commanded_budget or self.brief.budget or policy.token_budget
+
+    def budget(self, policy: Policy) -> Spend:
+        return Spend(self.token_budget(policy))
+
+    def is_spent(self, policy: Policy) -> bool:
+        return self.spend.reaches(self.budget(policy))

@@ -1,4 +1,4 @@
-"""Tasks as the command line reports them."""
+"""Tasks as the library and the command line report them."""
 
 import json
 
@@ -18,10 +18,10 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "status": task.status,
         "objective": task.brief.objective,
         "acceptance": task.brief.acceptance,
-        "scope": task.scope,
+        "scope": list(task.scope),
         "token_budget": task.token_budget(policy),
         "tokens_used": task.tokens_used,
-        "depends_on": task.depends_on,
+        "depends_on": list(task.depends_on),
         "priority": task.brief.priority,
         "attempt": task.state.attempt,
         "owner": session.owner if session and owned and task.status not in OPEN[:2] else None,
@@ -29,7 +29,7 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "url": task.url or None,
         "expires_at": stamp(task.expires),
         "pull_request": task.state.pull or None,
-        "warnings": (*task.unreadable, *task.brief.warnings),
+        "warnings": [*task.unreadable, *task.brief.warnings],
     }
 
 

@@ -3,20 +3,19 @@
 from collections.abc import Mapping
 
 from hidratador.core.clock import stamp
-from hidratador.core.command import SLASH_VERBS, Command
+from hidratador.core.command import Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
 from hidratador.core.next_step import Step
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
-    SESSION_VERBS,
     checkpoint_note,
     history,
     note_blocks,
     read_notes,
     record_line,
 )
-from hidratador.core.rules import MOVES
+from hidratador.core.rules import TYPED, move_of
 from hidratador.core.state import Checkpoint, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
@@ -29,8 +28,6 @@ from hidratador.text.markdown import unix_lines
 from hidratador.text.redact import redact
 
 KEPT_CHECKPOINTS = 20
-REPLIES = ("refuse", "status", "help", "budget", "context", "hold", "resume", "rescope", "restate")
-_TEXT_NOTE = {"fail": "summary", "reject": "summary", "context": "context", "budget": ""}
 
 Notes = Mapping[str, str]
 
@@ -45,11 +42,11 @@ def postable(text: str) -> str:
 
 
 def notes_of(step: Step) -> Notes:
-    command = step.command
-    if step.refusal or command.verb in ("ready", "start", "status", "help"):
+    if step.refusal:
         return {}
+    command = step.command
     said = {
-        _TEXT_NOTE.get(command.verb, "reason"): command.text,
+        step.move.note: command.text,
         "evidence": command.evidence,
         "diagnostics": command.diagnostics,
     }
@@ -65,23 +62,18 @@ def drafted(engine: Engine, thread: Thread, record: Record, step: Step) -> Threa
 
 def record_body(engine: Engine, task: Task, record: Record, notes: Notes, step: Step | None) -> str:
     """`task` is as the record leaves it."""
-    if record.verb in SESSION_VERBS:
-        template = "session.md.j2"
-    elif record.verb in ("fail", "reject"):
-        template = "blocked.md.j2"
-    else:
-        template = "reply.md.j2" if record.verb in REPLIES else "moved.md.j2"
+    move = move_of(record.verb)
     refusal = step and step.refusal
     text = record_text(
         engine,
-        template,
+        move.template,
         task,
         record,
         notes,
-        last_checkpoint=_last_checkpoint(engine, task) if template == "blocked.md.j2" else "",
+        last_checkpoint=_last_checkpoint(engine, task) if move.fails else "",
         asked=step and _asked(step.command),
         error=refusal and postable(refusal.message)[:2000],
-        suggestion=refusal.hint if refusal and refusal.hint in SLASH_VERBS else "",
+        suggestion=refusal.hint if refusal and refusal.hint in TYPED else "",
     )
     return f"{record_line(record)}\n{text}"
 
@@ -95,7 +87,7 @@ def record_text(
     people = [who for who in (approver, task.author) if who and not is_bot(who)]
     text = engine.templates.render(
         template,
-        verb=record.verb,
+        verb=str(record.verb),
         actor="" if record.actor == LOCAL_ACCOUNT else record.actor,
         task=task_view(task, policy),
         state=state,
@@ -103,7 +95,8 @@ def record_text(
         notes=blocks,
         notify=policy.notify or [who for who in people if engine.trust.operator(who)][:1],
         labels=policy.labels,
-        commands=[verb for verb in SLASH_VERBS if state.status in MOVES[verb].sources],
+        commands=[verb for verb, move in TYPED.items() if state.status in move.sources],
+        usage={move.usage: move.purpose for move in TYPED.values()},
         **more,
     ).strip()
     if read_notes(text) != notes:  # a repository's template may leave them out
@@ -148,4 +141,9 @@ def _last_checkpoint(engine: Engine, task: Task) -> str:
 
 
 def _asked(command: Command) -> dict[str, str]:
-    return {"via": command.via, "verb": command.verb, "word": command.label, "owner": command.owner}
+    return {
+        "via": str(command.via),
+        "verb": str(command.verb),
+        "word": command.label,
+        "owner": command.owner,
+    }

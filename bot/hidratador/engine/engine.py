@@ -1,8 +1,9 @@
 """One board in use: its tracker, its mirror, and what this command has read and written."""
 
-import json
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from hidratador.core.errors import ValidationError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from hidratador.core.trust import Trust
     from hidratador.packets.render import Templates
 
+log = logging.getLogger(__name__)
 _UNSENT_IDS = 2**54  # above any real comment's, and within what a marker may hold
 NEW = "new"  # the id of an issue that a dry run would open
 
@@ -35,11 +37,30 @@ class Engine:
         self.writes: list[tuple[Write, WriteResult]] = []
         self.warnings: list[str] = []
         self.config: Config | None = None  # once this process has read it
-        self._templates: tuple[str, Templates] | None = None
-        self.begin()
+        self._templates: tuple[dict[str, str], Templates] | None = None
+        self._inside = False
+        self._forget()
 
-    def begin(self) -> None:
-        """Forgets what was read, so that the next operation reads for itself."""
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Spans one operation, which rests on nothing that an earlier one read. It may nest."""
+        if self._inside:
+            yield
+            return
+        self._forget()
+        self._inside = True
+        try:
+            yield
+        finally:
+            self._inside = False
+
+    @contextmanager
+    def writing(self, session: str = "") -> Iterator[None]:
+        """Spans one operation that may write, under whatever lock the board has."""
+        with self.reading(), self.tracker.transaction(session):
+            yield
+
+    def _forget(self) -> None:
         self.seen: dict[str, LastRead] = {}
         self.synced = False
         self.holds_label = ""  # the label under which the last read looked for holds
@@ -59,9 +80,9 @@ class Engine:
     def templates(self) -> "Templates":
         from hidratador.packets.render import Templates
 
-        overrides = self.mirror.get("templates") or "{}"
+        overrides = self.mirror.templates()
         if self._templates is None or self._templates[0] != overrides:
-            self._templates = overrides, Templates(json.loads(overrides))
+            self._templates = overrides, Templates(overrides)
         return self._templates[1]
 
     def find(self, thread: str) -> "tuple[Thread, Task] | None":
@@ -104,6 +125,8 @@ class Engine:
             folding.store(self.mirror, [sent.thread], time.time_ns())
         elif sent.outcome == "done":
             journal.append(self.mirror, write.issue or None, "wrote", write.op)
+        what = " ".join(filter(None, [write.op, write.label, write.issue and f"on {write.issue}"]))
+        log.debug("%s: %s", what, sent.outcome)
         self.writes.append((write, sent))
         return sent
 

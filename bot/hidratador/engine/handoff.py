@@ -63,7 +63,7 @@ def is_current(engine: Engine, thread: Thread, task: Task, comment: Comment) -> 
 def refreshed(engine: Engine, thread: Thread, task: Task, comment: Comment) -> Handoff:
     """The handoff comment's new body, which is empty if it would read the same."""
     records = {posted.comment.id: posted.record for posted in history(thread, engine.trust).valid}
-    if comment.id not in records or is_current(engine, thread, task, comment):
+    if comment.id not in records:
         return Handoff("")
     new = handoff(engine, thread, task, records[comment.id], read_notes(comment.body))
     same = new.body.splitlines()[2:] == comment.body.splitlines()[2:]

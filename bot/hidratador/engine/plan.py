@@ -1,67 +1,110 @@
 """The next writes that a task needs: the difference between what it shows and what it should."""
 
+import logging
 import os
 from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.display import repairs
-from hidratador.core.next_step import Step, advanced, next_step, successor
-from hidratador.core.records import SUPERSEDED
-from hidratador.core.rules import MOVES
+from hidratador.core.fold import session_comment
+from hidratador.core.next_step import Step, advanced, forecast, next_step, successor
+from hidratador.core.records import SUPERSEDED, history, read_notes
+from hidratador.core.rules import Verb
 from hidratador.core.state import READY, Record
 from hidratador.core.task import Task
-from hidratador.core.thread import Thread
+from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import is_bot
 from hidratador.core.writes import Write
 from hidratador.engine import handoff
-from hidratador.engine.compose import TooLong, drafted, notes_of, record_body, within_limit
+from hidratador.engine.compose import (
+    TooLong,
+    drafted,
+    notes_of,
+    record_body,
+    session_body,
+    within_limit,
+)
 from hidratador.engine.engine import Engine
+
+log = logging.getLogger(__name__)
 
 
 class Plan(NamedTuple):
     writes: list[Write]
     record: Record | None = None  # of the last write, which must be confirmed before any other
     problem: str = ""
+    read_back: bool = False  # it has no record, yet the task must be read and planned again
+
+
+class Needs(NamedTuple):
+    """What a task lacks, found without rendering anything."""
+
+    tidying: list[Write]
+    display: list[Write]
+    step: Step | None = None
+    stale_handoff: Comment | None = None
 
 
 def new_nonce() -> str:
     return os.urandom(5).hex()
 
 
-def plan(engine: Engine, thread: Thread, task: Task) -> Plan:
+def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
     if task.left_alone:
-        return Plan([])
-    owed, tidying = next_step(task, engine.mirror), tidy(engine, task)
-    display = repairs(task, engine.mirror.policy, owed.waiting)
+        return Needs([], [])
+    owed = next_step(task, engine.mirror)
+    found = Needs(tidy(engine, task), repairs(task, engine.mirror.policy, owed.waiting), owed.step)
+    if owed.step:
+        return found
     comment = handoff.holder(engine, thread, task) if task.status == READY else None
-    step = owed.step
-    if step is None and (
-        _needs_record(engine, task, display) or (task.status == READY and not comment)
-    ):
-        step = Step(Command("restate", engine.account), task.state, owed.passed)
+    if _needs_record(engine, task, found.display) or (task.status == READY and not comment):
+        restate = Command(Verb.RESTATE, engine.account)
+        return found._replace(step=Step(restate, task.state, owed.passed))
+    stale = comment and not handoff.is_current(engine, thread, task, comment)
+    return found._replace(stale_handoff=comment if stale else None)
+
+
+def writes_needed(engine: Engine, thread: Thread, task: Task) -> int:
+    """About how many writes it takes until a task needs nothing."""
+    ahead = forecast(task, engine.mirror)
+    then = needs(engine, thread, ahead.task)
+    comments = len(ahead.steps) or bool(then.step or then.stale_handoff)
+    return comments + len(then.tidying) + len(then.display)
+
+
+def plan(engine: Engine, thread: Thread, task: Task) -> Plan:
+    tidying, display, step, stale_handoff = needs(engine, thread, task)
     if step:
         try:
-            recording = record_plan(engine, thread, task, step)
+            planned = step_plan(engine, thread, task, step)
         except TooLong as refusal:  # it must be answered all the same, or nothing after it can be
             if not step.command.intent:
                 raise
             refused = step._replace(state=task.state, refusal=refusal)
-            recording = record_plan(engine, thread, task, refused)
-        return recording._replace(writes=tidying + recording.writes)
-    if comment is None:
+            planned = step_plan(engine, thread, task, refused)
+        return planned._replace(writes=tidying + planned.writes)
+    if stale_handoff is None:
         return Plan(tidying + display)
-    body, problem = handoff.refreshed(engine, thread, task, comment)
-    edits = [Write("edit_comment", task.id, body, comment=comment.id)] if body else []
+    body, problem = handoff.refreshed(engine, thread, task, stale_handoff)
+    edits = [Write("edit_comment", task.id, body, comment=stale_handoff.id)] if body else []
     return Plan(tidying + display + edits, problem=problem)
 
 
-def record_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
-    now, verb = engine.mirror.now, "" if step.refusal else step.command.verb
-    record = successor(task, step, engine.account, step.command.nonce or new_nonce(), now)
+def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
+    """The writes that make one step final, whoever asked for it."""
+    command, move = step.command, step.move
+    verdict = f"refused: {step.refusal.message}" if step.refusal else step.state.status
+    asked = f"{command.verb} by {command.actor or 'nobody'} via {command.via}"
+    log.debug("task %s is %s; %s: %s", task.id, task.status, asked, verdict)
+    if step.verb == Verb.CHECKPOINT:
+        return _checkpoint_plan(engine, thread, task, step)
+    holding = [] if move.holds is None else _hold_writes(engine, thread, task, move.holds)
+    if move.holds is not None and not command.intent:
+        return Plan(holding, read_back=True)  # the label is the hold; a record only answers
+    now = engine.mirror.now
+    record = successor(task, step, engine.account, command.nonce or new_nonce(), now)
     after, notes, body = advanced(task, step, now), notes_of(step), ""
-    offers = (
-        verb and after.status == READY and (MOVES[verb].target or verb in ("restate", "withdraw"))
-    )
+    offers = after.status == READY and (move.target or move.reoffers)
     if offers and after.vetted and not handoff.holder(engine, thread, after):
         ahead = drafted(engine, thread, record, step)
         body, problem = handoff.handoff(engine, ahead, after, record, notes)
@@ -69,20 +112,7 @@ def record_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
             body = ""
     body = within_limit(body or record_body(engine, after, record, notes, step))
     # The label goes first: should the record be lost, the intent is simply answered again.
-    holding = (
-        hold_writes(engine, thread, task, verb == "hold") if verb in ("hold", "resume") else []
-    )
     return Plan([*holding, Write("comment", task.id, body)], record)
-
-
-def hold_writes(engine: Engine, thread: Thread, task: Task, held: bool) -> list[Write]:
-    label = engine.mirror.policy.labels.hold_task
-    if task.held == held:
-        return []
-    # An outsider's copy of the label holds nothing, and must come off for ours to go on.
-    shown = [name for name in thread.labels if name.lower() == label.lower()]
-    removals = [Write("remove_label", task.id, label=name) for name in shown]
-    return [*removals, Write("add_label", task.id, label=label)] if held else removals
 
 
 def tidy(engine: Engine, task: Task) -> list[Write]:
@@ -92,6 +122,30 @@ def tidy(engine: Engine, task: Task) -> list[Write]:
         return [Write("delete_comment", task.id, comment=comment) for comment in lost]
     body = f"{SUPERSEDED}\n{engine.templates.render('superseded.md.j2').strip()}"
     return [Write("edit_comment", task.id, body, comment=comment) for comment in lost]
+
+
+def _checkpoint_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
+    """An edit of the session comment or, if someone deleted it, a new one."""
+    command, now = step.command, engine.mirror.now
+    after = advanced(task, step, now)
+    own = session_comment(history(thread, engine.trust).valid, command.session)
+    if own is None:
+        record = successor(task, step, engine.account, command.nonce, now)
+        body = session_body(engine, after, record, {}, command)
+        return Plan([Write("comment", task.id, body)], record)
+    record = own.record._replace(state=own.record.state._replace(session=step.state.session))
+    body = session_body(engine, after, record, read_notes(own.comment.body), command)
+    return Plan([Write("edit_comment", task.id, body, comment=own.comment.id)], read_back=True)
+
+
+def _hold_writes(engine: Engine, thread: Thread, task: Task, held: bool) -> list[Write]:
+    label = engine.mirror.policy.labels.hold_task
+    if task.held == held:
+        return []
+    # An outsider's copy of the label holds nothing, and must come off for ours to go on.
+    shown = [name for name in thread.labels if name.lower() == label.lower()]
+    removals = [Write("remove_label", task.id, label=name) for name in shown]
+    return [*removals, Write("add_label", task.id, label=label)] if held else removals
 
 
 def _needs_record(engine: Engine, task: Task, display: list[Write]) -> bool:

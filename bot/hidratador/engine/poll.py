@@ -3,12 +3,9 @@
 import math
 from typing import NamedTuple
 
-from hidratador.core.display import repairs
-from hidratador.core.next_step import forecast
-from hidratador.core.state import READY, REVIEW
-from hidratador.engine import handoff
+from hidratador.core.state import REVIEW
 from hidratador.engine.engine import Engine
-from hidratador.engine.plan import tidy
+from hidratador.engine.plan import writes_needed
 from hidratador.engine.reconcile import Reconciler
 from hidratador.engine.sync import read, refresh, sync
 from hidratador.ledger import folding, recent_writes
@@ -23,8 +20,7 @@ class Polled(NamedTuple):
 
 def poll(engine: Engine, issue: str | None = None, full: bool = False) -> Polled:
     mirror = engine.mirror
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         if issue is None:
             sync(engine, full=full)
         concerned = _concerned(engine, issue) if issue else []
@@ -69,7 +65,8 @@ def _admit(engine: Engine, owed: list[str], allowance: float) -> tuple[list[str]
     admitted: list[str] = []
     deferred, at_rest = 0, []
     for id_ in owed:
-        revision, cost = engine.mirror.revision(id_), _cost(engine, id_)
+        revision, found = engine.mirror.revision(id_), engine.find(id_)
+        cost = writes_needed(engine, *found) if found else 0
         if not cost:
             at_rest.append((id_, revision))
         elif cost <= allowance or (not admitted and allowance > 0):
@@ -79,18 +76,3 @@ def _admit(engine: Engine, owed: list[str], allowance: float) -> tuple[list[str]
             deferred += 1
     folding.mark_reconciled(engine.mirror, at_rest)
     return admitted, deferred
-
-
-def _cost(engine: Engine, id_: str) -> int:
-    """About how many writes a task needs, found without rendering any."""
-    found = engine.find(id_)
-    if found is None or found[1].left_alone:
-        return 0
-    thread, task = found
-    ahead = forecast(task, engine.mirror)
-    display = repairs(ahead.task, engine.mirror.policy, ahead.waiting)
-    cost = len(ahead.steps) + len(display) + len(tidy(engine, task))
-    if task.status == READY and not ahead.steps:
-        comment = handoff.holder(engine, thread, task)
-        cost += not comment or not handoff.is_current(engine, thread, task, comment)
-    return cost

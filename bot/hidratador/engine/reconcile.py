@@ -1,11 +1,14 @@
-"""Brings tasks to rest, in rounds of at most one record each."""
+"""The one write loop: read, plan, send and confirm, in rounds of at most one record a task."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-from hidratador.core.errors import Refusal
+from hidratador.core.errors import AdapterError, Refusal
 from hidratador.core.next_step import forecast
+from hidratador.core.rules import Verb
 from hidratador.core.state import Record
+from hidratador.core.task import Task
+from hidratador.core.thread import Thread
 from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
 from hidratador.engine.engine import Engine
 from hidratador.engine.plan import Plan, plan
@@ -13,11 +16,14 @@ from hidratador.engine.sync import is_fresh, read, refresh, sync
 from hidratador.ledger import folding
 from hidratador.trackers.protocol import WriteRefused, WriteResult
 
+_ONE_TASKS_ALLOWANCE = 70
+Planner = Callable[[Engine, Thread, Task], Plan]
+
 
 class Reconciler:
-    def __init__(self, engine: Engine, allowance: float) -> None:
-        """`allowance` is how many writes may be made."""
-        self._engine, self._allowance = engine, allowance
+    def __init__(self, engine: Engine, allowance: float, planner: Planner = plan) -> None:
+        """`allowance` is how many writes may be made. A command brings its own `planner`."""
+        self._engine, self._allowance, self._planner = engine, allowance, planner
         self._doubts = Counter[str]()
         self.failures: dict[str, Refusal] = {}
         self.problems: dict[str, str] = {}
@@ -49,7 +55,7 @@ class Reconciler:
         steps = (step for task in tasks for step in forecast(task, mirror).steps)
         label = mirror.policy.labels.in_progress.lower()
         unlabelled = (task for task in tasks if label not in map(str.lower, task.shown))
-        return any(step.command.verb == "start" for step in steps) or any(
+        return any(step.command.verb == Verb.START for step in steps) or any(
             task.active and task.scope for task in unlabelled
         )
 
@@ -57,10 +63,12 @@ class Reconciler:
         engine, plans, at_rest = self._engine, {}, []
         for id_ in ids:
             revision, found = engine.mirror.revision(id_), engine.find(id_)
-            planned = plan(engine, *found) if found else Plan([])
+            planned = self._planner(engine, *found) if found else Plan([])
             self.problems.pop(id_, None)
             if planned.problem:
                 self.problems[id_] = planned.problem
+            if planned.writes and self._doubts[id_] >= MOST_DOUBTS:
+                raise in_doubt()
             if planned.writes:
                 plans[id_] = planned
             elif not planned.problem and not engine.has_unsent_writes(id_):
@@ -70,7 +78,7 @@ class Reconciler:
 
     def _round(self, plans: dict[str, Plan]) -> list[str]:
         """Returns the tasks to look at again."""
-        engine, postponed = self._engine, []
+        engine, postponed, unread = self._engine, [], []
         posted: dict[str, tuple[Record | None, WriteResult]] = {}
         for done, (id_, planned) in enumerate(plans.items()):
             engine.progress(f"Writing to task {done + 1} of {len(plans)}")
@@ -78,24 +86,38 @@ class Reconciler:
                 self.deferred.add(id_)
             elif engine.tracker.applies and not is_fresh(engine, id_):
                 postponed.append(id_)
-            elif outcome := self._send(id_, planned):
-                posted[id_] = outcome
+            elif last := self._send(id_, planned):
+                if planned.record or last.outcome == "unknown":
+                    posted[id_] = planned.record, last
+                elif planned.read_back:
+                    unread.append(id_)
         confirm(engine, posted)
-        return [*posted, *postponed]
+        if unread and engine.tracker.applies:
+            read(engine, unread)
+        return [*posted, *unread, *postponed]
 
-    def _send(self, id_: str, planned: Plan) -> tuple[Record | None, WriteResult] | None:
-        """What must be read back, if anything."""
+    def _send(self, id_: str, planned: Plan) -> WriteResult | None:
+        """The result of the last write that was sent, or None if one was refused."""
         try:
             for write in planned.writes:
                 self._allowance -= 1
                 sent = self._engine.send(write)
                 if sent.outcome == "unknown":
                     self._doubts[id_] += 1
-                    if self._doubts[id_] > MOST_DOUBTS:
-                        raise in_doubt()
-                    return planned.record, sent
+                    break
         except WriteRefused as refusal:
             read(self._engine, [id_])  # which drops it, if it was deleted or transferred
             self.failures[id_] = refusal
             return None
-        return (planned.record, sent) if planned.record else None
+        return sent
+
+
+def reconcile_task(engine: Engine, task_id: str, planner: Planner = plan) -> None:
+    """Answers one task's intents and puts its labels right, or raises why it cannot."""
+    reconciler = Reconciler(engine, _ONE_TASKS_ALLOWANCE, planner)
+    reconciler.run([task_id])
+    if task_id in reconciler.failures:
+        raise reconciler.failures[task_id]
+    if task_id in reconciler.deferred:
+        message = "too many commands on this task await an answer"
+        raise AdapterError(message, "hidratador poll --apply")

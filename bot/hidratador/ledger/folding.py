@@ -9,6 +9,7 @@ from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.fold import fold
 from hidratador.core.next_step import forecast
+from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, READY
 from hidratador.core.task import Reservation, Task
 from hidratador.core.thread import UNSEEN, Thread, review_id
@@ -126,7 +127,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     """Stores what is expected of a task. True if that is another station than before."""
     ahead = forecast(task, mirror)
     expected, status = ahead.task, ahead.task.status if task.is_task else None
-    claims = [step.command for step in ahead.steps if step.command.verb == "start"]
+    claims = [step.command for step in ahead.steps if step.command.verb == Verb.START]
     untidy = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
     sql = "SELECT status FROM tasks WHERE board = ? AND id = ?"
     moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)

@@ -54,4 +54,7 @@ STEPS = [
         PRIMARY KEY (board, sequence)
     ) WITHOUT ROWID
     """,
+    # Version 1 cannot read format 2 records, so it must not open a ledger that holds them. The
+    # rows that it folded are made again.
+    "UPDATE meta SET value = '' WHERE key = 'fold_version'",
 ]

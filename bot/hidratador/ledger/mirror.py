@@ -1,5 +1,6 @@
 """Reads one board from the ledger. `folding` is what writes it."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from hidratador.core.task import Reservation, Task
     from hidratador.core.thread import Thread
 
-FOLD_VERSION = "1"  # raise it when a thread would fold differently: the rows are then made again
+FOLD_VERSION = "2"  # raise it when a thread would fold differently: the rows are then made again
 CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
 FAILED = 2  # in `worked`: one of the attempts failed
 _QUEUE_ORDER = "priority DESC, created, number, rowid"
@@ -27,12 +28,16 @@ class Mirror:
     def __init__(self, ledger: Ledger, board: str, repo: str = "") -> None:
         """`repo` is OWNER/NAME, or "" for the local board."""
         self.ledger, self.board, self.repo = ledger, board, repo
+        self.reload()
+
+    def reload(self) -> None:
+        """Takes in what other processes have stored."""
         self.now = int(self.get("synced_at") or 0)
         self.policy = self.stored_policy()
-        if self.get("fold_version") not in (None, FOLD_VERSION):
-            from hidratador.ledger.folding import refold  # rare, and slow to import
 
-            refold(self)
+    def is_outdated(self) -> bool:
+        """Whether another release folded the rows, so that they must be made again."""
+        return self.get("fold_version") not in (None, FOLD_VERSION)
 
     def get(self, key: str) -> str | None:
         sql = "SELECT value FROM meta WHERE board = ? AND key = ?"
@@ -54,6 +59,11 @@ class Mirror:
 
     def stored_policy(self) -> Policy:
         return self._decoded(Policy, self.get("policy")) or Policy()
+
+    def templates(self) -> dict[str, str]:
+        """The repository's overrides, by name."""
+        overrides: dict[str, str] = json.loads(self.get("templates") or "{}")
+        return overrides
 
     def resolve(self, text: str) -> str:
         """The id of the task that someone named, by its id or by its task-add key."""

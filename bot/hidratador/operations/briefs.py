@@ -8,6 +8,7 @@ from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict, ValidationError
 from hidratador.core.ids import cite, task_id
+from hidratador.core.rules import Verb
 from hidratador.core.state import CLOSED, STATIONS
 from hidratador.core.task import Task
 from hidratador.core.writes import Write
@@ -30,8 +31,7 @@ def add_task(engine: Engine, key: str | None, title: str, fields: Mapping[str, s
     first_line = redact(fields["objective"]).strip().partition("\n")[0]
     title = _title(title or (first_line if len(first_line) <= 80 else first_line[:79] + "…"))
     request = digest(f"{title}\0{body}", 8)
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         if key:
             sync(engine, stations=STATIONS)
         id_ = key and mirror.added_as(key)
@@ -53,10 +53,11 @@ def add_task(engine: Engine, key: str | None, title: str, fields: Mapping[str, s
 
 def update_task(engine: Engine, id_: str, field: str, value: str) -> Task:
     from hidratador.engine.confirm import converge
-    from hidratador.engine.submit import check_format, expected, reconcile_task, submit
+    from hidratador.engine.reconcile import reconcile_task
+    from hidratador.engine.submit import check_format, expected, submit
 
     if field == "token_budget":
-        return submit(engine, id_, Command("budget", text=value))
+        return submit(engine, id_, Command(Verb.BUDGET, text=value))
 
     def edits() -> list[Write]:
         thread = engine.task(id_)[0]
@@ -69,8 +70,7 @@ def update_task(engine: Engine, id_: str, field: str, value: str) -> Task:
         body = with_field(thread.body, field, redact(value), engine.mirror.repo)
         return [] if body == thread.body else [Write("edit_issue", id_, body)]
 
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         refresh(engine, [id_])
         task, writes = expected(engine, id_), edits()
         check_format(task)
@@ -80,7 +80,7 @@ def update_task(engine: Engine, id_: str, field: str, value: str) -> Task:
             body = writes[0].body if writes else engine.task(id_)[0].body
             scope = read_brief(task.title, body or "", engine.mirror.repo).scope
             if scope != task.scope:
-                submit(engine, id_, Command("rescope", scope=scope))
+                submit(engine, id_, Command(Verb.RESCOPE, scope=scope))
         reconcile_task(engine, id_)
         converge(engine, [id_], edits)
         reconcile_task(engine, id_)

@@ -1,41 +1,17 @@
-"""Holds a task or the whole board, and lifts the hold. The labels are the truth."""
+"""Holds the whole board, and lifts that hold. A task's own hold is a verb like any other."""
 
-from hidratador.core.command import Command
-from hidratador.core.rules import decide
 from hidratador.core.writes import Write
 from hidratador.engine.confirm import converge
 from hidratador.engine.engine import Engine
-from hidratador.engine.plan import hold_writes
-from hidratador.engine.submit import expected, reconcile_task
 from hidratador.engine.sync import refresh, sync
 from hidratador.operations.issues import open_issue
-from hidratador.trackers.protocol import WriteRefused
 
 _SWITCH = "0"  # the request digest of an issue that was opened only to hold the board
 
 
-def hold_task(engine: Engine, task: str, held: bool) -> None:
-    engine.begin()
-    with engine.tracker.transaction():
-        refresh(engine, [task])
-        decide(expected(engine, task), Command("hold" if held else "resume"), engine.mirror)
-        _answer(engine, task)  # else an older `/task resume` would undo this later
-        converge(engine, [task], lambda: hold_writes(engine, *engine.task(task), held))
-        if not held:
-            _answer(engine, task)  # whatever waited for the hold to lift
-
-
-def _answer(engine: Engine, task: str) -> None:
-    try:
-        reconcile_task(engine, task)
-    except WriteRefused as refusal:  # a locked issue can still be held
-        engine.warnings.append(refusal.message)
-
-
 def hold_board(engine: Engine) -> None:
     mirror = engine.mirror
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         refresh(engine, mirror.board_holds())
         if not mirror.board_holds():
             label = mirror.policy.labels.hold_all
@@ -45,8 +21,7 @@ def hold_board(engine: Engine) -> None:
 
 def resume_board(engine: Engine) -> None:
     mirror = engine.mirror
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         sync(engine, also=mirror.board_holds(), stations=())
         refresh(engine, holds := mirror.board_holds())
         converge(engine, holds, lambda: [w for issue in holds for w in _lift(engine, issue)])

@@ -8,7 +8,7 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict, ValidationError
 from hidratador.core.ids import cite
 from hidratador.core.records import is_record, key_holders, read_key
-from hidratador.core.rules import MOVES
+from hidratador.core.rules import MOVES, Verb
 from hidratador.core.state import CLOSED, OPEN
 from hidratador.core.task import Task
 from hidratador.core.thread import Thread
@@ -20,7 +20,7 @@ from hidratador.engine.sync import refresh
 from hidratador.ledger import journal
 from hidratador.operations.publish import KeyTaken, publish
 
-ACTIONS = {"nudge": OPEN, "cancel": MOVES["cancel"].sources, "retry": MOVES["retry"].sources}
+ACTIONS = {"nudge": OPEN, "cancel": MOVES[Verb.CANCEL].sources, "retry": MOVES[Verb.RETRY].sources}
 MOST_UNANSWERED = 10
 MAX_NOTE = 2_000
 MAX_REQUEST_ID = 200
@@ -43,8 +43,7 @@ class Admitted(NamedTuple):
 def invoke(engine: Engine, task_id: str, request: Request) -> Admitted:
     request = _cleaned(request)
     key = _KEY_PREFIX + digest(request.id, 32)
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         refresh(engine, [task_id])
         thread, recorded = engine.task(task_id)
         task = engine.mirror.expected(task_id) or recorded

@@ -73,7 +73,7 @@ def _checkpoints(records: list[Posted]) -> list[JSON]:
             found += (
                 {"session_id": session.id, "number": number, "at": stamp(at), "tokens": tokens}
                 | {field: notes.get(checkpoint_note(number, field)) for field in CHECKPOINT_FIELDS}
-                for number, at, tokens in record.checkpoints
+                for number, at, tokens, *_ in record.checkpoints
             )
     return found
 

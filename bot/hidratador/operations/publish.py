@@ -38,8 +38,7 @@ def publish(
     version = digest(identity or text)
     # The blank line keeps the text off the second line, where a record's marker would count.
     body = within_limit(f"{key_line(key, version)}\n\n{text}")
-    engine.begin()
-    with engine.tracker.transaction():
+    with engine.writing():
         keyed = _Keyed(engine, issue, key)
         engine.check_account()
         result = "unchanged" if keyed.holders() or not keyed.post(body) else "created"

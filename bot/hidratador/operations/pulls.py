@@ -7,6 +7,7 @@ from hidratador.core.ids import cite, task_id
 from hidratador.core.scope import covers, matches
 from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
 from hidratador.core.task import Task
+from hidratador.core.views import problem
 from hidratador.core.writes import Write
 from hidratador.engine.confirm import MOST_DOUBTS, in_doubt
 from hidratador.engine.engine import Engine
@@ -26,8 +27,8 @@ def find_pull(engine: Engine, text: str) -> str:
 
 def ensure_pull(engine: Engine, branch: str, title: str, body: str) -> str:
     """Opens a branch's one pull request, or brings its description up to date."""
-    engine.begin()
-    refresh(engine, [])
+    with engine.reading():
+        refresh(engine, [])
     base = engine.config.default_branch if engine.config else ""
     for _ in range(MOST_DOUBTS):
         pull = engine.tracker.pull_for(branch)
@@ -42,21 +43,23 @@ def ensure_pull(engine: Engine, branch: str, title: str, body: str) -> str:
 def gate(engine: Engine, number: str) -> list[str]:
     """The tasks of a pull request that may be merged. Conflict if it may not."""
     mirror = engine.mirror
-    engine.begin()
-    sync(engine, also=[number], stations=(READY, *RESERVING, CANCELLED))
-    pull = mirror.recorded(number)
-    if pull is None or not pull.is_pull:
-        raise NotFound(
-            f"no such pull request: {cite(number)}", "Check the number and the repository."
-        )
-    refresh(engine, ids := list(dict.fromkeys([*pull.closes, *mirror.linked_from(number)])))
+    with engine.reading():
+        sync(engine, also=[number], stations=(READY, *RESERVING, CANCELLED))
+        pull = mirror.recorded(number)
+        if pull is None or not pull.is_pull:
+            raise NotFound(
+                f"no such pull request: {cite(number)}", "Check the number and the repository."
+            )
+        refresh(engine, ids := list(dict.fromkeys([*pull.closes, *mirror.linked_from(number)])))
     tasks = [
         task
         for task in map(mirror.expected, ids)
         if task and task.is_task and (task.id in pull.closes or task.state.pull == number)
     ]
     for task in tasks:
-        unheld(task, Command("gate"), mirror)
+        unheld(task, Command(), mirror)
+        if task.newer_format:
+            raise Conflict(f"task {cite(task.id)}: {problem(task)}", "Upgrade Hidratador.")
         if task.status in (BLOCKED, CANCELLED):
             raise Conflict(
                 f"task {cite(task.id)} is {task.status}", f"hidratador task-show {task.id}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from hidratador.core.command import Command
 from hidratador.core.errors import Refusal
 from hidratador.core.ids import cite
-from hidratador.core.rules import decide
+from hidratador.core.rules import Verb, decide
 from hidratador.core.scope import ancestors
 from hidratador.core.state import READY
 from hidratador.core.task import Task
@@ -47,7 +47,7 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
 def why_waiting(task: Task, mirror: Mirror) -> str:
     """Why a READY task is not offered, or "" if it is."""
     try:
-        decide(task, Command("start", at=mirror.now), mirror)
+        decide(task, Command(Verb.START, at=mirror.now), mirror)
     except Refusal as refusal:
         return refusal.message
     # A retry is a call to carry on with the task's own pull request.

@@ -5,6 +5,7 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import BudgetExceeded, Conflict, NotFound
 from hidratador.core.guards import board_unheld, unknown_session
 from hidratador.core.ids import task_id
+from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.engine.submit import submit
@@ -25,13 +26,13 @@ def start_next(
     engine: Engine, owner: str, lease: int = 0, key: str = "", skip: frozenset[str] = frozenset()
 ) -> Task:
     """Tries another task after losing a claim. NotFound if none can start."""
-    engine.begin()
-    sync(engine, also=engine.mirror.foreign_links())
-    while (offered := queue(engine.mirror, 1, skip)).tasks:
-        try:
-            return submit(engine, offered.tasks[0].id, _claim(owner, lease, key), just_synced=True)
-        except (Conflict, BudgetExceeded, NotFound):
-            skip |= {offered.tasks[0].id}
+    with engine.writing():
+        sync(engine, also=engine.mirror.foreign_links())
+        while (offered := queue(engine.mirror, 1, skip)).tasks:
+            try:
+                return submit(engine, offered.tasks[0].id, _claim(owner, lease, key))
+            except (Conflict, BudgetExceeded, NotFound):
+                skip |= {offered.tasks[0].id}
     board_unheld(engine.mirror)
     raise NotFound("no task can start now", "`hidratador next` says what each one waits for.")
 
@@ -55,4 +56,4 @@ def task_of(session: str, repo: str) -> str | None:
 
 
 def _claim(owner: str, lease: int, key: str) -> Command:
-    return Command("start", owner=owner, lease=lease, key=session_key(key))
+    return Command(Verb.START, owner=owner, lease=lease, key=session_key(key))

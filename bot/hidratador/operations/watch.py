@@ -45,6 +45,7 @@ class Watcher:
         self.polled = Polled({}, 0, [])
         self.synced_at = engine.mirror.now  # the board's time at the last cycle that worked
         self.trouble: Refusal | None = None  # why the last cycle failed
+        self.pause = interval  # the seconds from the last cycle to the next
         self._failures_in_a_row = 0
 
     @property
@@ -68,7 +69,8 @@ class Watcher:
             self._note(None)
         finally:
             self.writes += len(engine.writes) - earlier
-        return self._pause()
+        self.pause = self._pause()
+        return self.pause
 
     def _work(self) -> None:
         engine, mirror = self.engine, self.engine.mirror
@@ -80,8 +82,7 @@ class Watcher:
                 read(engine, [])
             self.polled = poll(engine, full=full)
         else:
-            engine.begin()
-            with engine.tracker.transaction():
+            with engine.writing():
                 sync(engine, full=full)
             self.polled = Polled(mirror.problems(), 0, [])
         self.synced_at = mirror.now

@@ -15,6 +15,7 @@ from hidratador.core.records import (
     history,
     read_notes,
 )
+from hidratador.core.rules import FAILING, Verb
 from hidratador.core.state import CAUSES, DONE
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread, review_id
@@ -67,7 +68,7 @@ def attached(thread: Thread, records: list[Posted]) -> list[tuple[int, Piece]]:
     found = [
         (posted.record.priority, piece._replace(label=posted.record.label))
         for posted in reversed(records)
-        if posted.record.verb == "context"
+        if posted.record.verb == Verb.CONTEXT
         for piece in _note("context", "context", thread, posted)
     ]
     return sorted(found, key=lambda pair: -pair[0])
@@ -99,12 +100,12 @@ def _last_checkpoint(thread: Thread, records: list[Posted]) -> Iterator[Piece]:
 def _setbacks(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
     """The last failure, and the reason for the last retry."""
     if failure := task.state.failure:
-        failed = [posted for posted in records if posted.record.verb in ("fail", "reject")]
+        failed = [posted for posted in records if posted.record.verb in FAILING]
         label = f"{failure.category}, attempt {failure.attempt}"
         told = [p for p in failed[-1:] if p.record.state.failure == failure]
         bare = Piece("failure", "failure", "", CAUSES.get(failure.category, ""), task.url, label)
         yield next(_note("failure", "summary", thread, told[0], label), bare) if told else bare
-    for posted in [posted for posted in records if posted.record.verb == "retry"][-1:]:
+    for posted in [posted for posted in records if posted.record.verb == Verb.RETRY][-1:]:
         yield from _note("retry", "reason", thread, posted)
 
 
@@ -122,7 +123,7 @@ def _results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
     for thread in filter(None, map(others, task.depends_on)):
         records = history(thread, trust).valid
         if records and records[-1].record.state.status == DONE:
-            for posted in [posted for posted in records if posted.record.verb == "finish"][-1:]:
+            for posted in [posted for posted in records if posted.record.verb == Verb.FINISH][-1:]:
                 pull = posted.record.state.pull
                 label = cite(thread.id) + (f", pull request {cite(pull)}" if pull else "")
                 yield from _note("dependency", "evidence", thread, posted, label)
@@ -147,13 +148,13 @@ def _discussion(task: Task, thread: Thread, trust: Trust) -> tuple[list[Piece], 
 
 def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
     """How earlier attempts ended, newest first, but for the failure that is shown already."""
-    notes = {"finish": "evidence", "fail": "summary", "release": "reason"}
+    notes = dict[str, str]({Verb.FINISH: "evidence", Verb.FAIL: "summary", Verb.RELEASE: "reason"})
     for posted in reversed(records):
         state, verb = posted.record.state, posted.record.verb
         if (
             verb in notes
             and state.session
-            and (verb, state.failure) != ("fail", task.state.failure)
+            and (verb, state.failure) != (Verb.FAIL, task.state.failure)
         ):
             label = f"{state.attempt}, {state.session.status} at {state.session.tokens:,} tokens"
             yield from _note("attempt", notes[verb], thread, posted, label)

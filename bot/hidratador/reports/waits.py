@@ -19,7 +19,7 @@ class Wait(NamedTuple):
 
 
 def wait_of(task: Task, snapshot: Snapshot) -> Wait:
-    spent = task.tokens_used >= task.token_budget(snapshot.policy)
+    spent = task.is_spent(snapshot.policy)
     action = remedy(
         task.id, task.status, task.state.pull, spent, "" if snapshot.repo else "hidratador"
     )

@@ -10,19 +10,21 @@ from threading import Thread
 from hidratador.core.codec import JSON
 from hidratador.core.command import MAX_REPORT, Command
 from hidratador.core.errors import AdapterError, Refusal, ValidationError
+from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.compose import postable
 from hidratador.engine.engine import Engine
-from hidratador.engine.submit import reconcile_task
+from hidratador.engine.reconcile import reconcile_task
 from hidratador.operations import packets
 from hidratador.operations.pulls import ensure_pull
 from hidratador.runner.diagnostics import diagnose
 from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.lease import Lease, verdict_of
-from hidratador.runner.options import Options, Progress
+from hidratador.runner.lease import Lease, ending_of
+from hidratador.runner.options import Options
+from hidratador.runner.progress import Progress
 from hidratador.runner.runs import Run
-from hidratador.runner.verdicts import VERDICTS
-from hidratador.runner.work import Job, Outcome, work
+from hidratador.runner.stages import Job, Outcome, Stages
+from hidratador.runner.verdicts import VERDICTS, Ending
 
 CLOSING_KEYWORD = (
     r"(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?)(:\s*+|\s++)"
@@ -40,18 +42,29 @@ class Attempt:
         try:
             job = self.lease.patiently(self._job)
         except Refusal as refusal:
-            outcome = Outcome(self.progress.stop or "packet_failed", [], detail=refusal.message)
+            outcome = Outcome(
+                self.progress.stop or Ending.PACKET_FAILED, [], detail=refusal.message
+            )
         else:
             outcome = self._work(job, checkout)
-        if outcome.verdict == "done":
+        if outcome.ending == Ending.DONE:
             outcome = self._hand_in(outcome)
-        if outcome.verdict != "done":
+        if outcome.ending != Ending.DONE:
             outcome = self._give_up(outcome)
         task, session = self.lease.task, self.lease.session.id
-        said = outcome.report.summary[:300] if outcome.verdict == "blocked" else ""
+        said = outcome.report.summary[:300] if outcome.ending == Ending.BLOCKED else ""
         pull = task.state.pull or None
         detail = "; ".join(filter(None, [said, outcome.detail]))
-        return Run(task.id, task.title, session, task.status, pull, self.diagnostics, detail)
+        return Run(
+            task.id,
+            task.title,
+            session,
+            task.status,
+            pull,
+            self.diagnostics,
+            outcome.ending,
+            detail,
+        )
 
     def _job(self) -> Job:
         engine, task = self.engine, self.lease.task
@@ -68,7 +81,7 @@ class Attempt:
 
         def target() -> None:
             try:
-                result.set_result(work(job, self.options, self.progress, checkout))
+                result.set_result(Stages(job, self.options, self.progress).run(checkout))
             except Exception as error:
                 result.set_exception(error)
 
@@ -80,7 +93,7 @@ class Attempt:
         except Exception:  # a bug, which must leave neither an agent nor a claim behind
             self.progress.interrupt()
             worker.join()
-            self._give_up(Outcome("interrupted", []))
+            self._give_up(Outcome(Ending.INTERRUPTED, []))
             raise
 
     def _hand_in(self, outcome: Outcome) -> Outcome:
@@ -92,35 +105,35 @@ class Attempt:
                 self.lease.patiently(self.lease.look)  # no pull request under a hold
                 pull = self._open_pull(outcome.branch, summary, evidence)
         except (AdapterError, ValidationError) as refusal:
-            return outcome._replace(verdict="pull_request_failed", detail=refusal.message)
+            return outcome._replace(ending=Ending.PULL_REQUEST_FAILED, detail=refusal.message)
         except Refusal as refusal:
-            return outcome._replace(verdict=verdict_of(refusal))
+            return outcome._replace(ending=ending_of(refusal))
         try:
-            self._end(Command("finish", text=summary, evidence=evidence, pull=pull), outcome)
+            self._end(Command(Verb.FINISH, text=summary, evidence=evidence, pull=pull), outcome)
         except (AdapterError, ValidationError) as refusal:
-            return outcome._replace(verdict="finish_failed", detail=refusal.message)
+            return outcome._replace(ending=Ending.FINISH_FAILED, detail=refusal.message)
         except Refusal as refusal:
-            return outcome._replace(verdict=verdict_of(refusal))
+            return outcome._replace(ending=ending_of(refusal))
         return outcome
 
     def _open_pull(self, branch: str, summary: str, evidence: str) -> str:
         said = {"summary": _closing_nothing(summary), "evidence": _closing_nothing(evidence)}
-        body = self._render("pull_request.md.j2", tokens=self.progress.tokens, **said)
+        body = self._render("pull_request.md.j2", tokens=self.progress.spend.tokens, **said)
         title = _title(self.lease.task)
         return self.lease.patiently(lambda: ensure_pull(self.engine, branch, title, body))
 
     def _give_up(self, outcome: Outcome) -> Outcome:
-        verdict = VERDICTS[outcome.verdict]
+        verdict = VERDICTS[outcome.ending]
         words = [f"{verdict.meaning[0].upper()}{verdict.meaning[1:]}.", outcome.report.summary]
         text = _fitted("\n\n".join(filter(None, words)))
         try:
-            self._end(Command(verdict.ending, text=text, category=verdict.category), outcome)
+            self._end(Command(verdict.verb, text=text, category=verdict.category), outcome)
         except (AdapterError, ValidationError) as refusal:
             unheard = f"the board was not told ({refusal.message})"
             return outcome._replace(detail="; ".join(filter(None, [outcome.detail, unheard])))
         except Refusal:
             # The session is over already, but a lease that ran out may have no record yet.
-            with suppress(Refusal), self.engine.tracker.transaction():
+            with suppress(Refusal), self.engine.writing():
                 reconcile_task(self.engine, self.lease.task.id)
                 self.lease.refresh()
         return outcome
@@ -128,15 +141,17 @@ class Attempt:
     def _end(self, command: Command, outcome: Outcome) -> None:
         lease, progress = self.lease, self.progress
         self.diagnostics = diagnose(
-            outcome.verdict,
+            outcome.ending,
             outcome.launches,
             self.options,
-            progress.tokens,
+            progress.spend,
             time.monotonic() - progress.began,
         ) | {"branch": outcome.branch}
-        kept = command.verb == "fail" or self.options.key  # a repeat of the key is answered from it
+        kept = (
+            command.verb == Verb.FAIL or self.options.key
+        )  # a repeat of the key is answered from it
         stored = json.dumps(self.diagnostics) if kept else ""
-        command = command._replace(tokens=progress.tokens, diagnostics=stored)
+        command = command._replace(spend=progress.spend, diagnostics=stored)
         try:
             lease.patiently(lambda: lease.report(command))
         except Refusal:
@@ -144,7 +159,7 @@ class Attempt:
             with suppress(Refusal):
                 lease.refresh()
             ours = [known.status for known in lease.task.sessions if known.id == lease.session.id]
-            if command.verb != "finish" or ours != ["finished"]:
+            if command.verb != Verb.FINISH or ours != ["finished"]:
                 raise
 
     def _render(self, template: str, **variables: object) -> str:

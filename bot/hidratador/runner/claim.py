@@ -3,6 +3,7 @@
 from hidratador.core.command import Command
 from hidratador.core.errors import Conflict, Refusal
 from hidratador.core.ids import cite
+from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, STATIONS
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
@@ -35,7 +36,7 @@ def claim(engine: Engine, task_id: str | None, options: Options) -> Task:
     try:
         check_key(engine, task_id, options.key, own=task.active.id)  # or the twin took another task
     except (AlreadyRun, Refusal):
-        sessions.report(engine, Command("release", session=task.active.id))
+        sessions.report(engine, Command(Verb.RELEASE, session=task.active.id))
         raise
     return task
 
@@ -44,8 +45,8 @@ def check_key(engine: Engine, task_id: str | None, key: str, own: str = "") -> N
     """Raises AlreadyRun if another session than `own` holds the key."""
     if not key:
         return
-    engine.begin()
-    sync(engine, also=[task_id] if task_id else [], stations=OPEN if task_id else STATIONS)
+    with engine.reading():
+        sync(engine, also=[task_id] if task_id else [], stations=OPEN if task_id else STATIONS)
     for task, session in keyed_sessions(engine, key)[:1]:
         if task_id not in (None, task.id):
             message = f"that idempotency key was used for task {cite(task.id)}"

@@ -1,34 +1,35 @@
 """Facts about an attempt that hold none of its content. Unknown is None, never zero."""
 
 from hidratador.core.codec import JSON
+from hidratador.core.spend import Spend
 from hidratador.runner.agents.base import Usage, added
 from hidratador.runner.launch import Launch, decisive
 from hidratador.runner.options import Options
 from hidratador.runner.routes import Route
-from hidratador.runner.verdicts import VERDICTS
+from hidratador.runner.verdicts import VERDICTS, Ending
 
 AGENT_FACTS = ("final_event", "final_subtype", "stop_reason", "http_status", "turns")
 MAX_ROUTES = 20  # a failure's comment has to hold them
 
 
 def diagnose(
-    verdict: str, launches: list[Launch], options: Options, tokens: int | None, seconds: float
+    ending: Ending, launches: list[Launch], options: Options, spend: Spend, seconds: float
 ) -> JSON:
     """Usage and time are the attempt's; the rest comes from the launch that decided it."""
-    launch = decisive(launches) if launches else Launch(Route(), verdict)
+    launch = decisive(launches) if launches else Launch(Route(), ending)
     agent = launch.agent
     usage = added([Usage(), *(each.agent.usage for each in launches if each.agent)])
     routed = [each for each in launches if each.route.model]
     return {
-        "result": verdict,
-        "stage": VERDICTS[verdict].stage,
+        "result": ending.value,
+        "stage": VERDICTS[ending].stage,
         "agent": options.agent,
         "exit_code": launch.end.code,
         "signal": launch.end.signal,
         **{name: getattr(agent, name) if agent else None for name in AGENT_FACTS},
         "max_turns": options.max_turns,
         "structured_output": agent.result_place if agent else None,
-        "tokens": tokens,
+        "tokens": spend.tokens,
         **{f"{kind}_tokens": number for kind, number in usage._asdict().items()},
         "seconds": round(seconds, 1),
         "endpoint": launch.route.endpoint,
@@ -42,7 +43,7 @@ def _route(launch: Launch) -> JSON:
     return {
         "endpoint": launch.route.endpoint,
         "model": launch.route.model,
-        "result": launch.verdict,
-        "tokens": launch.agent.tokens if launch.agent else None,
+        "result": launch.ending.value,
+        "tokens": launch.agent.spend.tokens if launch.agent else None,
         "seconds": launch.seconds,
     }

@@ -8,23 +8,22 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import NamedTuple
 
-from hidratador.core.command import MAX_TOKENS
-from hidratador.runner.agents import AGENTS
+from hidratador.runner.agents import agents
 from hidratador.runner.agents.base import Agent, Setup
 from hidratador.runner.confine import docker
 from hidratador.runner.confine.environment import model_credentials, with_one_key
-from hidratador.runner.model_list import list_models, serves
-from hidratador.runner.options import Options, Progress
+from hidratador.runner.options import Options
 from hidratador.runner.process import Exit, Program, run_process
-from hidratador.runner.routes import Route
-from hidratador.runner.verdicts import VERDICTS
+from hidratador.runner.progress import Progress
+from hidratador.runner.routes import Route, list_models, serves
+from hidratador.runner.verdicts import VERDICTS, Ending
 
 POLL = 0.5  # seconds between looks at an agent's files
 
 
 class Launch(NamedTuple):
     route: Route
-    verdict: str
+    ending: Ending
     agent: Agent | None = None  # None if the route was ruled out unlaunched
     end: Exit = Exit()
     seconds: float | None = None
@@ -39,10 +38,10 @@ def try_routes(options: Options, progress: Progress, folder: Path, prompt: str) 
             return [*launches, Launch(Route(), reason)]
         keyless = route.key_env and not key
         if keyless or (route.endpoint and not serves(listing(route.endpoint, key), route.model)):
-            launches.append(Launch(route, "misconfigured"))
+            launches.append(Launch(route, Ending.MISCONFIGURED))
         else:
             launches.append(_launch(options, progress, folder, prompt, route))
-        if not VERDICTS[launches[-1].verdict].next_route:
+        if not VERDICTS[launches[-1].ending].next_route:
             break
     return launches
 
@@ -51,7 +50,7 @@ def decisive(launches: list[Launch]) -> Launch:
     """The last launch that says something about the task; else about the models; else any."""
 
     def weight(launch: Launch) -> int:
-        return 0 if launch.verdict == "misconfigured" else 2 - VERDICTS[launch.verdict].passing
+        return 0 if launch.ending == Ending.MISCONFIGURED else 2 - VERDICTS[launch.ending].passing
 
     return max(reversed(launches), key=weight)
 
@@ -66,7 +65,7 @@ def _launch(
         (scratch / ".gitignore").write_text("*\n")
         env = _environment(options, route, progress.task_id, folder, scratch)
         setup = Setup(options.arguments, env, scratch, route, options.max_turns, contained)
-        agent = AGENTS[options.agent](setup)
+        agent = agents()[options.agent](setup)
         watch = _Watch(agent, progress, options.timeout)
         try:
             with _contained(agent.command(), options, progress.task_id, folder) as command:
@@ -74,16 +73,18 @@ def _launch(
                     command, folder, prompt.encode(), watch.stdout, watch.stderr, watch.check
                 )
         except OSError:
-            return Launch(route, "launch_failed")
-        verdict = agent.judge(end)
+            return Launch(route, Ending.LAUNCH_FAILED)
+        ending = agent.judge(end)
         watch.meter()
-    if contained and verdict == "crashed" and end.code in docker.DOCKER_FAILURES:
-        verdict = "launch_failed"
+    if contained and ending == Ending.CRASHED and end.code in docker.DOCKER_FAILURES:
+        ending = Ending.LAUNCH_FAILED
     # A result stands though the process lingered or spent the last token. An error that our own
     # signal provoked does not.
-    stands = verdict in ("done", "blocked") and (agent.complete or end.stopped == "budget")
-    verdict = verdict if stands else end.stopped or verdict
-    return Launch(route, verdict, agent, end, round(time.monotonic() - watch.began, 1))
+    stands = ending in (Ending.DONE, Ending.BLOCKED) and (
+        agent.complete or end.stopped == Ending.BUDGET
+    )
+    ending = ending if stands else end.stopped or ending
+    return Launch(route, ending, agent, end, round(time.monotonic() - watch.began, 1))
 
 
 def _environment(
@@ -128,7 +129,7 @@ class _Watch:
 
     def __init__(self, agent: Agent, progress: Progress, timeout: float) -> None:
         self.agent, self.progress, self.timeout = agent, progress, timeout
-        self.earlier_tokens = progress.tokens
+        self.earlier = progress.spend
         self.began = self.polled = time.monotonic()
         progress.activity = agent.setup.route.model or "working"
 
@@ -140,13 +141,12 @@ class _Watch:
         self.progress.activity = chunk[-300:].decode(errors="replace")
 
     def meter(self) -> None:
-        if self.agent.tokens is not None:
-            self.progress.tokens = min((self.earlier_tokens or 0) + self.agent.tokens, MAX_TOKENS)
+        self.progress.spend = self.earlier.plus(self.agent.spend)
 
-    def check(self) -> str | None:
+    def check(self) -> Ending | None:
         now, stuck = time.monotonic(), None
         if now - self.polled >= POLL:
             self.polled, stuck = now, self.agent.poll()
         self.meter()
-        late = "timeout" if now - self.began > self.timeout else None
+        late = Ending.TIMEOUT if now - self.began > self.timeout else None
         return self.progress.reason_to_stop() or stuck or late

@@ -13,13 +13,15 @@ from hidratador.core.errors import (
     Refusal,
     ValidationError,
 )
-from hidratador.core.rules import decide
+from hidratador.core.rules import Verb, decide
+from hidratador.core.spend import Spend
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.engine.submit import expected
 from hidratador.engine.sync import refresh
 from hidratador.operations import sessions
-from hidratador.runner.options import Progress
+from hidratador.runner.progress import Progress
+from hidratador.runner.verdicts import Ending
 from hidratador.trackers.protocol import WriteRefused
 
 T = TypeVar("T")
@@ -50,18 +52,18 @@ class Lease:
             except (AdapterError, ValidationError):
                 continue  # the board cannot be read just now, and the lease still runs
             except Refusal as refusal:
-                self.progress.stop = self.progress.stop or verdict_of(refusal)
+                self.progress.stop = self.progress.stop or ending_of(refusal)
 
     def look(self) -> None:
         """Raises what a checkpoint would, and writes nothing."""
         engine = self.engine
         self.refresh()
-        beat = Command("checkpoint", engine.account, engine.mirror.now, session=self.session.id)
+        beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=self.session.id)
         decide(self.task, beat, engine.mirror)
 
     def refresh(self) -> None:
-        self.engine.begin()
-        refresh(self.engine, [self.task.id])
+        with self.engine.reading():
+            refresh(self.engine, [self.task.id])
         self._note(expected(self.engine, self.task.id))
 
     def report(self, command: Command) -> None:
@@ -73,8 +75,7 @@ class Lease:
     def _renew(self) -> None:
         began, progress = time.monotonic(), self.progress
         # The last token would fail the task at once, with its work and diagnostics unsaved.
-        tokens = None if progress.spent else progress.tokens
-        self.report(Command("checkpoint", tokens=tokens))
+        self.report(Command(Verb.CHECKPOINT, spend=Spend() if progress.spent else progress.spend))
         self._renewal = began + self._every
 
     def _note(self, task: Task) -> None:
@@ -83,11 +84,11 @@ class Lease:
         progress.has_successor = task.active is not None and not ours
         if ours and task.expires is not None:
             progress.lease_ends = time.monotonic() + task.expires - mirror.now + 1
-            progress.budget = task.token_budget(mirror.policy) - task.state.spent
+            progress.budget = task.budget(mirror.policy).minus(Spend(task.state.spent))
 
 
-def verdict_of(refusal: Refusal) -> str:
+def ending_of(refusal: Refusal) -> Ending:
     """Why a session that the board refuses has to stop."""
     if isinstance(refusal, OnHold):
-        return "hold"
-    return "budget" if isinstance(refusal, BudgetExceeded) else "lease_lost"
+        return Ending.HOLD
+    return Ending.BUDGET if isinstance(refusal, BudgetExceeded) else Ending.LEASE_LOST

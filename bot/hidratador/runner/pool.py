@@ -8,12 +8,14 @@ from threading import Condition, Thread
 from typing import NamedTuple
 
 from hidratador.core.errors import AdapterError, NotFound, Refusal
+from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.runner.attempt import Attempt
 from hidratador.runner.claim import AlreadyRun, claim
 from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.options import Options, Progress
+from hidratador.runner.options import Options
+from hidratador.runner.progress import Progress
 from hidratador.runner.runs import Run
 from hidratador.runner.verdicts import VERDICTS
 
@@ -53,11 +55,17 @@ class Pool:
         jobs = [Thread(target=self._job, daemon=True) for _ in range(self.orders.jobs)]
         for job in jobs:
             job.start()
-        for job in jobs:
-            while job.is_alive():
-                job.join(0.15)
-                watch()
-        watch()
+        try:
+            for job in jobs:
+                while job.is_alive():
+                    job.join(0.15)
+                    watch()
+            watch()
+        except Exception:  # a caller's fault, which must leave no agent behind
+            self.interrupt()
+            for job in jobs:
+                job.join()
+            raise
 
     def interrupt(self) -> None:
         """Takes no lock, so a signal handler may call it."""
@@ -120,17 +128,18 @@ class Pool:
             self._turn.notify_all()
 
     def _pace(self, run: Run) -> None:
-        verdict, recent = VERDICTS[run.verdict], self.runs[-MOST_ALIKE:]
+        assert run.ending  # only a run that is read back from its thread may have none
+        verdict, recent = VERDICTS[run.ending], self.runs[-MOST_ALIKE:]
         stopped = f"the loop stopped because {verdict.meaning}"
         hint = "Put that right, then run it again."
         if verdict.passing:
             self._pause(verdict.meaning, AdapterError(stopped, "Run it again later."))
             return
         self._pauses = 0
-        agents_fault = verdict.ending == "fail" and verdict.category == "tool"
+        agents_fault = verdict.verb == Verb.FAIL and verdict.category == "tool"
         if verdict.halts_loop:
             self.halt = AdapterError(stopped, hint)
-        elif agents_fault and [each.verdict for each in recent] == [run.verdict] * MOST_ALIKE:
+        elif agents_fault and [each.ending for each in recent] == [run.ending] * MOST_ALIKE:
             self.halt = AdapterError(f"{stopped}, {MOST_ALIKE} times in a row", hint)
 
     def _pause(self, cause: str, last_word: Refusal) -> None:

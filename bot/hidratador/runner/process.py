@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from hidratador.runner.verdicts import Ending
+
 CHUNK = 65536
 TICK = 0.05
 GRACE = 5.0  # seconds from SIGTERM to SIGKILL
@@ -27,7 +29,7 @@ class Program(NamedTuple):
 class Exit(NamedTuple):
     code: int | None = None
     signal: str | None = None
-    stopped: str | None = None  # why we stopped it, if we did
+    stopped: Ending | None = None  # why we stopped it, if we did
 
 
 def run_process(
@@ -36,7 +38,7 @@ def run_process(
     prompt: bytes,
     stdout: Sink,
     stderr: Sink,
-    reason_to_stop: Callable[[], str | None],
+    reason_to_stop: Callable[[], Ending | None],
 ) -> Exit:
     """Raises OSError if it cannot start. Nothing of its group outlives the call."""
     with TemporaryFile() as stdin:  # unlike a pipe, it cannot block on a child that never reads

@@ -4,7 +4,8 @@ import json
 from typing import Any, NamedTuple
 
 from hidratador.core.codec import JSON
-from hidratador.core.command import MAX_TOKENS
+from hidratador.core.spend import MAX_SPEND
+from hidratador.runner.verdicts import Ending
 from hidratador.text.invisible import without_invisible
 
 SCHEMA = {
@@ -24,17 +25,17 @@ class Report(NamedTuple):
     evidence: str = ""
 
 
-def judge_report(value: object) -> tuple[str, Report]:
-    """The verdict on a result that came by the agreed channel."""
+def judge_report(value: object) -> tuple[Ending, Report]:
+    """What a result that came by the agreed channel amounts to."""
     fields = table(value)
     outcome = text(fields.get("outcome")).strip().lower()
     summary, evidence = (_prose(fields.get(key)) for key in Report._fields)
     if outcome not in ("done", "blocked") or summary is None or evidence is None:
-        return "invalid_result", Report()
+        return Ending.INVALID_RESULT, Report()
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
-        return "invalid_result", Report()
-    verdict = "no_evidence" if outcome == "done" and not evidence else outcome
-    return verdict, Report(summary, evidence)
+        return Ending.INVALID_RESULT, Report()
+    ending = Ending.NO_EVIDENCE if outcome == Ending.DONE and not evidence else Ending(outcome)
+    return ending, Report(summary, evidence)
 
 
 def mentions_report(prose: str) -> bool:
@@ -62,7 +63,7 @@ def count(value: object) -> int | None:
         return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return int(value) if 0 <= value <= MAX_TOKENS and value == int(value) else None
+    return int(value) if 0 <= value <= MAX_SPEND and value == int(value) else None
 
 
 def _prose(value: object) -> str | None:

@@ -1,20 +1,17 @@
-"""The routes file: which models to try, in which order, and with which key."""
+"""A route to a model, and whether its endpoint serves that model."""
 
 import re
-import tomllib
-from pathlib import Path
+from http.client import HTTPException
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urlencode
+from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from hidratador.core.errors import ValidationError, nearest
-from hidratador.runner.confine.environment import is_github_secret
+from hidratador.core.codec import JSON
+from hidratador.runner.report import parse, table, text
 
-KEYS = ("endpoint", "models", "key_env")
-MAX_BYTES = 1 << 20
-EXAMPLE = (
-    'Each rung is a [[rungs]] table: endpoint = "https://…", models = ["…"], '
-    'and optionally key_env = "NAME_OF_A_VARIABLE".'
-)
+TIMEOUT = 10
+MAX_BYTES = 16 << 20
+MAX_PAGES = 50
 
 
 class Route(NamedTuple):
@@ -25,56 +22,54 @@ class Route(NamedTuple):
     key_env: str | None = None
 
 
-def read_routes(path: Path) -> tuple[Route, ...]:
-    """Every model of every rung, in order."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ValueError("it is larger than 1 MiB")
-        document = tomllib.loads(data.decode("utf-8-sig"))
-        _check_keys(document, ("rungs",))
-        rungs = document.get("rungs")
-        if not rungs or not isinstance(rungs, list):
-            raise ValueError("it has no [[rungs]]")
-        routes = [route for number, rung in enumerate(rungs, 1) for route in _rung(number, rung)]
-    except (OSError, ValueError, RecursionError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise ValidationError(f"cannot use the routes in {path}: {cause}", EXAMPLE) from None
-    return tuple(dict.fromkeys(routes))
-
-
-def _rung(number: int, rung: object) -> list[Route]:
-    """Its messages repeat no value, as a key may have been pasted into any of them."""
-    if not isinstance(rung, dict):
-        raise ValueError(f"rung {number} is not a table")
-    _check_keys(rung, KEYS)
-    endpoint, models, key_env = (rung.get(key) for key in KEYS)
-    if not isinstance(endpoint, str) or not _is_plain_url(endpoint.strip()):
-        raise ValueError(f"rung {number} needs an http(s) endpoint with no credentials or query")
-    models = [models] if isinstance(models, str) else models
-    if not models or not isinstance(models, list) or not all(map(is_model_name, models)):
-        raise ValueError(f"rung {number} needs a list of model names")
-    if key_env is not None:
-        if not isinstance(key_env, str) or not re.fullmatch(r"[A-Za-z_]\w*", key_env, re.ASCII):
-            raise ValueError(f"key_env of rung {number} must be a variable's name, not its value")
-        if is_github_secret(key_env):
-            raise ValueError(f"key_env of rung {number} is a GitHub token, which no agent gets")
-    return [Route(endpoint.strip(), model.strip(), key_env) for model in models]
-
-
 def is_model_name(name: object) -> bool:
     return isinstance(name, str) and bool(re.fullmatch(r"[\w@][ -~]{0,199}", name.strip()))
 
 
-def _is_plain_url(text: str) -> bool:
-    plain = re.fullmatch(r"https?://[!-~]{1,200}", text, re.IGNORECASE)
-    if not plain or "?" in text or "#" in text:
-        return False
-    url = urlsplit(text)
-    return bool(url.hostname) and "@" not in url.netloc
+class _NoRedirects(HTTPRedirectHandler):
+    """A redirect would carry the key to another host."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
 
 
-def _check_keys(table: dict[str, object], known: tuple[str, ...]) -> None:
-    for key in table.keys() - set(known):
-        raise ValueError(f"unknown key {key[:40]!r}; did you mean {nearest(key, known)!r}?")
+def list_models(endpoint: str, key: str) -> frozenset[str] | None:
+    """None if the endpoint gives no whole list, for whatever reason."""
+    base = endpoint.rstrip("/")
+    for path in ("/models",) if base.endswith("/v1") else ("/v1/models", "/models"):
+        if (models := _read_pages(base + path, key)) is not None:
+            return models
+    return None
+
+
+def serves(models: frozenset[str] | None, model: str | None) -> bool:
+    """An endpoint with no list is taken at its word."""
+    # Lists spell out what an alias leaves off.
+    alias = re.compile(rf"(models/)?{re.escape(str(model))}(-[0-9]{{8}}|:latest)?")
+    return models is None or any(map(alias.fullmatch, models))
+
+
+def _read_pages(url: str, key: str) -> frozenset[str] | None:
+    models: set[str] = set()
+    query = ""
+    for _ in range(MAX_PAGES):
+        page = _get(url + query, key)
+        if not isinstance(page.get("data"), list):
+            return None
+        models.update(text(table(entry).get("id")) for entry in page["data"])
+        if not page.get("has_more"):
+            return None if "" in models else frozenset(models)  # entries of an unknown shape
+        query = "?" + urlencode({"after_id": text(page.get("last_id"))}, errors="replace")
+    return None
+
+
+def _get(url: str, key: str) -> JSON:
+    headers = {"anthropic-version": "2023-06-01", "User-Agent": "hidratador"}
+    if key:
+        headers |= {"Authorization": f"Bearer {key}", "x-api-key": key}
+    try:
+        request = Request(url, headers=headers)
+        with build_opener(_NoRedirects).open(request, timeout=TIMEOUT) as response:
+            return parse(response.read(MAX_BYTES))
+    except (OSError, HTTPException, ValueError):
+        return {}

@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 from hidratador.core.codec import JSON
 from hidratador.core.records import history, read_notes
+from hidratador.core.rules import Verb
 from hidratador.core.state import BLOCKED, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.operations.sessions import session_key
 from hidratador.reports.waits import remedy
 from hidratador.runner.report import parse, table
-from hidratador.runner.verdicts import VERDICTS
+from hidratador.runner.verdicts import VERDICTS, Ending
 
-# For a session that ended without diagnostics: where it left the task, and the verdict.
+# For a session that ended without diagnostics: where it left the task, and the ending.
 ENDINGS = {
     "active": (IN_PROGRESS, None),
-    "finished": (REVIEW, "done"),
+    "finished": (REVIEW, Ending.DONE),
     "released": (READY, None),
-    "expired": (BLOCKED, "lease_lost"),
+    "expired": (BLOCKED, Ending.LEASE_LOST),
     "failed": (BLOCKED, None),
 }
 
@@ -29,23 +30,16 @@ class Run(NamedTuple):
     status: str
     pull_request: str | None
     diagnostics: JSON
+    ending: Ending | None
     detail: str = ""  # the agent's summary, or what git or GitHub said
 
     @property
-    def verdict(self) -> str:
-        result = self.diagnostics.get("result")
-        return result if isinstance(result, str) and result in VERDICTS else ""
-
-    @property
     def reason(self) -> str:
-        meaning = VERDICTS[self.verdict].meaning if self.verdict else f"it is {self.status}"
-        if self.verdict == "crashed":
+        meaning = VERDICTS[self.ending].meaning if self.ending else f"it is {self.status}"
+        if self.ending == Ending.CRASHED:
             how = self.diagnostics.get("signal") or f"exit code {self.diagnostics.get('exit_code')}"
             meaning += f" with {how}"
         return f"{meaning}: {self.detail}" if self.detail else meaning
-
-    def view(self) -> JSON:
-        return {key: value for key, value in self._asdict().items() if key != "detail"}
 
 
 def keyed_sessions(engine: Engine, key: str) -> list[tuple[Task, Session]]:
@@ -66,16 +60,17 @@ def keyed_sessions(engine: Engine, key: str) -> list[tuple[Task, Session]]:
 
 
 def recorded_run(engine: Engine, task: Task, session: Session) -> Run:
-    status, verdict = ENDINGS.get(session.status, (task.status, None))
-    diagnostics: JSON = {"result": verdict, "tokens": session.tokens or None}
+    status, ending = ENDINGS.get(session.status, (task.status, None))
+    diagnostics: JSON = {"result": ending, "tokens": session.tokens or None}
     pull = None
     for record, comment in history(engine.task(task.id)[0], engine.trust).valid:
-        ending = record.verb in ("finish", "fail", "release")
-        if ending and record.state.session and record.state.session.id == session.id:
+        ends = record.verb in (Verb.FINISH, Verb.FAIL, Verb.RELEASE)
+        if ends and record.state.session and record.state.session.id == session.id:
             diagnostics = parse(read_notes(comment.body).get("diagnostics", "")) or diagnostics
             pull = record.state.pull or None
             break
-    return Run(task.id, task.title, session.id, status, pull, diagnostics)
+    ending = next((known for known in Ending if known == diagnostics.get("result")), None)
+    return Run(task.id, task.title, session.id, status, pull, diagnostics, ending)
 
 
 def needs_you(runs: list[Run]) -> list[JSON]:
@@ -92,19 +87,19 @@ def needs_you(runs: list[Run]) -> list[JSON]:
 def action_for(run: Run) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
     if run.status in (REVIEW, BLOCKED):
-        spent = run.verdict == "budget"
+        spent = run.ending == Ending.BUDGET
         action = remedy(task, run.status, run.pull_request, spent, "hidratador --apply")
         unmerged = run.status == REVIEW and branch and not run.pull_request
         return f"Review and merge {branch}, then: {action}" if unmerged else action
     if run.status == READY:
-        return f"{'Lift the hold, then run' if run.verdict == 'hold' else 'Run'} {task} again."
+        return f"{'Lift the hold, then run' if run.ending == Ending.HOLD else 'Run'} {task} again."
     return f"hidratador task-show {task}"
 
 
 def _asks(run: Run) -> list[tuple[str, str]]:
     if run.status == REVIEW:
         return [("it is ready for review", action_for(run))]
-    settled = run.verdict in ("interrupted", "lease_lost", "hold") and not run.detail
+    settled = run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD) and not run.detail
     return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
 
 
@@ -114,7 +109,7 @@ def _misconfigured(runs: list[Run]) -> list[JSON]:
     names = (
         f"{route.get('model')} at {route.get('endpoint') or 'the default endpoint'}"
         for route in routes
-        if route.get("result") == "misconfigured"
+        if route.get("result") == Ending.MISCONFIGURED
     )
     action = "Check the model's name, and its key."
     return [

@@ -1,12 +1,46 @@
 """Every way in which an attempt can end, and what follows from each."""
 
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
+
+from hidratador.core.rules import Verb
+
+
+class Ending(StrEnum):
+    """What `diagnostics.result` says."""
+
+    DONE = "done"
+    BLOCKED = "blocked"
+    NO_EVIDENCE = "no_evidence"
+    INVALID_RESULT = "invalid_result"
+    MISPLACED_RESULT = "misplaced_result"
+    TRUNCATED_STREAM = "truncated_stream"
+    TURN_LIMIT = "turn_limit"
+    AGENT_ERROR = "agent_error"
+    CRASHED = "crashed"
+    REFUSAL = "refusal"
+    EMPTY_OUTPUT = "empty_output"
+    TIMEOUT = "timeout"
+    RATE_LIMITED = "rate_limited"
+    UNAVAILABLE = "unavailable"
+    MISCONFIGURED = "misconfigured"
+    LAUNCH_FAILED = "launch_failed"
+    PACKET_FAILED = "packet_failed"
+    CHECKOUT_FAILED = "checkout_failed"
+    COMMIT_FAILED = "commit_failed"
+    PUSH_FAILED = "push_failed"
+    PULL_REQUEST_FAILED = "pull_request_failed"
+    FINISH_FAILED = "finish_failed"
+    BUDGET = "budget"
+    HOLD = "hold"
+    INTERRUPTED = "interrupted"
+    LEASE_LOST = "lease_lost"
 
 
 class Verdict(NamedTuple):
     meaning: str
     stage: str | None  # where it went wrong
-    ending: Literal["finish", "fail", "release"] = "fail"
+    verb: Verb = Verb.FAIL  # what the board is told
     category: str = "tool"
     next_route: bool = False
     passing: bool = False  # nobody's fault: worth another try later
@@ -14,52 +48,56 @@ class Verdict(NamedTuple):
 
 
 VERDICTS = {
-    "done": Verdict("the agent reported the work done", None, "finish"),
-    "blocked": Verdict("the agent reported that it is blocked", "agent", category="dependency"),
-    "no_evidence": Verdict("the agent reported the work done, but gave no evidence", "result"),
-    "invalid_result": Verdict("the agent's result does not have the agreed form", "result"),
-    "misplaced_result": Verdict("the agent's result was in its prose", "result"),
-    "truncated_stream": Verdict("the agent's stream ended before its final event", "agent"),
-    "turn_limit": Verdict("the agent reached its turn limit", "agent", category="no_progress"),
-    "agent_error": Verdict("the agent ended with an error of its own", "agent"),
-    "crashed": Verdict("the agent crashed", "agent"),
-    "refusal": Verdict("the agent answered in prose, with no result", "result", next_route=True),
-    "empty_output": Verdict("the agent gave no output", "result", next_route=True),
-    "timeout": Verdict("the agent ran out of time", "agent", next_route=True),
-    "rate_limited": Verdict(
-        "the model is rate-limited", "model", "release", next_route=True, passing=True
+    Ending.DONE: Verdict("the agent reported the work done", None, Verb.FINISH),
+    Ending.BLOCKED: Verdict(
+        "the agent reported that it is blocked", "agent", category="dependency"
     ),
-    "unavailable": Verdict(
-        "the model is unavailable", "model", "release", next_route=True, passing=True
+    Ending.NO_EVIDENCE: Verdict("the agent reported the work done, but gave no evidence", "result"),
+    Ending.INVALID_RESULT: Verdict("the agent's result does not have the agreed form", "result"),
+    Ending.MISPLACED_RESULT: Verdict("the agent's result was in its prose", "result"),
+    Ending.TRUNCATED_STREAM: Verdict("the agent's stream ended before its final event", "agent"),
+    Ending.TURN_LIMIT: Verdict("the agent reached its turn limit", "agent", category="no_progress"),
+    Ending.AGENT_ERROR: Verdict("the agent ended with an error of its own", "agent"),
+    Ending.CRASHED: Verdict("the agent crashed", "agent"),
+    Ending.REFUSAL: Verdict(
+        "the agent answered in prose, with no result", "result", next_route=True
     ),
-    "misconfigured": Verdict(
+    Ending.EMPTY_OUTPUT: Verdict("the agent gave no output", "result", next_route=True),
+    Ending.TIMEOUT: Verdict("the agent ran out of time", "agent", next_route=True),
+    Ending.RATE_LIMITED: Verdict(
+        "the model is rate-limited", "model", Verb.RELEASE, next_route=True, passing=True
+    ),
+    Ending.UNAVAILABLE: Verdict(
+        "the model is unavailable", "model", Verb.RELEASE, next_route=True, passing=True
+    ),
+    Ending.MISCONFIGURED: Verdict(
         "the route is misconfigured: its model is not served, or its key is unset or refused",
         "route",
         next_route=True,
         halts_loop=True,
     ),
-    "launch_failed": Verdict("the agent could not be started", "launch", halts_loop=True),
-    "packet_failed": Verdict("the task's packet could not be made", "packet"),
-    "checkout_failed": Verdict(
-        "git could not prepare the worktree", "checkout", "release", halts_loop=True
+    Ending.LAUNCH_FAILED: Verdict("the agent could not be started", "launch", halts_loop=True),
+    Ending.PACKET_FAILED: Verdict("the task's packet could not be made", "packet"),
+    Ending.CHECKOUT_FAILED: Verdict(
+        "git could not prepare the worktree", "checkout", Verb.RELEASE, halts_loop=True
     ),
-    "commit_failed": Verdict("git could not commit the work", "commit", halts_loop=True),
-    "push_failed": Verdict("git could not push the branch", "push", halts_loop=True),
-    "pull_request_failed": Verdict(
+    Ending.COMMIT_FAILED: Verdict("git could not commit the work", "commit", halts_loop=True),
+    Ending.PUSH_FAILED: Verdict("git could not push the branch", "push", halts_loop=True),
+    Ending.PULL_REQUEST_FAILED: Verdict(
         "the pull request could not be opened", "pull_request", halts_loop=True
     ),
-    "finish_failed": Verdict("the work could not be handed in", "finish", halts_loop=True),
-    "budget": Verdict("the task's token budget is spent", "agent", category="budget"),
-    "hold": Verdict("the task was put on hold", "agent", "release"),
-    "interrupted": Verdict("the run was interrupted", "agent", "release"),
-    "lease_lost": Verdict("the session ended while the agent worked", "agent", "release"),
+    Ending.FINISH_FAILED: Verdict("the work could not be handed in", "finish", halts_loop=True),
+    Ending.BUDGET: Verdict("the task's token budget is spent", "agent", category="budget"),
+    Ending.HOLD: Verdict("the task was put on hold", "agent", Verb.RELEASE),
+    Ending.INTERRUPTED: Verdict("the run was interrupted", "agent", Verb.RELEASE),
+    Ending.LEASE_LOST: Verdict("the session ended while the agent worked", "agent", Verb.RELEASE),
 }
 
 
-def verdict_of_status(status: int | None) -> str:
+def ending_of_status(status: int | None) -> Ending:
     """What a model endpoint's HTTP status means. None is a connection that failed."""
     if status == 429:
-        return "rate_limited"
+        return Ending.RATE_LIMITED
     if status is None or status == 408 or status >= 500:
-        return "unavailable"
-    return "misconfigured" if status in (401, 402, 403, 404) else "agent_error"
+        return Ending.UNAVAILABLE
+    return Ending.MISCONFIGURED if status in (401, 402, 403, 404) else Ending.AGENT_ERROR

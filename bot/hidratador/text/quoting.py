@@ -28,5 +28,10 @@ def inline(text: object) -> str:
     return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
+def workflow_string(name: str) -> str:
+    """A string in YAML and in a workflow's expressions alike."""
+    return "'{}'".format(name.replace("'", "''"))
+
+
 def _longest_run(text: str, mark: str) -> int:
     return max(map(len, re.findall(f"{mark}+", text))) if mark in text else 0

@@ -49,6 +49,12 @@ class LocalTracker:
     def labels(self) -> list[str]:
         return list(self._mirror.policy.labels)
 
+    def has_one_operator(self) -> bool:
+        return True
+
+    def file(self, path: str) -> str | None:
+        return None
+
     def quota(self) -> dict[str, tuple[int, int]]:
         return {}
 

@@ -98,6 +98,12 @@ class Tracker(Protocol):
     def labels(self) -> list[str]:
         """The labels that the board defines."""
 
+    def has_one_operator(self) -> bool:
+        """False too if the token may not list the collaborators."""
+
+    def file(self, path: str) -> str | None:
+        """A file of the default branch."""
+
     def quota(self) -> dict[str, tuple[int, int]]:
         """What is left of each request budget, and its size."""
 

@@ -164,7 +164,7 @@ interactions:
       code: 200
       message: OK
 - request:
-    body: '{"body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:1
+    body: '{"body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2
       {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
       -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
       it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
@@ -185,7 +185,7 @@ interactions:
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
         "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452
-        -->\n<!-- hidratador-record:1 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -253,7 +253,7 @@ interactions:
         "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z", "actor": {"__typename":
         "User", "login": "ada"}, "label": {"name": "station:ready"}}, {"__typename":
         "IssueComment", "serial": "5000000014", "isMinimized": false, "body": "<!--
-        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:1 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -327,7 +327,7 @@ interactions:
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
         "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452
-        -->\n<!-- hidratador-record:1 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -341,7 +341,7 @@ interactions:
       date:
       - Thu, 28 May 2026 20:26:45 GMT
       etag:
-      - W/"974dea11fbfd013966905ce6358b313c884a74ab"
+      - W/"bffad3c44a13727fcf973bafea31caf902a76128"
     status:
       code: 200
       message: OK
@@ -419,7 +419,7 @@ interactions:
         "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z", "actor": {"__typename":
         "User", "login": "ada"}, "label": {"name": "station:ready"}}, {"__typename":
         "IssueComment", "serial": "5000000014", "isMinimized": false, "body": "<!--
-        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:1 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**

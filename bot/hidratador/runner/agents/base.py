@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from hidratador.core.codec import JSON
+from hidratador.core.spend import Spend
 from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import Report, parse
 from hidratador.runner.routes import Route
+from hidratador.runner.verdicts import Ending
 
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
 
@@ -55,6 +57,11 @@ class Setup(NamedTuple):
 class Agent(ABC):
     """One launch. Its public facts are numbers or words from our own lists, never its text."""
 
+    name: ClassVar[str] = ""  # for --agent, and its program unless it is given a command
+    aliases: ClassVar[tuple[str, ...]] = ()
+    credentials: ClassVar[str] = ""  # a pattern for the variables that lead it to its own model
+    has_turn_limit: ClassVar[bool] = False
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.usage = Usage()
@@ -69,8 +76,8 @@ class Agent(ABC):
         self.activity = ""  # its own words, for the terminal only
 
     @property
-    def tokens(self) -> int | None:
-        return self.usage.tokens
+    def spend(self) -> Spend:
+        return Spend(self.usage.tokens)
 
     @abstractmethod
     def command(self) -> Program: ...
@@ -79,13 +86,13 @@ class Agent(ABC):
     def feed(self, chunk: bytes) -> None:
         """Takes the next piece of standard output."""
 
-    def poll(self) -> str | None:
-        """Reads what the agent says outside its output. Gives a verdict if it is stuck."""
+    def poll(self) -> Ending | None:
+        """Reads what the agent says outside its output. Gives an ending if it is stuck."""
         return None
 
     @abstractmethod
-    def judge(self, end: Exit) -> str:
-        """Names the verdict, once the process has gone."""
+    def judge(self, end: Exit) -> Ending:
+        """Names the ending, once the process has gone."""
 
 
 class StreamingAgent(Agent):
@@ -101,19 +108,19 @@ class StreamingAgent(Agent):
         for event in self._lines.events(chunk):
             self.take(event)
 
-    def judge(self, end: Exit) -> str:
+    def judge(self, end: Exit) -> Ending:
         self.feed(b"\n")
         if self.complete:
             return self.judge_final_event()
         if self.final_event or self._lines.broken:
-            return "truncated_stream"
+            return Ending.TRUNCATED_STREAM
         return judge_silence(end, self._printed, misplaced=False)
 
     @abstractmethod
     def take(self, event: JSON) -> None: ...
 
     @abstractmethod
-    def judge_final_event(self) -> str: ...
+    def judge_final_event(self) -> Ending: ...
 
 
 class Lines:
@@ -137,13 +144,13 @@ class Lines:
         return [event for event in events if event]
 
 
-def judge_silence(end: Exit, printed: bool, misplaced: bool) -> str:
-    """The verdict on an agent that left no result."""
+def judge_silence(end: Exit, printed: bool, misplaced: bool) -> Ending:
+    """The ending of an agent that left no result."""
     if misplaced:
-        return "misplaced_result"
+        return Ending.MISPLACED_RESULT
     if end.code != 0:
-        return "crashed"
-    return "refusal" if printed else "empty_output"
+        return Ending.CRASHED
+    return Ending.REFUSAL if printed else Ending.EMPTY_OUTPUT
 
 
 def listed(word: object, allowed: Collection[str]) -> str | None:

@@ -14,26 +14,26 @@ from hidratador.runner.report import (
     table,
     text,
 )
-from hidratador.runner.verdicts import verdict_of_status
+from hidratador.runner.verdicts import Ending, ending_of_status
 
 EVENTS = ("system", "assistant", "user", "stream_event", "result", "rate_limit_event")
 FAILED_SUBTYPES = {
-    "error_max_turns": "turn_limit",
-    "error_max_structured_output_retries": "invalid_result",
-    "error_max_budget_usd": "agent_error",
-    "error_during_execution": "agent_error",
+    "error_max_turns": Ending.TURN_LIMIT,
+    "error_max_structured_output_retries": Ending.INVALID_RESULT,
+    "error_max_budget_usd": Ending.AGENT_ERROR,
+    "error_during_execution": Ending.AGENT_ERROR,
 }
 SUBTYPES = ("success", "init", "status", "api_retry", "compact_boundary", *FAILED_SUBTYPES)
 STOP_REASONS = ("end_turn", "max_tokens", "stop_sequence", "tool_use", "pause_turn", "refusal")
 API_ERRORS = {
-    "rate_limit": "rate_limited",
-    "overloaded": "unavailable",
-    "server_error": "unavailable",
-    "authentication_failed": "misconfigured",
-    "billing_error": "misconfigured",
-    "model_not_found": "misconfigured",
-    "invalid_request": "agent_error",
-    "max_output_tokens": "agent_error",
+    "rate_limit": Ending.RATE_LIMITED,
+    "overloaded": Ending.UNAVAILABLE,
+    "server_error": Ending.UNAVAILABLE,
+    "authentication_failed": Ending.MISCONFIGURED,
+    "billing_error": Ending.MISCONFIGURED,
+    "model_not_found": Ending.MISCONFIGURED,
+    "invalid_request": Ending.AGENT_ERROR,
+    "max_output_tokens": Ending.AGENT_ERROR,
 }
 MESSAGE_USAGE = (
     "input_tokens",
@@ -46,6 +46,13 @@ OPEN_MESSAGES = 1000  # far more than subagents can interleave
 
 
 class Claude(StreamingAgent):
+    name, aliases = "claude", ("claude_code",)
+    credentials = (
+        "ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)"
+        "|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"
+    )
+    has_turn_limit = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._messages: dict[str, Usage] = {}
@@ -135,7 +142,7 @@ class Claude(StreamingAgent):
         models = added(_usage(m, MODEL_USAGE) for m in table(event.get("modelUsage")).values())
         self.usage = greatest(self.usage, models, _usage(event.get("usage"), MESSAGE_USAGE))
 
-    def judge_final_event(self) -> str:
+    def judge_final_event(self) -> Ending:
         structured = self._result.get("structured_output")
         prose = text(self._result.get("result")).strip() or self._said.strip()
         self.result_place = "text" if mentions_report(prose) else "absent"
@@ -144,22 +151,22 @@ class Claude(StreamingAgent):
         if self.final_subtype in FAILED_SUBTYPES and not self.http_status:
             return API_ERRORS.get(self._api_error, FAILED_SUBTYPES[self.final_subtype])
         if self.stop_reason == "refusal":
-            return "refusal"
+            return Ending.REFUSAL
         if self._result.get("is_error") or self.final_subtype != "success":
             return self._judge_error()  # an API error comes with the subtype "success"
         if structured is not None:
-            verdict, self.report = judge_report(structured)
-            return verdict
+            ending, self.report = judge_report(structured)
+            return ending
         if self.result_place == "text":
-            return "misplaced_result"
-        return "refusal" if prose else "empty_output"
+            return Ending.MISPLACED_RESULT
+        return Ending.REFUSAL if prose else Ending.EMPTY_OUTPUT
 
-    def _judge_error(self) -> str:
+    def _judge_error(self) -> Ending:
         if self._api_error in API_ERRORS:
             return API_ERRORS[self._api_error]
         if self.http_status or self._result.get("terminal_reason") == "api_error":
-            return verdict_of_status(self.http_status)
-        return "agent_error"
+            return ending_of_status(self.http_status)
+        return Ending.AGENT_ERROR
 
 
 def _usage(fields: object, keys: tuple[str, ...]) -> Usage:

@@ -16,7 +16,7 @@ from hidratador.runner.report import (
     table,
     text,
 )
-from hidratador.runner.verdicts import verdict_of_status
+from hidratador.runner.verdicts import Ending, ending_of_status
 
 FINAL_EVENTS = ("turn.completed", "turn.failed")
 EVENTS = (
@@ -25,14 +25,17 @@ EVENTS = (
 )
 # Its errors are sentences, and not all of them name an HTTP status.
 ERROR_WORDS = {
-    "rate_limited": ("usage limit", "rate limit"),
-    "misconfigured": ("quota exceeded", "missing environment variable", "sign in again"),
-    "unavailable": ("stream disconnected", "connection failed", "high demand", "at capacity"),
+    Ending.RATE_LIMITED: ("usage limit", "rate limit"),
+    Ending.MISCONFIGURED: ("quota exceeded", "missing environment variable", "sign in again"),
+    Ending.UNAVAILABLE: ("stream disconnected", "connection failed", "high demand", "at capacity"),
 }
 MAX_RECONNECTS = 5  # it would wait for an unreachable endpoint for ever
 
 
 class Codex(StreamingAgent):
+    name = "codex"
+    credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         usual = setup.env.get("CODEX_HOME") or Path(setup.env.get("HOME", "/"), ".codex")
@@ -81,7 +84,7 @@ class Codex(StreamingAgent):
         if kind in FINAL_EVENTS or not self.complete:
             self.final_event, self.complete = listed(kind, EVENTS), kind in FINAL_EVENTS
 
-    def poll(self) -> str | None:
+    def poll(self) -> Ending | None:
         """The stream gives usage only when a turn succeeds, but Codex's own log has it live."""
         if self._log is None and re.fullmatch(r"[0-9a-f-]{36}", self._thread):
             self._log = next(self._home.glob(f"sessions/*/*/*/*{self._thread}.jsonl"), None)
@@ -93,7 +96,7 @@ class Codex(StreamingAgent):
                         info = table(table(entry.get("payload")).get("info"))
                         self._meter(info.get("total_token_usage"))
                 self._log_offset = log.tell()
-        return "unavailable" if self._reconnects >= MAX_RECONNECTS else None
+        return Ending.UNAVAILABLE if self._reconnects >= MAX_RECONNECTS else None
 
     def _meter(self, total: object) -> None:
         """Each figure is a running total, and its input includes what the cache served or took."""
@@ -103,27 +106,27 @@ class Codex(StreamingAgent):
         uncached = usage.input and max(usage.input - cached, 0)
         self.usage = greatest(self.usage, usage._replace(input=uncached))
 
-    def judge(self, end: Exit) -> str:
-        verdict = super().judge(end)
+    def judge(self, end: Exit) -> Ending:
+        ending = super().judge(end)
         self.poll()
-        return self._judge_error() if self.final_event == "error" else verdict
+        return self._judge_error() if self.final_event == "error" else ending
 
-    def judge_final_event(self) -> str:
+    def judge_final_event(self) -> Ending:
         self.result_place = "absent"
         if self.final_event == "turn.failed":
             return self._judge_error()
         if fields := parse(self._answer):
             self.result_place = "final_message"
-            verdict, self.report = judge_report(fields)
-            return verdict
+            ending, self.report = judge_report(fields)
+            return ending
         if mentions_report(self._answer):
             self.result_place = "text"
-            return "misplaced_result"
-        return "refusal" if self._answer.strip() else "empty_output"
+            return Ending.MISPLACED_RESULT
+        return Ending.REFUSAL if self._answer.strip() else Ending.EMPTY_OUTPUT
 
-    def _judge_error(self) -> str:
+    def _judge_error(self) -> Ending:
         if status := re.search(r"status:? ([0-9]{3})\b", self._error):
             self.http_status = int(status[1])
-            return verdict_of_status(self.http_status)
+            return ending_of_status(self.http_status)
         matching = (v for v, words in ERROR_WORDS.items() if any(w in self._error for w in words))
-        return next(matching, "agent_error")
+        return next(matching, Ending.AGENT_ERROR)

@@ -4,16 +4,21 @@ import os
 import stat
 from pathlib import Path
 
+from hidratador.core.spend import Spend
 from hidratador.runner.agents.base import Agent, Setup, judge_silence
 from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import count, judge_report, mentions_report, parse
+from hidratador.runner.verdicts import Ending
 
 MAX_RESULT = 1 << 20
 TAIL = 8192  # bytes of output in which a misplaced result is looked for
-PASSING_EXITS = {os.EX_TEMPFAIL: "rate_limited", os.EX_UNAVAILABLE: "unavailable"}
+PASSING_EXITS = {os.EX_TEMPFAIL: Ending.RATE_LIMITED, os.EX_UNAVAILABLE: Ending.UNAVAILABLE}
 
 
 class Plain(Agent):
+    name = "command"
+    credentials = "HIDRATADOR_API_KEY"
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._file = setup.scratch / "result.json"
@@ -22,8 +27,8 @@ class Plain(Agent):
         self._printed = False
 
     @property
-    def tokens(self) -> int | None:
-        return self._tokens
+    def spend(self) -> Spend:
+        return Spend(self._tokens)
 
     def command(self) -> Program:
         route = self.setup.route
@@ -47,15 +52,15 @@ class Plain(Agent):
         if tokens is not None:
             self._tokens = max(tokens, self._tokens or 0)
 
-    def judge(self, end: Exit) -> str:
+    def judge(self, end: Exit) -> Ending:
         self.poll()
         written = _read(self._file)
         misplaced = mentions_report(self._tail.decode(errors="replace"))
         self.result_place = "file" if written else "stdout" if misplaced else "absent"
-        verdict, self.report = judge_report(parse(written or b""))
-        if verdict == "invalid_result" and end.code in PASSING_EXITS:
+        ending, self.report = judge_report(parse(written or b""))
+        if ending == Ending.INVALID_RESULT and end.code in PASSING_EXITS:
             return PASSING_EXITS[end.code]
-        return verdict if written else judge_silence(end, self._printed, misplaced)
+        return ending if written else judge_silence(end, self._printed, misplaced)
 
 
 def _read(path: Path) -> bytes | None:

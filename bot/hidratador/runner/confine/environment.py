@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
+from hidratador.runner.agents import agents
 from hidratador.text.redact import REDACTED, redact
 
 _GITHUB_SECRET = r"(HIDRATADOR|GH|GITHUB|ACTIONS)_\w*(TOKEN|PAT\b|PRIVATE_KEY)\w*"
@@ -13,12 +14,6 @@ _WITHHELD = (
     r"|VSCODE_GIT_\w+|SSH_AUTH_SOCK|SSH_ASKPASS"
     r"|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)"
     r"|HIDRATADOR_(APPLY|ENDPOINT|MODEL|RESULT)"
-)
-# What makes an agent's CLI use its own login or provider instead of a route.
-_OWN_LOGIN = (
-    r"ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)|HIDRATADOR_API_KEY"
-    r"|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"
-    r"|(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
 )
 SHORTEST_SECRET = 8  # anything shorter would match innocent text
 
@@ -48,13 +43,13 @@ def with_one_key(
     return {
         name: value
         for name, value in environ.items()
-        if name == key_env or not (name in all_keys or re.fullmatch(_OWN_LOGIN, name))
+        if name == key_env or not (name in all_keys or _is_own_login(name))
     }
 
 
 def model_credentials(environ: Mapping[str, str], key_env: str | None) -> dict[str, str]:
     """The variables that an agent needs to reach its model, and nothing else."""
-    return {k: v for k, v in environ.items() if k == key_env or re.fullmatch(_OWN_LOGIN, k)}
+    return {k: v for k, v in environ.items() if k == key_env or _is_own_login(k)}
 
 
 def redacted(words: str, environ: Mapping[str, str], all_keys: Collection[str]) -> str:
@@ -64,3 +59,8 @@ def redacted(words: str, environ: Mapping[str, str], all_keys: Collection[str]) 
         if secret and len(value) >= SHORTEST_SECRET:
             words = words.replace(value, REDACTED)
     return redact(words)
+
+
+def _is_own_login(name: str) -> bool:
+    """Whether a variable makes some agent use its own login or provider instead of a route."""
+    return any(re.fullmatch(agent.credentials, name) for agent in agents().values())

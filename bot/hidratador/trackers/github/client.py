@@ -1,6 +1,7 @@
 """One HTTP conversation with GitHub: its clock, its limits and its ways of failing."""
 
 import json
+import logging
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from hidratador.core.errors import AdapterError, NotFound, ValidationError
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.settings import Settings, find_token
 
+log = logging.getLogger(__name__)
 BACKOFF = (0.2, 0.6, 1.8)
 LONGEST_WAIT = 60
 _REDIRECTS = (302, 307, 308)  # PyGithub follows 301 itself
@@ -162,13 +164,16 @@ class Client:
     ) -> Reply:
         self.requests += 1
         sent = {"Accept": "application/vnd.github+json", **(headers or {})}
+        began, path = time.monotonic(), urlsplit(url).path
         try:
             status, received, text = self._requester.requestJson(method, url, None, sent, body)
         except OSError as error:  # all of requests' errors are
+            log.debug("%s %s failed: %s", method, path, type(error).__name__)
             return Reply(0, {}, None, type(error).__name__)
         except (AssertionError, RuntimeError) as error:  # how PyGithub refuses a foreign address
             hint = "GITHUB_API_URL and GITHUB_GRAPHQL_URL must name the same GitHub."
             raise AdapterError(f"refused to follow an address: {error}", hint) from None
+        log.debug("%s %s %d in %.0f ms", method, path, status, 1000 * (time.monotonic() - began))
         if "date" in received:
             self._date = int(parsedate_to_datetime(received["date"]).timestamp())
             self._heard = time.monotonic()

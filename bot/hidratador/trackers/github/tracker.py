@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict
+from hidratador.core.trust import is_bot
 from hidratador.core.writes import Write
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.github import feeds, sender, settings
@@ -17,6 +18,8 @@ from hidratador.trackers.github.reader import Reader
 from hidratador.trackers.protocol import Changes, Listing, Page, WriteResult
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
+_FILE = """query($owner: String!, $name: String!, $file: String!) {
+  repository(owner: $owner, name: $name) { object(expression: $file) { ... on Blob { text } } } }"""
 
 
 class GitHubTracker:
@@ -64,6 +67,20 @@ class GitHubTracker:
 
     def labels(self) -> list[str]:
         return [label["name"] for label in self._listed("labels")]
+
+    def has_one_operator(self) -> bool:
+        return sum(not is_bot(login) for login in self._access.roster() or ()) == 1
+
+    def file(self, path: str) -> str | None:
+        client = self._client
+        owner, name = client.repo.split("/")
+        variables = {"owner": owner, "name": name, "file": f"HEAD:{path}"}
+        reply = client.read(client.graphql_url, {"query": _FILE, "variables": variables})
+        repository = (client.checked(reply).data.get("data") or {}).get("repository")
+        if repository is None:
+            raise client.no_repository()
+        text: str | None = (repository["object"] or {}).get("text")
+        return text
 
     def quota(self) -> dict[str, tuple[int, int]]:
         reply = self._client.read("/rate_limit")

@@ -1,0 +1,1 @@
+"""The library: `open_board`, and one typed method for each command. Every front end calls it."""

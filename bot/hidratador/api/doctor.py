@@ -1,0 +1,202 @@
+"""Checks all that a board depends on, and says how to mend what is wrong."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from hidratador.api.backend import Backend
+from hidratador.api.checkout import checkout_root, read_text
+from hidratador.api.results import Check
+from hidratador.core.errors import Refusal, ValidationError
+from hidratador.core.policy import POLICY_PATH, WORKFLOW_PATH, Labels, Policy
+from hidratador.core.records import FORMAT
+from hidratador.core.trust import Trust, is_bot
+from hidratador.operations.labels import missing_labels
+from hidratador.text.quoting import workflow_string
+from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
+
+LOW_QUOTA = 0.1
+_INSTALL = "hidratador setup install --apply"
+_CONNECTION = (  # in place of a hint that would only point back here
+    "Check the network and GITHUB_API_URL. The token is HIDRATADOR_TOKEN, GH_TOKEN or "
+    "GITHUB_TOKEN, else from HIDRATADOR_TOKEN_COMMAND or `gh auth login`: renew it there."
+)
+
+
+class Diagnosis(NamedTuple):
+    status: str  # ok, warn, fail or skip
+    detail: str
+    hint: str = ""
+
+
+class Doctor:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.found: dict[str, Diagnosis] = {}
+        self.budgets: dict[str, tuple[int, int]] = {}
+
+    def run(self) -> list[Check]:
+        self.examine()
+        return [Check(name=name, **found._asdict()) for name, found in self.found.items()]
+
+    def examine(self) -> None:
+        self.check(self.board)
+        self.check(self.ledger, after="board")
+        if self.found["board"].status == "fail" or self.backend.address is None:
+            self.check(self.policy, after="ledger")
+            self.check(self.templates, after="ledger")
+            return
+        self.check(self.token, after="ledger")
+        self.check(self.quota, after="token")
+        self.check(self.account, after="quota")
+        self.check(self.policy, after="account")
+        self.check(self.format, after="policy")
+        self.check(self.templates, after="account")
+        self.check(self.permissions, after="policy")
+        self.check(self.labels, after="policy")
+        self.check(self.workflow, after="policy")
+
+    def check(self, examine: Callable[[], Diagnosis], after: str = "") -> None:
+        name, earlier = examine.__name__, self.found.get(after)
+        if self.backend.opened_engine:
+            self.backend.progress(f"Checking the {name}")
+        if earlier and earlier.status in ("fail", "skip"):
+            cause = earlier.detail if earlier.status == "skip" else f"needs the {after} check"
+            self.found[name] = Diagnosis("skip", cause)
+            return
+        try:
+            self.found[name] = examine()
+        except Refusal as refusal:
+            hint = _CONNECTION if "hidratador doctor" in refusal.hint else refusal.hint
+            self.found[name] = Diagnosis("fail", refusal.message, hint)
+
+    @property
+    def tracker(self) -> Tracker:
+        return self.backend.engine.tracker
+
+    @cached_property
+    def config(self) -> Config:
+        """Read past the mirror, which keeps nothing of a policy that it cannot validate."""
+        config = next(self.tracker.read([], Policy().labels.hold_all)).config
+        assert config
+        return config
+
+    @cached_property
+    def rules(self) -> Policy:
+        from hidratador.core.policy_file import read_policy
+
+        return read_policy(self.config.policy, self.config.policy_path)
+
+    def board(self) -> Diagnosis:
+        if address := self.backend.address:
+            return Diagnosis("ok", f"{address.repo} on {address.host}")
+        return Diagnosis("ok", "the local board; --repo OWNER/NAME checks a repository")
+
+    def ledger(self) -> Diagnosis:
+        ledger = self.backend.mirror.ledger
+        if (damage := ledger.value("PRAGMA quick_check(1)")) != "ok":
+            hint = "Restore a backup, or move it aside: GitHub boards are mirrored anew."
+            return Diagnosis("fail", f"{ledger.path} is damaged: {damage}", hint)
+        if not all(os.access(p, os.W_OK) for p in (ledger.path, os.path.dirname(ledger.path))):
+            hint = "Make it and its directory writable, or choose another with --db."
+            return Diagnosis("fail", f"{ledger.path} is read-only", hint)
+        if os.stat(ledger.path).st_mode & 0o077:
+            return Diagnosis("warn", f"others can read {ledger.path}", f"chmod 600 {ledger.path}")
+        return Diagnosis("ok", ledger.path)
+
+    def token(self) -> Diagnosis:
+        if self.backend.offline:
+            return Diagnosis("skip", "--offline")
+        self.budgets = self.tracker.quota()
+        return Diagnosis("ok", "GitHub accepts it")
+
+    def quota(self) -> Diagnosis:
+        budgets = self.budgets.items()
+        detail = ", ".join(f"{name} {left:,} of {size:,} left" for name, (left, size) in budgets)
+        share = min((left / max(size, 1) for _, (left, size) in budgets), default=1)
+        if share >= LOW_QUOTA:
+            return Diagnosis("ok", detail or "no rate limit")
+        hint = "It refills within the hour. Poll less often, or give each worker its own token."
+        return Diagnosis("warn" if share else "fail", detail, hint)
+
+    def account(self) -> Diagnosis:
+        return Diagnosis("ok", self.config.account)
+
+    def policy(self) -> Diagnosis:
+        from hidratador.core.policy_file import read_policy
+
+        rules, path = self.rules, self.config.policy_path
+        own = _in_checkout(POLICY_PATH) if self.backend.address else None
+        if own is not None and read_policy(own, f"this checkout's {path}") != rules:
+            detail = f"this checkout's {path} differs from the default branch's, which counts"
+            return Diagnosis("warn", detail, "Push it to the default branch, or pull.")
+        return Diagnosis("ok", path if self.config.policy else f"no {path}, so the defaults")
+
+    def format(self) -> Diagnosis:
+        if self.rules.format >= FORMAT:
+            return Diagnosis("ok", f"format = {self.rules.format} keeps older versions away")
+        detail = "Hidratador 0.1.0 could still work here, and it cannot read the newer records"
+        hint = f"Upgrade every copy, then put `format = {FORMAT}` at the top of {POLICY_PATH}."
+        return Diagnosis("warn", detail, hint)
+
+    def templates(self) -> Diagnosis:
+        from hidratador.packets.render import Templates
+
+        templates = Templates(self.config.templates)
+        templates.check()
+        return Diagnosis("ok", ", ".join(sorted(templates.overridden)) or "none is overridden")
+
+    def permissions(self) -> Diagnosis:
+        account, address = self.config.account, self.backend.address
+        assert address
+        if is_bot(account) and not Trust((), (), self.rules.trusted_bots).operator(account):
+            hint = f"Add it to trusted_bots in {POLICY_PATH}, on the default branch."
+            return Diagnosis("fail", f"{account} is not in trusted_bots, so it may not write", hint)
+        outsider = Diagnosis(
+            "fail",
+            f"{account} is not an operator of {address.repo}, so it may not write",
+            "Ask for triage access or more, or use an operator's token.",
+        )
+        asked = address.repo.partition("/")[0] if is_bot(account) else account
+        try:
+            allowed = self.tracker.operators([asked], ())[asked] or is_bot(account)
+        except PermissionsHidden:
+            if self.config.operator is False and not is_bot(account):
+                return outsider
+            raise
+        return Diagnosis("ok", f"{account} is an operator") if allowed else outsider
+
+    def labels(self) -> Diagnosis:
+        if missing := missing_labels(self.rules.labels, self.tracker.labels()):
+            names = ", ".join(write.label for write in missing)
+            return Diagnosis("warn", f"missing: {names}", _INSTALL)
+        return Diagnosis("ok", f"all {len(self.rules.labels)} exist")
+
+    def workflow(self) -> Diagnosis:
+        text = self.tracker.file(WORKFLOW_PATH)
+        if text is None:
+            detail = (
+                f"no {WORKFLOW_PATH} on the default branch: labels and comments wait for a poll"
+            )
+            written = _in_checkout(WORKFLOW_PATH)
+            return Diagnosis("warn", detail, "Commit and push it." if written else _INSTALL)
+        if unheard := _unheard_labels(self.rules.labels, text):
+            detail = f"{WORKFLOW_PATH} does not start for these labels: {', '.join(unheard)}"
+            return Diagnosis("warn", detail, "Run `hidratador setup update`, then commit and push.")
+        return Diagnosis("ok", WORKFLOW_PATH)
+
+
+def _in_checkout(path: str) -> str | None:
+    try:
+        root = checkout_root()
+    except ValidationError:
+        return None
+    return read_text(root, path)
+
+
+def _unheard_labels(labels: Labels, workflow: str) -> list[str]:
+    """The labels that a workflow which filters by label does not name."""
+    if "github.event.label.name" not in workflow:
+        return []
+    return [name for name in labels if workflow_string(name).lower() not in workflow.lower()]

@@ -1,0 +1,149 @@
+"""Carries out `run`: starts the jobs, hears signals, and makes one result of it all."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hidratador.api import results
+from hidratador.api.backend import Backend
+from hidratador.core.errors import (
+    AdapterError,
+    BudgetExceeded,
+    Interrupted,
+    LeaseExpired,
+    NotFound,
+    OnHold,
+    Refusal,
+)
+from hidratador.core.ids import cite
+from hidratador.core.state import REVIEW
+from hidratador.operations import sessions
+from hidratador.operations.queue import queue
+from hidratador.runner.agents import agents, named_agents
+from hidratador.runner.claim import AlreadyRun, check_key
+from hidratador.runner.confine.environment import without_github
+from hidratador.runner.git.checkout import Checkout, Home
+from hidratador.runner.git.command import branch_of
+from hidratador.runner.options import Options
+from hidratador.runner.pool import Orders, Pool
+from hidratador.runner.progress import Progress
+from hidratador.runner.request import RunRequest, check_launchable, check_usage, options_from
+from hidratador.runner.runs import Run, action_for, needs_you
+from hidratador.runner.verdicts import Ending
+
+__all__ = ["Pool", "Progress", "Run", "RunRequest", "agents", "carry_out", "named_agents"]
+
+PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
+MOST_PLANNED = 50
+REFUSALS: dict[Ending | None, tuple[type[Refusal], str]] = {
+    Ending.BUDGET: (BudgetExceeded, "task token budget exhausted across attempts"),
+    Ending.LEASE_LOST: (LeaseExpired, "session is inactive or expired"),
+    Ending.HOLD: (OnHold, ""),
+}
+
+
+def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], None]) -> results.Ran:
+    check_usage(request)
+    env = without_github(os.environ, backend.token())
+    options = options_from(request, env, backend.settings.lease)
+    checkout = Checkout.around(Path.cwd(), env, _home(backend))
+    orders = Orders(request.task and backend.task_id(request.task), request.jobs, request.loop)
+    if not backend.applies:
+        return _dry_run(backend, orders, options, checkout)
+    check_launchable(options)
+    engine = backend.engine  # refuses a bad ledger or token before any job starts
+    pool = Pool(orders, options, checkout, backend.open_engine)
+    with _signals_interrupt(pool):
+        pool.run(lambda: watch(pool))
+    for jobs_engine in pool.engines:
+        engine.writes += jobs_engine.writes
+        engine.warnings += jobs_engine.warnings
+    return _result(pool, request.single)
+
+
+def _result(pool: Pool, single: bool) -> results.Ran:
+    ran = _ran(pool.runs, pool.replayed)
+    if pool.interrupted:
+        raise Interrupted(**ran.to_json())
+    if isinstance(pool.halt, OnHold) and not single:
+        ask = results.Ask(task_id=None, reason=pool.halt.message, action=pool.halt.hint)
+        ran.needs_you.insert(0, ask)
+    elif pool.halt and (single or not isinstance(pool.halt, NotFound)):
+        if isinstance(pool.halt, Refusal):
+            pool.halt.details |= ran.to_json()
+        raise pool.halt
+    elif single and (run := pool.runs[0]).status != REVIEW:
+        kind, words = REFUSALS.get(run.ending, (AdapterError, ""))
+        message = f"task {cite(run.task_id)}: {words or run.reason}"
+        raise kind(message, action_for(run), **ran.to_json())
+    return ran
+
+
+def _ran(runs: list[Run], replayed: bool) -> results.Ran:
+    keys = results.RunInfo.__annotations__
+    ran = results.Ran(
+        runs=[results.RunInfo(**{key: getattr(run, key) for key in keys}) for run in runs],
+        needs_you=[results.Ask(**ask) for ask in needs_you(runs)],
+    )
+    if replayed:
+        ran.replayed = True
+    return ran
+
+
+def _dry_run(
+    backend: Backend, orders: Orders, options: Options, checkout: Checkout | None
+) -> results.Ran:
+    """Lists the first claims' writes, and the tasks that can start now."""
+    engine = backend.engine
+    try:
+        check_key(engine, orders.task, options.key)
+    except AlreadyRun as earlier:
+        return _ran([earlier.run], replayed=True)
+    most = MOST_PLANNED if orders.loop else orders.jobs
+    ids = [orders.task] if orders.task else [t.id for t in queue(backend.synced(), most).tasks]
+    for task in ids[: orders.jobs]:
+        sessions.start(engine, task, options.owner, options.lease, options.key)
+    planned = [
+        results.PlannedRun(
+            task_id=task,
+            title=engine.task(task)[1].title,
+            agent=options.agent,
+            branch=branch_of(task) if checkout else None,
+        )
+        for task in ids
+    ]
+    return results.Ran(runs=[], needs_you=[], would_run=planned)
+
+
+def _home(backend: Backend) -> Home | None:
+    if (address := backend.address) is None:
+        return None
+    scheme, _, rest = address.api.partition("://")
+    site = f"{scheme}://{rest.partition('/')[0].removeprefix('api.')}"
+    return Home(address.repo, site, backend.token)
+
+
+@contextmanager
+def _signals_interrupt(pool: Pool) -> Iterator[None]:
+    heard: list[float] = []
+
+    def hear(number: int, frame: object) -> None:
+        heard.append(time.monotonic())
+        pool.interrupt()
+        if heard[-1] - heard[0] > PATIENCE:
+            raise KeyboardInterrupt
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []  # nohup
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []  # only the main thread hears them
+    before = {number: signal.signal(number, hear) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

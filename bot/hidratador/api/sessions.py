@@ -1,0 +1,108 @@
+"""The methods with which a worker claims a task and reports on it."""
+
+from typing import TYPE_CHECKING, Any
+
+from hidratador.api import results
+from hidratador.api.arguments import TaskId, filled, text, whole, word
+from hidratador.api.call import Methods, command
+from hidratador.core.clock import stamp
+from hidratador.core.codec import JSON
+from hidratador.core.errors import ValidationError
+from hidratador.core.policy import MAX_LEASE
+from hidratador.core.state import CATEGORIES
+
+if TYPE_CHECKING:
+    from hidratador.core.task import Task
+
+
+class Sessions(Methods):
+    @command(writes=True)
+    def start(
+        self,
+        task: TaskId | None = None,
+        *,
+        owner: str,
+        next: bool = False,
+        lease: int | None = None,
+    ) -> results.Started:
+        """Claim a task and the paths in its scope; with `next`, the first that can start."""
+        from hidratador.operations import sessions
+
+        if next == (task is not None):
+            raise ValidationError("Give a task, or --next.", "hidratador start --help")
+        backend, owner = self._backend, filled("owner", owner)
+        lease = backend.settings.lease if lease is None else whole("lease", lease, 1, MAX_LEASE)
+        if task is None:
+            claimed = sessions.start_next(backend.engine, owner, lease)
+        else:
+            claimed = sessions.start(backend.engine, backend.task_id(task), owner, lease)
+        session = claimed.state.session.id if backend.applies and claimed.state.session else None
+        return results.Started(session_id=session, **_standing(claimed))
+
+    @command(writes=True)
+    def checkpoint(
+        self,
+        session: str,
+        *,
+        summary: str = "",
+        evidence: str = "",
+        next: str = "",
+        tokens: int | None = None,
+    ) -> results.Moved:
+        """Renew the lease, and report progress if there is any. `tokens` is a running total."""
+        from hidratador.core.rules import Verb
+
+        said = {"text": text("summary", summary), "evidence": text("evidence", evidence)}
+        return self._report(session, Verb.CHECKPOINT, tokens, next=text("next", next), **said)
+
+    @command(writes=True)
+    def finish(
+        self,
+        session: str,
+        *,
+        evidence: str,
+        pr: int | str | None = None,
+        tokens: int | None = None,
+    ) -> results.Moved:
+        """Hand the work in for review. `pr` is a pull request's number, URL or branch."""
+        from hidratador.core.rules import Verb
+        from hidratador.operations.pulls import find_pull
+
+        evidence = filled("evidence", evidence)
+        pull = find_pull(self._backend.engine, text("pr", pr, numbers=True)) if pr else ""
+        return self._report(session, Verb.FINISH, tokens, evidence=evidence, pull=pull)
+
+    @command(writes=True)
+    def release(self, session: str, *, tokens: int | None = None) -> results.Moved:
+        """Give a task back, with no failure."""
+        from hidratador.core.rules import Verb
+
+        return self._report(session, Verb.RELEASE, tokens)
+
+    @command(writes=True)
+    def fail(
+        self, session: str, *, category: str, summary: str, tokens: int | None = None
+    ) -> results.Moved:
+        """End an attempt as failed, and call a person."""
+        from hidratador.core.rules import Verb
+
+        category, summary = word("category", category, CATEGORIES), filled("summary", summary)
+        return self._report(session, Verb.FAIL, tokens, text=summary, category=category)
+
+    def _report(self, session: str, verb: str, tokens: int | None, **said: Any) -> results.Moved:
+        from hidratador.core.command import Command
+        from hidratador.core.spend import MAX_SPEND, Spend
+        from hidratador.operations import sessions
+
+        spend = Spend(None if tokens is None else whole("tokens", tokens, 0, MAX_SPEND))
+        report = Command(verb, session=filled("session", session).strip(), spend=spend, **said)
+        return results.Moved(**_standing(sessions.report(self._backend.engine, report)))
+
+
+def _standing(task: "Task") -> JSON:
+    return {
+        "task_id": task.id,
+        "status": task.status,
+        "tokens_used": task.tokens_used,
+        "expires_at": stamp(task.expires),
+    }

@@ -1,0 +1,1 @@
+"""Each command parses its words, calls the board once, and returns the result."""

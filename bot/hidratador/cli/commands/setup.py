@@ -1,0 +1,49 @@
+"""Commands for the first day: the demo, installing, and checking."""
+
+from typing import Any
+
+import click
+
+from hidratador.api.board import Board
+from hidratador.api.results import Result
+from hidratador.cli.frame import command, current, view
+from hidratador.core.codec import JSON
+
+
+@command("demo")
+def demo(board: Board) -> JSON:
+    """Watch a task go from ready to done, with no account and no network."""
+    from hidratador.api.demo import demo
+
+    steps = demo()
+    current().show = view("setup", "show_demo")
+    return {"steps": steps}
+
+
+@command("setup", from_origin=True, dry_run="")  # its notes say what was and was not written
+@click.argument("step", metavar="status|install|update|uninstall")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--force", is_flag=True, help="Replace edited files, keeping a backup of each.")
+@click.option(
+    "--action",
+    metavar="OWNER/REPO@REF",
+    help="The Action that the workflow uses. Default: where this command was installed from.",
+)
+def setup(board: Board, **given: Any) -> JSON:
+    """Install the bot's workflow, issue form, policy and labels.
+
+    The files are written into this checkout, for you to commit. The labels are
+    created on GitHub, and only with --apply.
+    """
+    from hidratador import install
+
+    result = install.setup(board, apply=current().apply, **given)
+    current().show = view("setup", "show_setup")
+    return result
+
+
+@command("doctor")
+def doctor(board: Board) -> Result:
+    """Check the ledger, the token, the policy and the repository. It writes nothing to GitHub."""
+    current().show = view("setup", "show_checks")
+    return board.doctor()

@@ -1,0 +1,1 @@
+"""What a terminal shows. These load rich, so nothing imports them for a pipe."""

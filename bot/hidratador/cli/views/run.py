@@ -1,0 +1,153 @@
+"""`run` for a person: what each job is doing now, then what needs them."""
+
+import re
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from hidratador.api.running import Pool, Progress, Run
+from hidratador.cli.frame import Invocation
+from hidratador.cli.views import terminal
+from hidratador.cli.views.terminal import COLOURS, text
+from hidratador.core.codec import JSON
+from hidratador.core.ids import cite
+from hidratador.core.state import REVIEW
+
+MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
+QUIET = "bright_black"
+MOST_REVIEWS = 3  # more than these share one line
+
+
+@contextmanager
+def watching(invocation: Invocation) -> Iterator[Callable[[Pool], None]]:
+    """Live on a terminal. Elsewhere it logs a line for each event, free of anybody's text."""
+    live = Live(auto_refresh=False, transient=True) if invocation.on_terminal else None
+    spinner = Spinner("dots", style="cyan")
+
+    def watch(pool: Pool) -> None:
+        invocation.end_progress()
+        invocation.show = show
+        with suppress(OSError):  # a terminal that has gone must not stop the work being saved
+            while pool.news:
+                event = pool.news.popleft()
+                if not live:
+                    print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
+                elif not isinstance(event, Progress):
+                    live.console.print(_ended(event) if isinstance(event, Run) else text(event))
+            if live:
+                live.start()
+                live.update(_jobs(pool, spinner), refresh=True)
+
+    try:
+        yield watch
+    finally:
+        if live:
+            with suppress(OSError):
+                live.stop()
+
+
+def _jobs(pool: Pool, spinner: Spinner) -> Table:
+    rows = Table.grid(padding=(0, 1), expand=True)
+    rows.add_column(width=1)
+    rows.add_column(ratio=1, no_wrap=True)
+    rows.add_column(justify="right", no_wrap=True, style=QUIET)
+    for job in list(pool.active):
+        spend = _spend(job.spend.tokens, time.monotonic() - job.began)
+        rows.add_row(spinner, _named(job.task_id, job.title), spend)
+        rows.add_row("", text(_last_line(job.activity), QUIET))
+    if pool.interrupted:
+        rows.add_row("", text("Stopping, and saving the work…", "yellow"))
+    elif not rows.rows:
+        wait = pool.resume_at - time.monotonic()
+        doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
+        rows.add_row(spinner, text(doing, QUIET))
+    return rows
+
+
+def show(result: JSON) -> None:
+    console, runs, asks = Console(), result.get("runs", []), result.get("needs_you", [])
+    if result.get("replayed"):
+        console.print(text("This key has had its attempt; nothing was launched.", QUIET))
+        console.print(_ended(Run(**runs[0], ending=None)))
+    if len(runs) > 1:
+        tokens = sum(run["diagnostics"].get("tokens") or 0 for run in runs)
+        done = sum(run["status"] == REVIEW for run in runs)
+        console.print(text(f"\n{done} of {len(runs)} attempts reached review; {tokens:,} tokens."))
+    elif result["ok"] and not runs:
+        console.print("No task can start now; `hidratador next` says why.", highlight=False)
+    if asks:
+        console.print(text("\nNeeds you", "bold"), _asks(asks, runs))
+    if warnings := result.get("warnings"):
+        console.print(text("\n".join(warnings), "yellow"))
+    if result.get("kind") == "interrupted":
+        console.print(text("\nInterrupted.", "yellow"))
+    elif not result["ok"] and not any(ask["action"] == result["hint"] for ask in asks):
+        terminal.show({key: result[key] for key in ("ok", "command", "kind", "error", "hint")})
+
+
+def show_sandbox(result: JSON) -> None:
+    shown = {key: value for key, value in result.items() if key not in ("spec", "argv", "writes")}
+    terminal.show(shown | result["spec"] | {"argv": shlex.join(result["argv"])})
+
+
+def _asks(asks: list[JSON], runs: list[JSON]) -> Table:
+    reviews = {run["task_id"]: run for run in runs if run["status"] == REVIEW}
+    many = len(reviews) > MOST_REVIEWS
+    rows = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+    rows.add_column(style="bold", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for ask in asks:
+        if not (many and ask["task_id"] in reviews):
+            reason = ask["reason"][0].upper() + ask["reason"][1:]
+            words = Group(text(reason), text(ask["action"], "cyan"))
+            rows.add_row(text(cite(ask["task_id"] or "")), words)
+    if many:
+        names = (cite(run["pull_request"] or task) for task, run in reviews.items())
+        rows.add_row("Review", text(", ".join(sorted(names, key=lambda n: (len(n), n))), "cyan"))
+    return rows
+
+
+def _ended(run: Run) -> Text:
+    facts, colour = run.diagnostics, COLOURS.get(run.status, "")
+    where = f"pull request #{run.pull_request}" if run.pull_request else facts.get("branch")
+    outcome = where if run.status == REVIEW else str(facts.get("result") or "").replace("_", " ")
+    notes = [outcome, _spend(facts.get("tokens"), facts.get("seconds") or 0)]
+    return Text(" ").join(
+        [
+            text(MARKS.get(run.status, "·"), colour),
+            _named(run.task_id, run.title[:60]),
+            text(run.status, colour),
+            text(" · ".join(filter(None, notes)), QUIET),
+        ]
+    )
+
+
+def _log_line(event: Progress | Run | str) -> str:
+    if isinstance(event, Run):
+        return f"{cite(event.task_id)} is {event.status}: {event.ending}"
+    return f"{cite(event.task_id)} started" if isinstance(event, Progress) else event
+
+
+def _named(task: str, title: str) -> Text:
+    return Text(" ").join([text(cite(task), "bold"), text(" ".join(title.split()))])
+
+
+def _spend(tokens: int | None, seconds: float) -> str:
+    return _clock(seconds) if tokens is None else f"{tokens:,} tokens · {_clock(seconds)}"
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def _last_line(activity: str) -> str:
+    lines = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", activity).strip().splitlines()
+    return lines[-1] if lines else ""

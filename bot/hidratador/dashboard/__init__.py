@@ -1,0 +1,45 @@
+"""The board as a read-only page: served on this machine, or written as one file."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from hidratador.api.board import Board
+from hidratador.api.monitor import Monitor
+from hidratador.core.codec import JSON
+from hidratador.core.errors import Interrupted, ValidationError
+from hidratador.dashboard.page import Site
+from hidratador.dashboard.server import Server
+
+
+def serve(
+    board: Board, port: int, interval: float, on_cycle: Callable[[Monitor, str], None]
+) -> NoReturn:
+    """Until Ctrl-C. After each sync, `on_cycle` gets the page's address."""
+    with Server(port) as server:
+        try:
+            monitor = board.monitor(interval)
+            monitor.cycle()
+            with server.serving(Site(monitor, board.templates(), live=True)):
+                while True:
+                    on_cycle(monitor, server.url)
+                    time.sleep(monitor.pause)
+                    monitor.cycle()
+        except KeyboardInterrupt:
+            raise Interrupted(board=board.name, url=server.url) from None
+
+
+def export(board: Board, path: str, interval: float) -> JSON:
+    monitor, path = board.monitor(interval), os.path.abspath(os.path.expanduser(path))
+    monitor.sync()
+    if os.path.realpath(path) == os.path.realpath(monitor.db):
+        raise ValidationError(f"{path} is the ledger itself", "Name an .html file.")
+    page = Site(monitor, board.templates(), live=False).page().html.encode()
+    try:
+        with open(path, "wb") as file:
+            file.write(page)
+    except OSError as error:
+        raise ValidationError(f"cannot write {path}: {error.strerror}", "Check the path.") from None
+    counts = monitor.overview().counts
+    return {"board": board.name, "path": path, "bytes": len(page), "tasks_by_status": counts}

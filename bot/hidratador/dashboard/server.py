@@ -1,0 +1,120 @@
+"""Serves the dashboard: on loopback only, to this machine's own names only, and read-only."""
+
+import json
+import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
+
+from hidratador.api.reports import feed_query
+from hidratador.core.errors import Conflict, LedgerError, Refusal, ValidationError
+from hidratador.dashboard.page import Site
+
+# Any port, since a tunnel may change it. It is the name that gives away a rebinding attack.
+_OUR_HOST = r"(?i)(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
+_HEADERS = {
+    "Allow": "GET, HEAD",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Answer(NamedTuple):
+    status: int
+    text: str
+    type: str = "application/json"
+    policy: str = "default-src 'none'"
+
+
+class Server(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, port: int) -> None:
+        try:
+            super().__init__(("127.0.0.1", port), _Handler)
+        except OSError as error:
+            hint = "Choose another with --port; --port 0 picks a free one."
+            raise Conflict(f"cannot listen on port {port}: {error.strerror}", hint) from None
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/"
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def serving(self, site: Site) -> Iterator[None]:
+        self._site = site
+        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+        try:
+            yield
+        finally:
+            self.shutdown()
+
+    def answer(self, path: str, query: dict[str, str]) -> Answer:
+        with self._turn:
+            if path == "/":
+                page = self._site.page()
+                return Answer(200, page.html, "text/html", page.policy)
+            if path == "/api/board":
+                return Answer(200, json.dumps(self._site.board(query.get("known", ""))))
+            if path == "/api/tasks":
+                numbers = (_number(query.get(name)) for name in ("offset", "limit"))
+                checked = feed_query(query.get("status"), *numbers)
+                return Answer(200, json.dumps(self._site.tasks(checked)))
+        return _error(404, "there are only / and /api/tasks")
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # a browser may leave at any moment
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 30
+
+    def do_GET(self) -> None:
+        reply = self._reply()
+        body = reply.text.encode()
+        self.send_response(reply.status)
+        own = {
+            "Content-Type": f"{reply.type}; charset=utf-8",
+            "Content-Length": str(len(body)),
+            "Content-Security-Policy": f"{reply.policy}; frame-ancestors 'none'",
+        }
+        for name, value in (_HEADERS | own).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """The page asks every few seconds, which is not news."""
+
+    def _reply(self) -> Answer:
+        if not re.fullmatch(_OUR_HOST, ",".join(self.headers.get_all("Host", [])).strip()):
+            return _error(403, "the Host header must be localhost, 127.0.0.1 or [::1]")
+        if self.command not in ("GET", "HEAD"):
+            return _error(405, "the dashboard is read-only")
+        path, _, query = self.path.partition("?")
+        try:
+            return self.server.answer(path, dict(parse_qsl(query)))
+        except Refusal as refusal:
+            asked_badly = isinstance(refusal, ValidationError) and not isinstance(
+                refusal, LedgerError
+            )
+            return _error(400 if asked_badly else 503, refusal.message)
+
+
+def _number(text: str | None) -> int | str | None:
+    return int(text) if text and text.isdecimal() and len(text) < 16 else text
+
+
+def _error(status: int, message: str) -> Answer:
+    return Answer(status, json.dumps({"error": message}))

@@ -1,0 +1,68 @@
+"""What `setup` installs: the text of each file, and the Action that they name."""
+
+import json
+import re
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from hidratador.api.checkout import published_commit, read_text
+from hidratador.core.errors import ValidationError
+from hidratador.core.policy import TEMPLATES_PATH, WORKFLOW_PATH, Labels, Policy
+from hidratador.packets.render import Templates
+from hidratador.text.quoting import workflow_string
+
+FORM = ".github/ISSUE_TEMPLATE/task.yml"
+OWN_ACTION = "./"  # for a repository that holds the Action itself
+
+_ACTION = r"\w[\w.-]*/[\w.-]+(?:/[\w.-]+)*@\w[\w./+-]*"
+_ON_GITHUB = r"(?:\w+://)?(?:[^@/]+@)?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?"
+
+
+def checkout_templates(root: str) -> Templates:
+    names = (file.name for file in Path(root, TEMPLATES_PATH).glob("*.j2"))
+    return Templates({name: read_text(root, f"{TEMPLATES_PATH}/{name}") or "" for name in names})
+
+
+def managed_texts(templates: Templates, labels: Labels, action: str) -> dict[str, str]:
+    """With no Action to name, there is no workflow."""
+    quoted = {role: workflow_string(name) for role, name in labels._asdict().items()}
+    names = {WORKFLOW_PATH: "workflow.yml.j2"} if action else {}
+    return {
+        path: templates.render(name, labels=quoted, action=action).rstrip("\n") + "\n"
+        for path, name in (names | {FORM: "issue-form.yml.j2"}).items()
+    }
+
+
+def policy_text(templates: Templates, self_accept: bool) -> str:
+    text = templates.render("policy.toml.j2", defaults=Policy(), self_accept=self_accept)
+    return text.rstrip("\n") + "\n"
+
+
+def checked_action(action: str) -> str:
+    if action != OWN_ACTION and not re.fullmatch(_ACTION, action, re.ASCII):
+        raise ValidationError(
+            f"not an Action: {action}",
+            "Write --action OWNER/REPO@REF; a full commit SHA is the safest REF.",
+        )
+    return action
+
+
+def is_pinned(action: str) -> bool:
+    return action == OWN_ACTION or bool(re.search(r"@[0-9a-f]{40}$", action))
+
+
+def installed_action() -> str:
+    """The GitHub repository and commit that this program was installed from, or ""."""
+    origin = {}
+    with suppress(metadata.PackageNotFoundError):
+        origin = json.loads(
+            metadata.distribution("hidratador").read_text("direct_url.json") or "{}"
+        )
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if "dir_info" in origin:
+        url, commit = published_commit(Path(url2pathname(urlsplit(url).path)))
+    found = re.fullmatch(_ON_GITHUB, url)
+    return f"{found[1]}@{commit}" if found and commit else ""

@@ -1,0 +1,59 @@
+"""How an attempt is getting on."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from hidratador.core.errors import AdapterError
+from hidratador.core.spend import Spend
+from hidratador.runner.verdicts import Ending
+
+T = TypeVar("T")
+OUTAGE_PAUSES = (1, 2, 4, 8, 15, *[30] * 29)
+
+
+class Progress:
+    """Shared by the thread that works, the one that keeps the lease, and the terminal."""
+
+    def __init__(self, task_id: str, title: str) -> None:
+        self.task_id, self.title = task_id, title
+        self.began = time.monotonic()
+        self.budget, self.lease_ends = Spend(), math.inf  # the lease keeps both current
+        self.spend = Spend()
+        self.activity = "starting"
+        self.stop: Ending | None = None
+        self.interrupted = False
+        self.has_successor = False  # the task is in another session's hands
+
+    @property
+    def spent(self) -> bool:
+        return self.spend.reaches(self.budget)
+
+    def interrupt(self) -> None:
+        self.interrupted, self.stop = True, self.stop or Ending.INTERRUPTED
+
+    def wait(self, seconds: float) -> bool:
+        """False, and at once, if there is no more time to wait in."""
+        deadline = time.monotonic() + seconds
+        while not self.interrupted and time.monotonic() < self.lease_ends:
+            if time.monotonic() >= deadline:
+                return True
+            time.sleep(0.05)
+        return False
+
+    def reason_to_stop(self) -> Ending | None:
+        if self.stop is None and time.monotonic() > self.lease_ends:
+            self.stop = Ending.LEASE_LOST
+        return self.stop or (Ending.BUDGET if self.spent else None)
+
+    def patiently(self, step: Callable[[], T], passing: Callable[[AdapterError], object]) -> T:
+        """Waits out an outage for as long as the lease runs."""
+        for pause in OUTAGE_PAUSES:
+            try:
+                return step()
+            except AdapterError as error:
+                self.activity = f"waiting: {error.message}"
+                if not passing(error) or not self.wait(pause):
+                    raise
+        return step()
