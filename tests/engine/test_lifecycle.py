@@ -184,7 +184,8 @@ def test_widening_a_reserved_scope_is_checked_like_a_claim(board):
     board.worker.start(docs)
 
     widen = ("task-update", docs, "--field", "scope", "--value", "docs, src")
-    board.reviewer.refused(*widen, kind="Conflict", words=f"reserved by {api}")
+    with board.reviewer.world.no_writes():
+        board.reviewer.refused(*widen, kind="Conflict", words=f"reserved by {api}")
     assert board.worker.task(docs)["scope"] == ["docs"]
 
     board.update(docs, "scope", "docs, site")
