@@ -32,6 +32,10 @@ def guard(function, test, instead="return"):
     return Control(GUARDS, function, test, instead)
 
 
+def rule(function, test, instead="return"):
+    return Control("runner/inspection.py", function, f"inspection {test}", instead)
+
+
 CONTROLS = {
     "dry run": Control(
         "trackers/github/sender.py",
@@ -119,6 +123,67 @@ CONTROLS = {
         "_is_echo",
         "intents a_label_written_late_with_a_persons_token_is_no_order",
     ),
+    "secret shape": rule(
+        "_secrets_by_blob", "a_known_shape_of_secret_is_never_pushed", "return {}"
+    ),
+    "secret value": Control(
+        "runner/secrets.py",
+        "values_in",
+        "inspection a_secret_variables_value_is_never_pushed_even_where_the_scope_names_the_file",
+        "return []",
+    ),
+    "key store": rule("_is_key_store", "a_key_store_is_never_pushed"),
+    "dotenv": rule("_is_dotenv", "a_dotenv_file_is_never_pushed"),
+    "copied file": rule("_is_copied", "a_copied_file_is_never_pushed_under_any_name"),
+    "protected path": rule("_is_protected", "a_protected_path_is_never_pushed"),
+    "dependency folder": rule(
+        "in_bulk_folders", "dependency_folders_are_left_out_and_named", "return {}"
+    ),
+    "huge file": rule(
+        "_oversized", "a_huge_file_is_left_out_kept_and_not_seen_by_verify", "return []"
+    ),
+    "conflict markers": rule(
+        "_with_conflict_markers", "conflict_markers_go_back_to_the_agent", "return []"
+    ),
+    "outside the scope": rule(
+        "_is_outside_scope", "a_change_outside_the_scope_stays_a_finding_but_a_persons_is_none"
+    ),
+    "commit message": Control(
+        "runner/git/history.py",
+        "rewrite",
+        "inspection history_is_written_again_without_a_secret_that_the_agent_took_out",
+        "redact = str",
+    ),
+    "verify": Control(
+        "runner/stages.py",
+        "verify",
+        "verify work_that_keeps_failing_is_not_handed_in_whatever_the_agent_says",
+    ),
+    "claim before push": Control(
+        "runner/lease.py", "look", "saving a_session_that_was_ended_pushes_nothing"
+    ),
+    "foreign repository": Control(
+        "runner/git/worktree.py",
+        "_make_safe_to_read",
+        "saving a_git_folder_that_leads_to_another_repository_brings_nothing_from_it",
+        "return True",
+    ),
+    "confinement": Control(
+        "runner/request.py",
+        "confinement_for",
+        "confinement the_home_folder_the_checkout_and_the_ledger_are_out_of_sight",
+        "request = request._replace(unconfined=True)",
+    ),
+    "secret variables": Control(
+        "runner/secrets.py",
+        "is_secret",
+        "confinement no_secret_variable_and_no_other_process_can_be_read",
+    ),
+    "proof of confinement": Control(
+        "runner/confine/confinement.py",
+        "prove",
+        "confinement nothing_is_claimed_unless_the_confinement_is_proved",
+    ),
     "redaction": Control(
         "text/redact.py",
         "redact",
@@ -170,7 +235,7 @@ def is_noticed(copy, name, control):
     path.write_text(source)
     # A crash shows only that the stripping broke something, not that the test guards the control.
     noticed = any(line.startswith(("assert", "AssertionError")) for line in failures)
-    print(f"{'red' if noticed else 'UNNOTICED':9} {name:18} {control.test}", flush=True)
+    print(f"{'red' if noticed else 'UNNOTICED':9} {name:20} {control.test}", flush=True)
     if not noticed:
         print(done.stdout[-2000:])
     return noticed

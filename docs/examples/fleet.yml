@@ -46,6 +46,10 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - name: Let the agent be confined
+        run: |
+          sudo apt-get update -qq && sudo apt-get install -qq -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm install --global @anthropic-ai/claude-code@2.1.240 # zizmor: ignore[adhoc-packages] an exact version of one tool
       - uses: OWNER/hidratador@COMMIT
         env:

@@ -39,6 +39,9 @@ RECIPES = {
 }
 
 
+WORK = "mkdir -p src; date +%N >src/work"
+
+
 class Reader:
     """Someone in a clone of a repository whose issue 42 is ready, with stand-ins for agents."""
 
@@ -50,8 +53,8 @@ class Reader:
         self.folder, self.session = cloned_for(world, self.me.home)[0], ""
         (self.folder / "build.log").write_text("KeyError: 'id'\n")
         for program, script in [
-            (world.stubs / "claude", f"date +%N >work; cat '{STREAMS}/claude-worker.jsonl'"),
-            (world.stubs / "codex", f"date +%N >work; cat '{STREAMS}/codex-worker.jsonl'"),
+            (world.stubs / "claude", f"{WORK}; cat '{STREAMS}/claude-worker.jsonl'"),
+            (world.stubs / "codex", f"{WORK}; cat '{STREAMS}/codex-worker.jsonl'"),
             (self.folder / "my-agent.sh", DONE),
         ]:
             program.write_text(f"#!/bin/sh\n{script}\n")

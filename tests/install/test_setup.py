@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from hidratador.core.policy import POLICY_PATH, Labels, Policy
+from hidratador.core.policy import POLICY_PATH, Labels, Policy, RunPolicy
 from hidratador.core.policy import WORKFLOW_PATH as WORKFLOW
 from hidratador.core.policy_file import read_policy
 from hidratador.install import content as setup_content
 from hidratador.install.content import FORM
 from hidratador.install.files import RECEIPT
+from hidratador.install.tooling import Tooling
 from hidratador.packets.render import Templates
 from support import ROOT
 from support.jobs import evaluate
@@ -21,6 +22,7 @@ from support.world import REPO, any_request
 
 OLD, NEW = (f"acme/hidratador@{digit * 40}" for digit in "ab")
 INSTALL = ("setup", "install", "--action", OLD)
+NEW_POLICY = Policy(format=2, run=RunPolicy(logs=7))
 
 
 @pytest.fixture
@@ -172,20 +174,20 @@ def test_a_receipt_cannot_point_uninstall_at_other_files(me):
 
 def test_a_sole_operator_may_accept_their_own_work_and_is_told(world, me):
     me(*INSTALL)
-    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy(format=2)
+    assert read_policy((me.home / POLICY_PATH).read_text(), "") == NEW_POLICY
 
     (me.home / POLICY_PATH).unlink()
     world.repo.roles = {world.admin: "admin", world.bot: "write", world.outsider: "read"}
     assert "self_accept" in " ".join(me(*INSTALL)["notes"])
-    assert read_policy((me.home / POLICY_PATH).read_text(), "") == Policy(
-        format=2, self_accept=True
+    assert read_policy((me.home / POLICY_PATH).read_text(), "") == NEW_POLICY._replace(
+        self_accept=True
     )
 
 
 def test_the_policys_comments_show_every_default():
-    text = setup_content.policy_text(Templates({}), self_accept=False)
+    text = setup_content.policy_text(Templates({}), False, Tooling())
     uncommented = re.sub(r"(?m)^# (?=\w+ = |\[labels)", "", text)
-    assert read_policy(uncommented, "") == Policy(format=2)
+    assert read_policy(uncommented, "") == NEW_POLICY
     assert all(re.search(rf"(?m)^\[?{key}\b", uncommented) for key in Policy._fields)
 
 
@@ -344,3 +346,37 @@ def test_a_waiting_run_gives_way_only_to_one_that_covers_it():
 def test_our_own_workflow_and_the_example_are_what_setup_writes():
     assert (ROOT / WORKFLOW).read_text() == workflow("./")
     assert (ROOT / "docs/examples/bot.yml").read_text() == workflow("OWNER/hidratador@COMMIT")
+
+
+UV = '[project]\nname = "a"\n[dependency-groups]\n%s = ["pytest>=8"]\n'
+NODE = '{"scripts": {"test": "%s"}}'
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "verify"),
+    [
+        ({"pyproject.toml": UV % "dev"}, ["uv sync"], ["uv run --no-sync pytest -q"]),
+        (
+            {"pyproject.toml": UV % "tests"},
+            ["uv sync --group tests"],
+            ["uv run --no-sync pytest -q"],
+        ),
+        ({"pyproject.toml": "[tool.poetry]"}, ["poetry install --no-interaction"], []),
+        (
+            {"package.json": NODE % "jest", "package-lock.json": ""},
+            ["npm ci"],
+            ["CI=true npm test"],
+        ),
+        ({"package.json": NODE % "echo no test specified"}, ["npm install"], []),
+        ({"Cargo.toml": "", "Makefile": "test:\r\n"}, ["cargo fetch"], ["cargo test"]),
+        ({"Makefile": "\ufeffall test: build\r\n"}, [], ["make test"]),
+        ({"Makefile": "test := 1\n", "package.json": "["}, ["npm install"], []),
+    ],
+)
+def test_a_new_policy_gets_the_lines_that_the_repository_shows(me, files, setup, verify):
+    for name, text in files.items():
+        (me.home / name).write_text(text)
+    notes = " ".join(me(*INSTALL)["notes"])
+    run = read_policy((me.home / POLICY_PATH).read_text(), "").run
+    assert (list(run.setup), list(run.verify)) == (setup, verify)
+    assert all(line in notes for line in setup + verify) and (verify or "No test command" in notes)

@@ -50,7 +50,7 @@ def test_an_issue_becomes_one_pull_request_through_a_retry(world, checkout):
     issue, me = world.ready(), world.machine()
     first = me.apply(*run(issue, f"grep -q healthz && touch a.py && {DONE}"), cwd=checkout)
     (pull,) = world.repo.pulls
-    assert first["runs"][0]["pull_request"] == str(pull) and pull.body.startswith("Closes #1\n")
+    assert first["runs"][0]["pull_request"] == str(pull) and pull.closes == [issue]
     assert first["needs_you"][0]["action"] == f"Review and merge #{pull}."
     assert stations(issue) == ["station:review"] and len(issue.comments) == 3
 
@@ -72,7 +72,8 @@ def test_neither_a_title_nor_a_report_closes_other_issues_or_overflows(world, ch
     report = {"outcome": "done", "summary": f"```\nCloses #{other}", "evidence": "x " * 50_000}
     (me.home / "report").write_text(json.dumps(report))
     me.apply(*run(issue, f"touch a; cp {me.home}/report $HIDRATADOR_RESULT"), cwd=checkout)
-    assert f"````text\n```\nCloses issue #{other}\n````" in world.repo.pulls[0].body
+    assert f"```\nCloses issue #{other}\n```" in world.repo.pulls[0].body
+    assert world.repo.pulls[0].closes == [issue]
     subject = git(checkout, "log", "-1", "--format=%s", f"hidratador/{issue}")
     assert subject == world.repo.pulls[0].title == f"Fixes issue #{other} for @ wes"
 
@@ -131,7 +132,8 @@ def test_a_lease_that_ran_out_stops_the_agent_and_is_recorded(world, checkout):
     issue, me = world.ready(), world.machine()
     script = meanwhile(world, me, lambda: world.later(1000))
     me.refused(*run(issue, script), cwd=checkout, kind="LeaseExpired")
-    assert stations(issue) == ["station:blocked"] and pushed(world, issue) == ["health.py"]
+    assert stations(issue) == ["station:blocked"] and git(world.repo.remote, "branch") == "* main"
+    assert git(checkout, "ls-tree", "--name-only", f"hidratador/{issue}", "health.py")
 
 
 def test_a_replaced_worker_does_not_push_over_its_successor(world, checkout):

@@ -55,7 +55,7 @@ def test_a_command_is_judged_by_its_result_file(script, ending):
 def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "GRACE", 0.1)
     outcome, _ = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
-    assert (outcome.ending, outcome.launches[0].end.signal) == ("timeout", "SIGKILL")
+    assert (outcome.ending, outcome.launch.end.signal) == ("timeout", "SIGKILL")
     eventually(lambda: gone(written(tmp_path / "pid")))
 
 
@@ -78,8 +78,8 @@ def test_the_agent_dies_with_a_runner_that_is_killed(tmp_path):
 
 def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
     stand_in(tmp_path, "claude", f"head -n -1 {STREAMS}/claude-looper.jsonl; sleep 60")
-    outcome, tokens = attempt("", agent="claude", budget=400)
-    assert outcome.ending == "budget" and 400 <= tokens <= 450
+    outcome, stages = attempt("", agent="claude", budget=400)
+    assert outcome.ending == "budget" and 400 <= stages.progress.spend.tokens <= 450
 
 
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
@@ -133,11 +133,11 @@ def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint):
         Route(f"{endpoint.url}/y", "worker", "UNSET_KEY"),
         *(Route(f"{endpoint.url}/y", model) for model in ("down", "worker", "busy")),
     )
-    outcome, tokens = attempt("", agent="claude", routes=routes)
-    assert [launch.ending for launch in outcome.launches] == [
+    outcome, stages = attempt("", agent="claude", routes=routes)
+    assert [launch.ending for launch in stages.launcher.launches] == [
         *("rate_limited", "misconfigured", "refusal", "misconfigured", "unavailable", "done")
     ]
-    assert (outcome.ending, tokens) == ("done", 750)
+    assert (outcome.ending, stages.progress.spend.tokens) == ("done", 750)
     assert attempt("", agent="claude", routes=routes, budget=400)[0].ending == "budget"
 
 

@@ -129,7 +129,7 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
     outcome, _ = attempt(f"touch health.py; {DONE}", opened(checkout, HOME))
     assert outcome.ending == "push_failed" and "declined" in outcome.detail
     hook.unlink()
-    assert attempt(DONE, opened(checkout, HOME))[0].branch == BRANCH
+    assert attempt(DONE, opened(checkout, HOME))[0].where == BRANCH
     assert "health.py" in files(remote)
 
 

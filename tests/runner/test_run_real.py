@@ -21,6 +21,7 @@ def go(world, tmp_path):
     checkout, _ = cloned_for(world, tmp_path)
     me = world.machine()
     me.env["NO_PROXY"] = "127.0.0.1"
+    del me.env["HIDRATADOR_UNCONFINED"]
 
     def run(agent, issue, models, *flags):
         program = shutil.which(agent, path=None if AGENTS_IN == "1" else AGENTS_IN)
@@ -53,6 +54,16 @@ def test_a_real_agent_takes_a_task_to_review(world, go, agent):
     assert (run["status"], run["diagnostics"]["tokens"]) == ("REVIEW", 300)
     assert run["pull_request"] == str(world.repo.pulls[0])
     assert git(world.repo.remote, "diff", "--name-only", f"main..hidratador/{issue}") == "health.py"
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_agent_repairs_what_failed_verification(world, go, agent):
+    issue = world.ready()
+    check = 'grep mended health.py || { echo "$(ls health*) is not mended"; false; }'
+    run = go(agent, issue, ["worker"], "--verify", f"test ! -e health.py || {check}")
+    assert (run["status"], run["diagnostics"]["tokens"]) == ("REVIEW", 600)
+    assert git(world.repo.remote, "show", f"hidratador/{issue}:health.py") == "mended"
+    assert "Verified" in world.repo.pulls[0].body
 
 
 def test_claude_reaches_its_turn_limit(world, go):

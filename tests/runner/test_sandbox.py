@@ -1,12 +1,13 @@
 """The container, against a stand-in `docker` on PATH."""
 
 import csv
+import os
+from unittest.mock import patch
 
 import pytest
 
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.runner.confine import docker
-from hidratador.runner.options import Container
 from hidratador.sandbox import apply_sandbox, build_sandbox
 from support.shell import DONE, attempt, cloned, git, isolate, opened, stand_in
 
@@ -84,12 +85,12 @@ def test_a_failing_hanging_or_missing_docker_is_an_adapter_error(tmp_path, monke
 
 def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatch):
     stand_in(tmp_path, "docker", DOCKER)
-    monkeypatch.setenv("OPENAI_API_KEY", "model-key")
+    monkeypatch.setenv("MODEL", "model-key")
     checkout, _ = cloned(tmp_path)
     script = f"""env >env; git add -A; git commit -m Env; [ ! -e .git/objects/info/alternates ] &&
-                 case $HIDRATADOR_RESULT in $PWD/*) {DONE};; esac"""
+                 grep -q "source=${{HIDRATADOR_RESULT%/*}}," {tmp_path}/calls && {DONE}"""
 
-    outcome, _ = attempt(script, opened(checkout), container=Container("img"))
+    outcome, _ = attempt(script, opened(checkout), sandbox=True, image="img", env=("MODEL",))
 
     assert outcome.ending == "done"
     assert git(checkout, "diff", "--name-only", "main...hidratador/T-1") == "env"
@@ -101,4 +102,13 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
 
 def test_a_container_that_never_started_is_not_the_agents_fault(tmp_path):
     stand_in(tmp_path, "docker", "exit 125")
-    assert attempt(DONE, container=Container("img"))[0].ending == "launch_failed"
+    assert attempt(DONE, sandbox=True, image="img")[0].ending == "launch_failed"
+
+
+@pytest.mark.parametrize("rootless", [True, False])
+def test_in_rootless_docker_the_containers_root_is_the_one_who_can_write(tmp_path, rootless):
+    stand_in(tmp_path, "docker", f"[ $1 = info ] && echo name={'rootless' * rootless}\n{DOCKER}")
+    user = "0:0" if rootless else "1234:1234"
+    with patch.multiple(os, getuid=lambda: 1234, getgid=lambda: 1234):
+        assert attempt(DONE, sandbox=True, image="img")[0].ending == "done"
+    assert f"--user {user} " in (tmp_path / "calls").read_text()

@@ -196,7 +196,8 @@ def test_no_mangled_stream_crashes_a_reader_or_reaches_the_diagnostics(name, dat
     events = [mutated(json.loads(line), data.draw, ODD) for line in recorded(name).splitlines()]
     kind = name.split("-")[0]
     agent, ending = replay(kind, lines(*events))
-    facts = diagnose(ending, [Launch(Route(), ending, agent)], Options(kind, (), {}), Spend(), 1)
+    launch = Launch(Route(), ending, agent)
+    facts = diagnose(ending, [launch], launch, Options(kind, (), None, None, None), Spend(), 1)
     assert ending in VERDICTS and "CANARY" not in json.dumps(facts, allow_nan=False)
 
 

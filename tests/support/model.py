@@ -18,6 +18,11 @@ WORK = "echo ok > health.py"
 FRESH, WRITTEN, CACHED, OUTPUT = 100, 20, 1000, 30  # the usage of every answer
 
 
+def work(request):
+    """It does better once it has been told what failed."""
+    return "echo mended > health.py" if "health.py is not mended" in json.dumps(request) else WORK
+
+
 def messages_events(request, steps):
     model = request["model"]
     if model in PROSE:
@@ -25,7 +30,7 @@ def messages_events(request, steps):
     elif steps and model != "looper":
         call = ("StructuredOutput", REPORT)
     else:
-        call = ("Bash", {"command": WORK})
+        call = ("Bash", {"command": work(request)})
     usage = {
         "input_tokens": FRESH,
         "cache_creation_input_tokens": WRITTEN,
@@ -56,7 +61,7 @@ def responses_events(request, steps):
         item = {"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}
     else:
         item = {"type": "function_call", "call_id": f"call_{name}", "name": "exec_command"}
-        item["arguments"] = json.dumps({"cmd": WORK})
+        item["arguments"] = json.dumps({"cmd": work(request)})
     usage = {
         "input_tokens": FRESH + WRITTEN + CACHED,
         "input_tokens_details": {"cached_tokens": CACHED, "cache_write_tokens": WRITTEN},

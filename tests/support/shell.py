@@ -5,12 +5,17 @@ import subprocess
 import time
 from pathlib import Path
 
+from hidratador.core.policy import RunPolicy
 from hidratador.core.spend import Spend
 from hidratador.runner.confine.environment import without_github
+from hidratador.runner.folders import Folders
 from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
+from hidratador.runner.prompts import Prompts
+from hidratador.runner.request import RunRequest, options_from
+from hidratador.runner.secrets import Secrets
 from hidratador.runner.stages import Job, Stages
+from hidratador.runner.transcript import Transcript
 
 RESULT = '{"outcome":"done","summary":"Added it","evidence":"tests pass","tokens":42}'
 DONE = f"""echo '{RESULT}' >"$HIDRATADOR_RESULT\""""
@@ -64,15 +69,34 @@ def stand_in(folder, name, script):
     path.chmod(0o755)
 
 
-def attempt(script, checkout=None, task="T-1", budget=1000, **options):
-    """Does the work of one attempt, with no board. Gives its outcome and the tokens spent."""
-    agent = options.pop("agent", "command")
-    arguments = ("sh", "-c", script) if agent == "command" else ()
+def options_for(script, checkout=None, agent=None, **request):
+    env, ledger = without_github(os.environ), str(Path.home() / "ledger.sqlite")
+    (folders := Folders(ledger, "local")).create()
+    command = () if agent else ("sh", "-c", script)
+    request = RunRequest(agent=agent, command=command, unconfined=True, **request)
+    return options_from(request, env, checkout, ledger, folders, "")
+
+
+def attempt(script, checkout=None, task="T-1", budget=1000, timeout=60, routes=(), **request):
+    """Does the work of one attempt, with no board. Gives its outcome and its stages."""
+    options = options_for(script, checkout, **request)
+    if routes:
+        keys = [route.key_env for route in routes]
+        options = options._replace(routes=routes, secrets=Secrets(os.environ, keys))
     progress = Progress(task, "Add a health check")
     progress.budget = Spend(budget)
-    job = Job("Add GET /healthz", "main", "Done", "Unfinished")
-    chosen = Options(agent, arguments, without_github(os.environ), **options)
-    return Stages(job, chosen, progress).run(checkout), progress.spend.tokens
+
+    def render(template, /, **variables):
+        return {True: "Done", False: "Unfinished"}.get(variables.get("done"), "")
+
+    job = Job(task, Prompts("Add GET /healthz", render), RunPolicy(timeout=timeout))
+    if checkout and checkout.home:
+        job = job._replace(policy=job.policy._replace(base="main"))
+    stages = Stages(job, options, progress, checkout, Transcript(options.secrets))
+    outcome = stages.work()
+    if outcome.saved.commit and checkout.home:
+        outcome = stages.push(outcome, to_branch=True)
+    return outcome, stages
 
 
 def eventually(condition):

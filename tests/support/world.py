@@ -89,6 +89,8 @@ class Machine:
             "HOME": str(home),
             "GIT_CEILING_DIRECTORIES": str(home.parent),
             "HIDRATADOR_DB": str(self.db),
+            "HIDRATADOR_UNCONFINED": "1",  # few machines have bubblewrap; its own tests unset this
+            "GIT_CONFIG_NOSYSTEM": "1",
             "GITHUB_API_URL": world.github.url,
             "HTTPS_PROXY": world.github.url,  # what is meant for the real GitHub ends here
         }

@@ -85,6 +85,8 @@ class TaskInfo(Keys):
     url: str | None
     expires_at: str | None
     pull_request: str | None
+    base: str | None
+    verified: str | None
     warnings: Sequence[str]
 
 
@@ -358,6 +360,7 @@ class RunInfo(Keys):
     status: str
     pull_request: str | None
     diagnostics: JSON
+    warnings: Sequence[str]
 
 
 class Ask(Keys):
@@ -378,6 +381,12 @@ class Ran(Written):
     needs_you: list[Ask]
     would_run: Sequence[PlannedRun] = ()  # in a dry run
     replayed: bool = False
+
+
+class Log(Result):
+    task_id: str
+    attempt: int
+    text: str
 
 
 class SandboxResult(Written):

@@ -21,21 +21,33 @@ from hidratador.core.errors import (
 )
 from hidratador.core.ids import cite
 from hidratador.core.state import REVIEW
+from hidratador.engine.sync import refresh
 from hidratador.operations import sessions
 from hidratador.operations.queue import queue
-from hidratador.runner.agents import agents, named_agents
+from hidratador.runner.agents import named_agents
 from hidratador.runner.claim import AlreadyRun, check_key
 from hidratador.runner.confine.environment import without_github
+from hidratador.runner.folders import Folders
 from hidratador.runner.git.checkout import Checkout, Home
 from hidratador.runner.git.command import branch_of
+from hidratador.runner.git.worktree import ignored_files
+from hidratador.runner.inspection import one_line
 from hidratador.runner.options import Options
 from hidratador.runner.pool import Orders, Pool
 from hidratador.runner.progress import Progress
-from hidratador.runner.request import RunRequest, check_launchable, check_usage, options_from
-from hidratador.runner.runs import Run, action_for, needs_you
+from hidratador.runner.request import (
+    RunRequest,
+    check_launchable,
+    check_usage,
+    options_from,
+    with_policy,
+)
+from hidratador.runner.runs import Run, action_for, ask_to_look, needs_you
+from hidratador.runner.transcript import remove_old_logs
 from hidratador.runner.verdicts import Ending
+from hidratador.runner.workspace import rescue
 
-__all__ = ["Pool", "Progress", "Run", "RunRequest", "agents", "carry_out", "named_agents"]
+__all__ = ["Pool", "Progress", "Run", "RunRequest", "carry_out", "named_agents"]
 
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50
@@ -47,26 +59,46 @@ REFUSALS: dict[Ending | None, tuple[type[Refusal], str]] = {
 
 
 def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], None]) -> results.Ran:
-    check_usage(request)
-    env = without_github(os.environ, backend.token())
-    options = options_from(request, env, backend.settings.lease)
+    token, engine = backend.token(), backend.engine  # refuses a bad ledger or token at once
+    env = without_github(os.environ, token)
     checkout = Checkout.around(Path.cwd(), env, _home(backend))
-    orders = Orders(request.task and backend.task_id(request.task), request.jobs, request.loop)
+    with engine.reading():
+        refresh(engine, [])
+    policy = engine.mirror.policy.run
+    request = with_policy(request, policy, checkout.root if checkout else Path.cwd())
+    check_usage(request)
+    folders = Folders(backend.db, backend.mirror.board)
+    options = options_from(request, env, checkout, backend.db, folders, token)
+    orders = Orders(request.task and backend.task_id(request.task), request.jobs or 1, request.loop)
     if not backend.applies:
         return _dry_run(backend, orders, options, checkout)
-    check_launchable(options)
-    engine = backend.engine  # refuses a bad ledger or token before any job starts
+    folders.create()
+    check_launchable(options, checkout)
     pool = Pool(orders, options, checkout, backend.open_engine)
+    rescued = _clear_up(options, options.with_flags(policy).logs)
+    if checkout and (copied := ignored_files(checkout, options.with_flags(policy).copy)):
+        more = f" and {len(copied) - MOST_PLANNED} more" if copied[MOST_PLANNED:] else ""
+        names = ", ".join(map(one_line, copied[:MOST_PLANNED]))
+        pool.news.append(f"The agent gets a copy of {names}{more}.")
     with _signals_interrupt(pool):
         pool.run(lambda: watch(pool))
     for jobs_engine in pool.engines:
         engine.writes += jobs_engine.writes
         engine.warnings += jobs_engine.warnings
-    return _result(pool, request.single)
+    return _result(pool, request.single, rescued)
 
 
-def _result(pool: Pool, single: bool) -> results.Ran:
+def _clear_up(options: Options, days: int) -> list[results.Ask]:
+    """Removes old logs, and the folders of runs that were killed, once their work is safe."""
+    remove_old_logs(options.folders.logs, days)
+    saved = filter(None, (rescue(options, folder) for folder in options.folders.abandoned()))
+    told = "an earlier run was cut short, and its work is {}"
+    return [results.Ask(**ask_to_look(task, told.format(where))) for task, where in saved]
+
+
+def _result(pool: Pool, single: bool, rescued: list[results.Ask]) -> results.Ran:
     ran = _ran(pool.runs, pool.replayed)
+    ran.needs_you += rescued
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
     if isinstance(pool.halt, OnHold) and not single:
@@ -86,7 +118,10 @@ def _result(pool: Pool, single: bool) -> results.Ran:
 def _ran(runs: list[Run], replayed: bool) -> results.Ran:
     keys = results.RunInfo.__annotations__
     ran = results.Ran(
-        runs=[results.RunInfo(**{key: getattr(run, key) for key in keys}) for run in runs],
+        runs=[
+            results.RunInfo(**{key: results.plain(getattr(run, key)) for key in keys})
+            for run in runs
+        ],
         needs_you=[results.Ask(**ask) for ask in needs_you(runs)],
     )
     if replayed:

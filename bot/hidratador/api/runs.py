@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from hidratador.api import results
-from hidratador.api.arguments import Path, TaskId, path, seconds, text, texts, whole, word
+from hidratador.api.arguments import Path, TaskId, path, seconds, text, texts, whole
 from hidratador.api.call import Methods
 from hidratador.api.call import command as board_command
-from hidratador.core.policy import MAX_LEASE
+from hidratador.core.errors import NotFound
+from hidratador.core.ids import branch_name, cite
+from hidratador.core.policy import MAX_LEASE, MOST_JOBS, MOST_LOG_DAYS, MOST_REPAIRS
+from hidratador.core.scope import inside
 
 if TYPE_CHECKING:
     from hidratador.api.running import Pool
-
-MOST_JOBS = 32
 
 
 class Runs(Methods):
@@ -23,20 +24,29 @@ class Runs(Methods):
         *,
         next: bool = False,
         loop: bool = False,
-        jobs: int = 1,
+        jobs: int | None = None,
         agent: str | None = None,
         command: Iterable[str] = (),
         model: str | None = None,
         routes: Path | None = None,
         max_turns: int | None = None,
         agent_arg: Iterable[str] = (),
-        timeout: float = 7200,
+        timeout: float | None = None,
+        base: str | None = None,
+        setup: Iterable[str] | None = None,
+        verify: Iterable[str] | None = None,
+        copy: Iterable[str] | None = None,
+        repairs: int | None = None,
+        logs: int | None = None,
         lease: int | None = None,
         owner: str | None = None,
         idempotency_key: str | None = None,
         sandbox: bool = False,
         image: str | None = None,
         network: bool = False,
+        allow: Iterable[Path] = (),
+        env: Iterable[str] = (),
+        unconfined: bool = False,
         on_progress: "Callable[[Pool], None]" = lambda pool: None,
     ) -> results.Ran:
         """Have an agent do a task, or the whole backlog, in the checkout that we are in.
@@ -45,27 +55,68 @@ class Runs(Methods):
         """
         from hidratador.api import running
 
-        aliases = {alias: a.name for a in running.agents().values() for alias in a.aliases}
+        flags = {
+            "timeout": timeout if timeout is None else seconds("timeout", timeout),
+            "base": base if base is None else branch_name(text("base", base)),
+            "setup": _lines("setup", setup),
+            "verify": _lines("verify", verify),
+            "copy": copy if copy is None else tuple(map(inside, _lines("copy", copy) or ())),
+            "repairs": repairs if repairs is None else whole("repairs", repairs, 0, MOST_REPAIRS),
+            "logs": logs if logs is None else whole("logs", logs, 0, MOST_LOG_DAYS),
+        }
         request = running.RunRequest(
             task=None if task is None else text("task", task, numbers=True),
             next=next,
             loop=loop,
-            jobs=whole("jobs", jobs, 1, MOST_JOBS),
-            agent=agent and word("agent", agent, running.named_agents(), **aliases),
+            jobs=None if jobs is None else whole("jobs", jobs, 1, MOST_JOBS),
+            agent=agent and text("agent", agent),
             command=texts("command", command),
             model=model,
             routes=None if routes is None else path("routes", routes),
             max_turns=None if max_turns is None else whole("max_turns", max_turns, 1),
             agent_arg=texts("agent_arg", agent_arg),
-            timeout=seconds("timeout", timeout),
-            lease=None if lease is None else whole("lease", lease, 1, MAX_LEASE),
+            flags={key: value for key, value in flags.items() if value is not None},
+            lease=self._backend.settings.lease
+            if lease is None
+            else whole("lease", lease, 1, MAX_LEASE),
             owner=owner and text("owner", owner),
             idempotency_key=idempotency_key and text("idempotency_key", idempotency_key),
             sandbox=sandbox,
             image=image and text("image", image),
             network=network,
+            allow=texts("allow", allow),
+            env=texts("env", env),
+            unconfined=unconfined is True,
         )
         return running.carry_out(self._backend, request, on_progress)
+
+    @board_command()
+    def logs(
+        self,
+        task: TaskId,
+        *,
+        attempt: int | None = None,
+        follow: bool = False,
+        on_text: Callable[[str], None] = lambda text: None,
+    ) -> results.Log:
+        """Give the transcript of an attempt that ran on this machine; by default, the last.
+
+        With `follow` it waits for the attempt's end, and `on_text` gets the text as it comes.
+        """
+        from hidratador.runner.folders import Folders
+        from hidratador.runner.transcript import read_log
+
+        backend = self._backend
+        task, folders = backend.task_id(task), Folders(backend.db, backend.mirror.board)
+        kept = folders.logged_attempts(task)
+        attempt = max(kept, default=0) if attempt is None else whole("attempt", attempt, 1)
+        if attempt not in kept:
+            which = f"attempt {attempt} at " if attempt else ""
+            hint = f"It has attempts {', '.join(map(str, kept))}. " if kept else ""
+            hint += "`logs = 7` in the policy's [run], or `run --logs 7`, keeps them for 7 days."
+            raise NotFound(f"this machine has no log of {which}task {cite(task)}", hint)
+        log = read_log(folders.log(task, attempt), on_text if follow else None)
+        return results.Log(task_id=task, attempt=attempt, text=log)
 
     @board_command()
     def sandbox(
@@ -81,3 +132,8 @@ class Runs(Methods):
         if apply:
             apply_sandbox(box)
         return results.SandboxResult(task_id=task, **box._asdict(), applied=apply, writes=[])
+
+
+def _lines(name: str, lines: Iterable[str] | None) -> tuple[str, ...] | None:
+    """An empty one stands for none, which is how a flag replaces the policy's with nothing."""
+    return None if lines is None else tuple(filter(str.strip, texts(name, lines)))

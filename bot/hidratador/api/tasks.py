@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 FIELDS = (
     *("title", "objective", "acceptance", "scope"),
-    *("token_budget", "depends_on", "priority", "context"),
+    *("token_budget", "depends_on", "priority", "base", "context"),
 )
 DECISIONS = ("accept", "retry", "cancel")
 
@@ -33,6 +33,7 @@ class Tasks(Methods):
         budget: int | str = "",
         depends_on: Iterable[TaskId] = (),
         priority: int | str = "",
+        base: str = "",
     ) -> results.ChangedTask:
         """Add a task to the inbox. The same key never makes a second one."""
         from hidratador.engine.engine import NEW
@@ -45,6 +46,7 @@ class Tasks(Methods):
             "budget": text("budget", budget, numbers=True),
             "depends_on": "\n".join(map(self._by_key, texts("depends_on", depends_on))),
             "priority": text("priority", priority, numbers=True),
+            "base": text("base", base),
         }
         given = {name: value for name, value in fields.items() if value or name == "objective"}
         key = None if key is None else text("key", key, numbers=True)

@@ -24,7 +24,7 @@ SECTIONS = {
     "Work": {
         "sessions": "start checkpoint finish release fail",
         "packets": "pack expand context-add context-list checkpoints",
-        "run": "run sandbox",
+        "run": "run logs sandbox",
     },
     "Supervise": {
         "watch": "watch dashboard",

@@ -40,6 +40,7 @@ class Command(NamedTuple):
     category: str = ""
     diagnostics: str = ""  # JSON
     pull: str = ""
+    verified: str = ""
     scope: tuple[str, ...] = ()
     label: str = ""
     priority: int = 0

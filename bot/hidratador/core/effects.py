@@ -48,7 +48,10 @@ def checkpoint(task: Task, command: Command, facts: Facts) -> State:
 
 
 def finish(task: Task, command: Command, facts: Facts) -> State:
-    return _ended(task, command, "finished")._replace(pull=command.pull)
+    # An open pull request of an earlier attempt is still what must be merged.
+    earlier = facts.expected(task.state.pull) if task.state.pull else None
+    pull = command.pull or ("" if earlier and earlier.closed else task.state.pull)
+    return _ended(task, command, "finished")._replace(pull=pull, verified=command.verified)
 
 
 def release(task: Task, command: Command, facts: Facts) -> State:
@@ -69,7 +72,7 @@ def fail(task: Task, command: Command, facts: Facts) -> State:
     gist = re.sub(r"\b(?:0x)?[0-9a-f]{7,64}\b|\d+", "0", " ".join(command.text.lower().split()))
     failure = Failure(category, digest(f"{category}\0{gist}", 12), task.state.attempt)
     ending = "expired" if category == "lease_expired" else "failed"
-    return _ended(task, command, ending)._replace(failure=failure)
+    return _ended(task, command, ending)._replace(failure=failure, verified="")
 
 
 def retry(task: Task, command: Command, facts: Facts) -> State:
@@ -78,7 +81,7 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
-    return task.state._replace(approval=None, pull="")
+    return task.state._replace(approval=None, pull="", verified="")
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:

@@ -1,6 +1,8 @@
-"""Task ids: issue numbers on GitHub, free-form names on the local board."""
+"""Names: a task's is its issue's number on GitHub, and free-form on the local board."""
 
 import re
+
+from hidratador.core.errors import ValidationError
 
 _LOCAL = r"[^\W_][\w.:/-]{0,99}"
 _ISSUE = (
@@ -28,3 +30,12 @@ def task_id(text: str, repo: str) -> str | None:
 def cite(task: str) -> str:
     """An id as people write it in a sentence."""
     return f"#{task}" if task.isdecimal() else task
+
+
+def branch_name(text: str) -> str:
+    """A name that git takes for a branch, and cannot take for an option or a revision."""
+    name = text.strip().removeprefix("refs/heads/")
+    odd = re.search(r"[\0- ~^:?*\[\\\x7f]|\.\.|@\{|//|(?:^|/)\.|\.lock(?:/|$)|^[-/]|[/.]$", name)
+    if odd or not 0 < len(name) <= 250 or name in ("HEAD", "@"):
+        raise ValidationError(f"not a branch: {name[:100]!r}", "Name one, such as release/2.1")
+    return name

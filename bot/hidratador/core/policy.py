@@ -8,6 +8,7 @@ POLICY_PATH = ".github/hidratador.toml"
 WORKFLOW_PATH = ".github/workflows/hidratador.yml"
 TEMPLATES_PATH = ".github/hidratador"
 MAX_LEASE = 7 * 86_400
+MOST_JOBS, MOST_REPAIRS, MOST_LOG_DAYS = 32, 20, 3650
 
 
 class Labels(NamedTuple):
@@ -29,6 +30,22 @@ class Labels(NamedTuple):
         return {label.lower(): station for label, station in zip(self, STATIONS, strict=False)}
 
 
+class RunPolicy(NamedTuple):
+    """The table [run]. A flag of `run` replaces each."""
+
+    agent: str = ""
+    command: tuple[str, ...] = ()
+    model: str = ""
+    jobs: int = 1
+    timeout: int = 7200
+    base: str = ""
+    setup: tuple[str, ...] = ()
+    verify: tuple[str, ...] = ()
+    copy: tuple[str, ...] = ()
+    repairs: int = 2
+    logs: int = 0  # days
+
+
 class Policy(NamedTuple):
     format: int = 1  # the oldest record format that a release must know to work on this board
     token_budget: int = 2_000_000
@@ -39,4 +56,11 @@ class Policy(NamedTuple):
     shared_paths: tuple[str, ...] = ()
     trusted_bots: tuple[str, ...] = ("github-actions[bot]",)
     notify: tuple[str, ...] = ()
+    protected_paths: tuple[str, ...] = (
+        ".github/workflows",
+        POLICY_PATH,
+        TEMPLATES_PATH,
+        "**/CODEOWNERS",
+    )
+    run: RunPolicy = RunPolicy()
     labels: Labels = Labels()

@@ -1,6 +1,8 @@
 """Reads and validates a policy file. Slow to import, so results are cached by content."""
 
+import shlex
 import unicodedata
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import pydantic
@@ -8,11 +10,22 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hidratador.core.briefs.values import read_budget
 from hidratador.core.errors import ValidationError
-from hidratador.core.policy import MAX_LEASE, Labels, Policy
+from hidratador.core.ids import branch_name
+from hidratador.core.policy import (
+    MAX_LEASE,
+    MOST_JOBS,
+    MOST_LOG_DAYS,
+    MOST_REPAIRS,
+    Labels,
+    Policy,
+    RunPolicy,
+)
 from hidratador.core.records import FORMAT
+from hidratador.core.scope import inside
 from hidratador.core.state import CATEGORIES
 from hidratador.core.toml_file import Table, read_toml, spelling, words
 from hidratador.core.writes import MAX_BODY
+from hidratador.text.markdown import unix_lines
 
 _DEFAULT = Policy()
 
@@ -54,16 +67,61 @@ _Bots = words(r"^[\w-]+(\[bot\])?$", lambda name: name.removesuffix("[bot]") + "
 _Logins = words(r"^@?[\w-]+(/[\w.-]+)?$", lambda name: name.removeprefix("@"))
 
 
+def _lines(value: object) -> object:
+    """One string is one line, spaces and all."""
+    lines = [value] if isinstance(value, str) else value
+    if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
+        if any("\0" in line for line in lines):
+            raise ValueError("it holds a NUL character")
+        return [unix_lines(line).strip() for line in lines if line.strip()]
+    return lines
+
+
+def _command(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _checked(read: Callable[[str], str]) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            return text and read(text)
+        except ValidationError as error:
+            raise ValueError(error.message) from None
+
+    return AfterValidator(check)
+
+
+_Lines = Annotated[tuple[str, ...], BeforeValidator(_lines)]
+
+
+class _Run(_Inner):
+    agent: str = ""
+    command: Annotated[tuple[str, ...], BeforeValidator(_command)] = ()
+    model: str = ""
+    jobs: int = Field(default=_DEFAULT.run.jobs, ge=1, le=MOST_JOBS)
+    timeout: int = Field(default=_DEFAULT.run.timeout, ge=1, le=10**9)
+    base: Annotated[str, _checked(branch_name)] = ""
+    setup: _Lines = ()
+    verify: _Lines = ()
+    copied: Annotated[tuple[Annotated[str, _checked(inside)], ...], BeforeValidator(_lines)] = (
+        Field(default=(), alias="copy")  # a model has a method of that name
+    )
+    repairs: int = Field(default=_DEFAULT.run.repairs, ge=0, le=MOST_REPAIRS)
+    logs: int = Field(default=_DEFAULT.run.logs, ge=0, le=MOST_LOG_DAYS, strict=True)
+
+
 class _File(Table):
-    format: int = Field(_DEFAULT.format, ge=1, le=FORMAT)
+    format: int = Field(default=_DEFAULT.format, ge=1, le=FORMAT)
     token_budget: Annotated[int, BeforeValidator(_budget)] = _DEFAULT.token_budget
-    max_bytes: int = Field(_DEFAULT.max_bytes, ge=500, le=MAX_BODY)
-    lease: int = Field(_DEFAULT.lease, ge=1, le=MAX_LEASE, strict=True)
+    max_bytes: int = Field(default=_DEFAULT.max_bytes, ge=500, le=MAX_BODY)
+    lease: int = Field(default=_DEFAULT.lease, ge=1, le=MAX_LEASE, strict=True)
     self_accept: bool = _DEFAULT.self_accept
     auto_retry: _Categories = ()  # type: ignore[valid-type]
     shared_paths: _Paths = ()  # type: ignore[valid-type]
     trusted_bots: _Bots = _DEFAULT.trusted_bots  # type: ignore[valid-type]
     notify: _Logins = ()  # type: ignore[valid-type]
+    protected_paths: _Paths = _DEFAULT.protected_paths  # type: ignore[valid-type]
+    run: _Run = _Run()
     labels: _Labels = _Labels()  # type: ignore[valid-type]
 
     @pydantic.model_validator(mode="before")
@@ -81,7 +139,11 @@ def read_policy(text: str, where: str) -> Policy:
         labels = Labels(**dict(file.labels))
         if len({name.lower() for name in labels}) < len(labels):
             raise ValueError("two of [labels] have the same name")
+        if file.run.agent and file.run.command:
+            raise ValueError("[run] has both an agent and a command; keep one")
     except ValueError as error:
         hint = f"Correct {where}; nothing is written until it can be read."
         raise ValidationError(f"{where}: {error}", hint) from None
-    return Policy(**dict(file))._replace(labels=labels)
+    return Policy(**dict(file))._replace(
+        labels=labels, run=RunPolicy(**file.run.model_dump(by_alias=True))
+    )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from hidratador.core.errors import ValidationError
+
 ROOT = "."
 # Web frameworks name real files `[id]` or `[...slug].tsx`, so those brackets are no wildcard.
 _ROUTE_PARAMETER = r"\[\[?(?:\.\.\.)?[^\W\d]\w++(?:[-=]\w++)*+\]\]?(?:\.\w++)*+"
@@ -42,7 +44,27 @@ def overlap(a: Iterable[str], b: Iterable[str]) -> list[str]:
 
 def covers(keys: Iterable[str], path: str) -> bool:
     """Whether a file lies inside the keys. `path` is literal, as git names it: never a glob."""
-    return not set(ancestors(_fold(path))).isdisjoint(keys)
+    return nearest_key(keys, path) is not None
+
+
+def nearest_key(keys: Iterable[str], path: str) -> str | None:
+    """The deepest key that covers a file."""
+    known = set(keys)
+    return next((key for key in ancestors(_fold(path)) if key in known), None)
+
+
+def names(keys: Iterable[str], path: str) -> bool:
+    """Whether one of the keys is that very file or folder."""
+    return _fold(path) in keys
+
+
+def inside(text: str) -> str:
+    """A path that cannot lead out of the repository."""
+    path = text.strip().replace("\\", "/")
+    if path.startswith(("/", "~")) or ".." in path.split("/"):
+        hint = "Name it from the top of the repository."
+        raise ValidationError(f"{text[:100]!r} is not inside the repository", hint)
+    return path
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:
@@ -50,8 +72,8 @@ def matches(patterns: Iterable[str], path: str) -> bool:
 
     Patterns start at the root. `*` stays within one name, and `**` spans directories.
     """
-    names = _fold(path).split("/")
-    return any(_match(_parts(_fold(pattern)), names) for pattern in patterns if pattern.strip())
+    parts = _fold(path).split("/")
+    return any(_match(_parts(_fold(pattern)), parts) for pattern in patterns if pattern.strip())
 
 
 def _match(pattern: list[str], names: list[str]) -> bool:

@@ -26,6 +26,7 @@ CAUSES = {  # each category of failure, with what is said of one that has no sum
     "tool": "The attempt failed.",
     "dependency": "Something that the task needs is missing.",
     "rejected": "The work was rejected.",
+    "unverified": "The work did not pass inspection or verification.",
 }
 CATEGORIES = tuple(CAUSES)
 
@@ -86,6 +87,7 @@ class State(NamedTuple):
     pull: str = ""
     failure: Failure | None = None
     auto_retried: bool = False
+    verified: str = ""  # the commit that was handed in, if it passed the policy's verify lines
     extra: str = ""
 
 

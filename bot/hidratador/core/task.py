@@ -19,6 +19,7 @@ class Brief(NamedTuple):
     budget: int | None = None
     depends_on: tuple[str, ...] = ()
     priority: int = 0
+    base: str = ""  # the branch that the work starts from and is merged into
     budget_problem: str = ""
     problems: tuple[str, ...] = ()  # other unreadable values; like the budget's, they stop the task
     warnings: tuple[str, ...] = ()

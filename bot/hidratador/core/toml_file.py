@@ -24,8 +24,9 @@ class Table(pydantic.BaseModel):
         if not isinstance(table, dict):
             raise ValueError("it must be a table")
         found: dict[str, object] = {}
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for given, value in table.items():
-            key, keys = spelling(given), list(cls.model_fields)
+            key = spelling(given)
             if key not in keys and key in cls.outer_keys:
                 raise ValueError(f"{given!r} is under this heading; move it above that line")
             if key not in keys:

@@ -29,6 +29,8 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "url": task.url or None,
         "expires_at": stamp(task.expires),
         "pull_request": task.state.pull or None,
+        "base": task.brief.base or None,
+        "verified": task.state.verified or None,
         "warnings": [*task.unreadable, *task.brief.warnings],
     }
 

@@ -9,7 +9,7 @@ from hidratador.api.board import Board
 from hidratador.api.monitor import Monitor
 from hidratador.core.codec import JSON
 from hidratador.core.errors import Interrupted, ValidationError
-from hidratador.dashboard.page import Site
+from hidratador.dashboard.page import Pages
 from hidratador.dashboard.server import Server
 
 
@@ -21,7 +21,7 @@ def serve(
         try:
             monitor = board.monitor(interval)
             monitor.cycle()
-            with server.serving(Site(monitor, board.templates(), live=True)):
+            with server.serving(Pages(monitor, board.templates(), live=True)):
                 while True:
                     on_cycle(monitor, server.url)
                     time.sleep(monitor.pause)
@@ -35,7 +35,7 @@ def export(board: Board, path: str, interval: float) -> JSON:
     monitor.sync()
     if os.path.realpath(path) == os.path.realpath(monitor.db):
         raise ValidationError(f"{path} is the ledger itself", "Name an .html file.")
-    page = Site(monitor, board.templates(), live=False).page().html.encode()
+    page = Pages(monitor, board.templates(), live=False).page().html.encode()
     try:
         with open(path, "wb") as file:
             file.write(page)

@@ -17,7 +17,7 @@ class Document(NamedTuple):
     policy: str  # its Content-Security-Policy
 
 
-class Site:
+class Pages:
     """For one thread at a time."""
 
     def __init__(self, monitor: Monitor, templates: Templates, live: bool) -> None:

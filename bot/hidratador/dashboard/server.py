@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 
 from hidratador.api.reports import feed_query
 from hidratador.core.errors import Conflict, LedgerError, Refusal, ValidationError
-from hidratador.dashboard.page import Site
+from hidratador.dashboard.page import Pages
 
 # Any port, since a tunnel may change it. It is the name that gives away a rebinding attack.
 _OUR_HOST = r"(?i)(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
@@ -47,7 +47,7 @@ class Server(ThreadingTCPServer):
         self._turn = threading.Lock()
 
     @contextmanager
-    def serving(self, site: Site) -> Iterator[None]:
+    def serving(self, site: Pages) -> Iterator[None]:
         self._site = site
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
         try:

@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 from hidratador.api.checkout import published_commit, read_text
 from hidratador.core.errors import ValidationError
 from hidratador.core.policy import TEMPLATES_PATH, WORKFLOW_PATH, Labels, Policy
+from hidratador.install.tooling import Tooling
 from hidratador.packets.render import Templates
 from hidratador.text.quoting import workflow_string
 
@@ -36,8 +37,10 @@ def managed_texts(templates: Templates, labels: Labels, action: str) -> dict[str
     }
 
 
-def policy_text(templates: Templates, self_accept: bool) -> str:
-    text = templates.render("policy.toml.j2", defaults=Policy(), self_accept=self_accept)
+def policy_text(templates: Templates, self_accept: bool, tooling: Tooling) -> str:
+    text = templates.render(
+        "policy.toml.j2", defaults=Policy(), self_accept=self_accept, tooling=tooling
+    )
     return text.rstrip("\n") + "\n"
 
 

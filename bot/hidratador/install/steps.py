@@ -12,6 +12,7 @@ from hidratador.core.policy import POLICY_PATH, WORKFLOW_PATH, Labels
 from hidratador.install import content, files
 from hidratador.install.content import FORM
 from hidratador.install.files import RECEIPT, FileChange, Receipt
+from hidratador.install.tooling import Tooling, detect
 
 STEPS = ("status", "install", "update", "uninstall")
 MANAGED = (WORKFLOW_PATH, FORM)
@@ -37,7 +38,11 @@ def setup(
     answer = _ask_github(board, apply, notes) if installing else None
     repository = answer or Repository((), "", False)
     if installing and policy is None:
-        policy = repository.policy or content.policy_text(templates, repository.one_operator)
+        tooling = detect(root)
+        policy = repository.policy or content.policy_text(
+            templates, repository.one_operator, tooling
+        )
+        notes += [] if repository.policy else _chosen(tooling)
         changes.append(_change(root, POLICY_PATH, policy, _policy_state(root), force))
         if repository.one_operator and not repository.policy:
             notes.append(
@@ -76,6 +81,19 @@ def setup(
         "writes": [{"op": "create_label", "issue": None, "label": name} for name in missing],
         "notes": notes,
     }
+
+
+def _chosen(tooling: Tooling) -> list[str]:
+    told = [
+        f"`run` will {what} with: {'; '.join(lines)}"
+        for what, lines in (
+            ("prepare each worktree", tooling.setup),
+            ("verify work", tooling.verify),
+        )
+        if lines
+    ]
+    missing = f"No test command was found. Add `verify` lines to [run] in {POLICY_PATH}."
+    return told if tooling.verify else [*told, missing]
 
 
 def _action(given: str | None, recorded: str, newest: bool) -> str:

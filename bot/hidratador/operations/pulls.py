@@ -1,5 +1,7 @@
 """A task's pull request: opening it, and gating its merge."""
 
+from collections.abc import Callable
+
 from hidratador.core.command import Command
 from hidratador.core.errors import Conflict, NotFound
 from hidratador.core.guards import unheld
@@ -8,36 +10,59 @@ from hidratador.core.scope import covers, matches
 from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
 from hidratador.core.task import Task
 from hidratador.core.views import problem
-from hidratador.core.writes import Write
+from hidratador.core.writes import MAX_BODY, Write
 from hidratador.engine.confirm import MOST_DOUBTS, in_doubt
 from hidratador.engine.engine import Engine
 from hidratador.engine.sync import refresh, sync
+from hidratador.trackers.protocol import BranchPull
 
 _MOST_NAMED = 20
+_OPENING, _CLOSING = "<!-- hidratador-description -->", "<!-- /hidratador-description -->"
 
 
 def find_pull(engine: Engine, text: str) -> str:
     """The pull request that a number, a URL or a branch names."""
     repo = engine.mirror.repo
-    pull = (repo and task_id(text, repo)) or engine.tracker.pull_for(text)
+    pull = repo and task_id(text, repo)
+    if not pull and (found := open_pull_from(engine, text)):
+        pull = found.id
     if not pull or not pull.isdecimal():
         raise NotFound(f"no open pull request for {text}", "Push the branch and open one first.")
     return pull
 
 
-def ensure_pull(engine: Engine, branch: str, title: str, body: str) -> str:
-    """Opens a branch's one pull request, or brings its description up to date."""
-    with engine.reading():
-        refresh(engine, [])
-    base = engine.config.default_branch if engine.config else ""
+def open_pull_from(engine: Engine, branch: str) -> BranchPull | None:
+    return next((pull for pull in engine.tracker.pulls_from(branch) if pull.is_open), None)
+
+
+def ensure_pull(
+    engine: Engine, branch: str, base: str, title: str, describe: Callable[[int], str]
+) -> str:
+    """Opens a branch's one pull request, or brings our part of its description up to date.
+
+    `describe` writes that part, given how many characters there is room for.
+    """
     for _ in range(MOST_DOUBTS):
-        pull = engine.tracker.pull_for(branch)
+        pull = open_pull_from(engine, branch)
+        body = _with_our_part(pull.body if pull else "", describe)
         opening = Write("open_pull", "", body, title, branch=branch, base=base)
-        sent = engine.send(Write("edit_issue", pull, body) if pull else opening)
+        sent = engine.send(Write("edit_issue", pull.id, body) if pull else opening)
         if sent.outcome != "unknown":
-            return pull or sent.id
+            return pull.id if pull else sent.id
         engine.tracker.wait(engine.tracker.settle_time)
     raise in_doubt()
+
+
+def _with_our_part(body: str, describe: Callable[[int], str]) -> str:
+    """What people wrote around it stays. If they broke its marks, it all stays."""
+    start = body.rfind(_OPENING)
+    end = body.find(_CLOSING, max(start, 0))
+    if start < 0 or end < 0:
+        before, after = body.rstrip() and f"{body.rstrip()}\n\n", ""
+    else:
+        before, after = body[:start], body[end + len(_CLOSING) :]
+    room = MAX_BODY - len(f"{before}{_OPENING}\n\n\n{_CLOSING}{after}")
+    return f"{before}{_OPENING}\n{describe(room)}\n\n{_CLOSING}{after}"
 
 
 def gate(engine: Engine, number: str) -> list[str]:

@@ -9,7 +9,7 @@ from hidratador.packets.material import Material, Omission, Piece
 from hidratador.packets.render import Templates
 from hidratador.packets.sanitise import CUT, sanitise_heading
 from hidratador.packets.share import Candidate, share
-from hidratador.text.markdown import blocks
+from hidratador.text.markdown import with_fence_closed
 
 PACKET, PROMPT, NOTICE = "packet.md.j2", "prompt.md.j2", "omitted.md.j2"
 NO_ROOM = "no room in the budget"
@@ -101,7 +101,7 @@ class _Fitter:
 
     def _wrapped(self, packet: str) -> str:
         text = self._wrap(packet)
-        return _with_fence_closed(text) if self._templates.overridden and text != packet else text
+        return with_fence_closed(text) if self._templates.overridden and text != packet else text
 
     def _omissions(self, pieces: dict[Candidate, Piece], text: str) -> tuple[Omission, ...]:
         """Those that a reader is likeliest to miss come first, since only a few are linked."""
@@ -141,14 +141,7 @@ def _render(templates: Templates, name: str, material: Material, **variables: ob
         .strip("\n")
         .rstrip()
     )
-    return _with_fence_closed(text) if name in templates.overridden else text
-
-
-def _with_fence_closed(text: str) -> str:
-    if "```" not in text and "~~~" not in text:
-        return text
-    last = blocks(f"{text}\n\nafter")[-1]
-    return f"{text}\n{last.markup}" if last.type == "fence" else text
+    return with_fence_closed(text) if name in templates.overridden else text
 
 
 def _shows(text: str, part: str) -> bool:

@@ -18,7 +18,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import cite
-from hidratador.text.quoting import fenced, inline
+from hidratador.text.quoting import fenced, harmless, inline
 
 MOST_CHARACTERS = 32_000_000
 MOST_STEPS = 1_000_000  # turns of a loop, and calls
@@ -77,6 +77,7 @@ class JinjaSandbox:
         environment.filters.update(
             fenced=lambda text, info="text": fenced(str(text), info),
             inline=inline,
+            harmless=lambda text: harmless(str(text)),
             cite=lambda task: cite(str(task)),
             thousands=lambda number: f"{number + 0:,}",  # the sum names an undefined variable
             _metered=environment.metered,

@@ -7,7 +7,7 @@ from hidratador.ledger.mirror import Mirror
 from hidratador.reports.snapshot import Snapshot
 from hidratador.reports.waits import Wait, wait_of
 
-_LEFT_OFF = ("objective", "acceptance", "warnings", "depends_on")
+_LEFT_OFF = ("objective", "acceptance", "warnings", "depends_on", "base", "verified")
 
 
 def cards(mirror: Mirror) -> list[JSON]:

@@ -1,35 +1,41 @@
-"""One attempt on a claimed task: the work, then the truth about it on the board."""
+"""One attempt on a claimed task: its stages, then the truth about it on the board."""
 
 import json
 import re
 import time
-from concurrent.futures import Future
-from contextlib import suppress
-from threading import Thread
+from contextlib import closing, suppress
+from functools import partial
 
 from hidratador.core.codec import JSON
 from hidratador.core.command import MAX_REPORT, Command
-from hidratador.core.errors import AdapterError, Refusal, ValidationError
+from hidratador.core.errors import AdapterError, OnHold, Refusal, ValidationError
+from hidratador.core.records import history
 from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.compose import postable
 from hidratador.engine.engine import Engine
 from hidratador.engine.reconcile import reconcile_task
 from hidratador.operations import packets
-from hidratador.operations.pulls import ensure_pull
+from hidratador.operations.pulls import ensure_pull, open_pull_from
+from hidratador.runner.description import describer
 from hidratador.runner.diagnostics import diagnose
 from hidratador.runner.git.checkout import Checkout
+from hidratador.runner.git.command import branch_of
+from hidratador.runner.git.start import Merged
+from hidratador.runner.inspection import Limits
+from hidratador.runner.launch import Launch
 from hidratador.runner.lease import Lease, ending_of
 from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
+from hidratador.runner.prompts import Prompts
+from hidratador.runner.report import Report
 from hidratador.runner.runs import Run
-from hidratador.runner.stages import Job, Outcome, Stages
+from hidratador.runner.stages import Job, Outcome, Stages, here
+from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import VERDICTS, Ending
+from hidratador.text.quoting import closing_nothing
 
-CLOSING_KEYWORD = (
-    r"(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?)(:\s*+|\s++)"
-    r"(?=\S{0,200}?(#|GH-|/issues/)[0-9])"
-)
+_MOST_MERGES = 3  # of what people push while we do
 
 
 class Attempt:
@@ -37,100 +43,128 @@ class Attempt:
         self.engine, self.options, self.progress = engine, options, progress
         self.lease = Lease(engine, task, progress)
         self.diagnostics: JSON = {}
+        self._launches: list[Launch] = []
+        self._templates = engine.templates  # the working thread may not ask the ledger
 
     def run(self, checkout: Checkout | None) -> Run:
         try:
-            job = self.lease.patiently(self._job)
-        except Refusal as refusal:
-            outcome = Outcome(
-                self.progress.stop or Ending.PACKET_FAILED, [], detail=refusal.message
-            )
-        else:
-            outcome = self._work(job, checkout)
-        if outcome.ending == Ending.DONE:
-            outcome = self._hand_in(outcome)
+            outcome = self._work(checkout)
+        except Exception:  # a bug, which must leave no claim behind
+            self._give_up(Outcome(Ending.INTERRUPTED))
+            raise
         if outcome.ending != Ending.DONE:
             outcome = self._give_up(outcome)
-        task, session = self.lease.task, self.lease.session.id
-        said = outcome.report.summary[:300] if outcome.ending == Ending.BLOCKED else ""
-        pull = task.state.pull or None
-        detail = "; ".join(filter(None, [said, outcome.detail]))
-        return Run(
-            task.id,
-            task.title,
-            session,
-            task.status,
-            pull,
-            self.diagnostics,
-            outcome.ending,
-            detail,
-        )
+        return self._run(outcome)
 
-    def _job(self) -> Job:
+    def _job(self, checkout: Checkout | None) -> Job:
         engine, task = self.engine, self.lease.task
         packets.read_sources(engine, task.id)
-        prompt = packets.packet(engine, task.id, prompt=True).text
-        done, unfinished = (self._render("commit.txt.j2", done=done) for done in (True, False))
-        return Job(
-            prompt, engine.config.default_branch if engine.config else None, done, unfinished
+        prompts = Prompts(packets.packet(engine, task.id, prompt=True).text, self._render)
+        policy, default = (
+            engine.mirror.policy,
+            engine.config.default_branch if engine.config else "",
         )
+        run = self.options.with_flags(policy.run)
+        pulls = engine.tracker.pulls_from(branch_of(task.id)) if checkout else []
+        opened_on = next((pull.base for pull in pulls if pull.is_open), "")
+        merged = next((Merged(p.head, p.merge_commit) for p in pulls if p.merge_commit), None)
+        run = run._replace(base=opened_on or task.brief.base or run.base or default)
+        limits = Limits(task.scope, policy.shared_paths, policy.protected_paths)
+        return Job(task.id, prompts, run, limits, merged)
 
-    def _work(self, job: Job, checkout: Checkout | None) -> Outcome:
-        """On another thread, so that a slow board never delays stopping the agent."""
-        result: Future[Outcome] = Future()
-
-        def target() -> None:
-            try:
-                result.set_result(Stages(job, self.options, self.progress).run(checkout))
-            except Exception as error:
-                result.set_exception(error)
-
-        worker = Thread(target=target, daemon=True)
-        worker.start()
+    def _work(self, checkout: Checkout | None) -> Outcome:
         try:
-            self.lease.keep_during(worker)
-            return result.result()
-        except Exception:  # a bug, which must leave neither an agent nor a claim behind
-            self.progress.interrupt()
-            worker.join()
-            self._give_up(Outcome(Ending.INTERRUPTED, []))
-            raise
-
-    def _hand_in(self, outcome: Outcome) -> Outcome:
-        self.progress.activity = "handing in"
-        summary, evidence = map(_fitted, outcome.report)
-        pull = ""
-        try:
-            if outcome.branch and self.engine.tracker.has_pulls:
-                self.lease.patiently(self.lease.look)  # no pull request under a hold
-                pull = self._open_pull(outcome.branch, summary, evidence)
-        except (AdapterError, ValidationError) as refusal:
-            return outcome._replace(ending=Ending.PULL_REQUEST_FAILED, detail=refusal.message)
+            job = self.lease.patiently(lambda: self._job(checkout))
         except Refusal as refusal:
-            return outcome._replace(ending=ending_of(refusal))
-        try:
-            self._end(Command(Verb.FINISH, text=summary, evidence=evidence, pull=pull), outcome)
-        except (AdapterError, ValidationError) as refusal:
-            return outcome._replace(ending=Ending.FINISH_FAILED, detail=refusal.message)
-        except Refusal as refusal:
-            return outcome._replace(ending=ending_of(refusal))
+            return Outcome(self.progress.stop or Ending.PACKET_FAILED, detail=refusal.message)
+        options, attempt = self.options, self.lease.task.state.attempt
+        log = options.folders.log(job.task, attempt) if job.policy.logs else None
+        with closing(Transcript(options.secrets, log, job.policy.logs)) as transcript:
+            stages = Stages(job, options, self.progress, checkout, transcript)
+            self._launches = stages.launcher.launches
+            outcome = self.lease.during(stages.work)
+            if outcome.saved.commit and checkout and checkout.home:
+                outcome = self._push(stages, outcome)
+            if outcome.ending == Ending.DONE:
+                outcome = self._hand_in(job, stages.start.base_branch, outcome)
+            transcript.section(f"ending: {outcome.ending}", outcome.findings)
         return outcome
 
-    def _open_pull(self, branch: str, summary: str, evidence: str) -> str:
-        said = {"summary": _closing_nothing(summary), "evidence": _closing_nothing(evidence)}
-        body = self._render("pull_request.md.j2", tokens=self.progress.spend.tokens, **said)
-        title = _title(self.lease.task)
-        return self.lease.patiently(lambda: ensure_pull(self.engine, branch, title, body))
+    def _push(self, stages: Stages, outcome: Outcome) -> Outcome:
+        """Only a session that still holds its claim pushes anything."""
+        branch = branch_of(stages.job.task)
+        for merges_left in reversed(range(_MOST_MERGES + 1)):
+            try:
+                try:
+                    self.lease.patiently(lambda: self.lease.look(for_rivals=True))
+                except OnHold:  # it is still ours, so the work may be put away
+                    outcome = outcome.spoilt(Ending.HOLD)
+                in_review = outcome.ending != Ending.DONE and self.lease.patiently(
+                    lambda: open_pull_from(self.engine, branch)
+                )
+            except (AdapterError, ValidationError) as refusal:
+                return outcome.spoilt(Ending.PUSH_FAILED, f"{refusal.message}. {here(outcome)}")
+            except Refusal as refusal:
+                return outcome.spoilt(ending_of(refusal), here(outcome))
+            if in_review and not outcome.saved.changed and not stages.start.unpushed:
+                return outcome._replace(where=None)
+            if not merges_left:
+                outcome = outcome.spoilt(Ending.PUSH_CONFLICT)
+            pushed = self.lease.during(partial(stages.push, outcome, not in_review))
+            if pushed is None and outcome.ending != Ending.DONE:
+                pushed = self.lease.during(partial(stages.push, outcome, False))
+            if pushed:
+                return pushed
+            outcome = self.lease.during(partial(stages.merge_what_was_pushed, outcome))
+        return outcome
+
+    def _hand_in(self, job: Job, base: str, outcome: Outcome) -> Outcome:
+        self.progress.activity = "handing in"
+        report = Report(*map(_fitted, outcome.report))
+        verified = outcome.saved.commit if outcome.verified else ""
+        finish = Command(
+            Verb.FINISH, text=report.summary, evidence=report.evidence, verified=verified
+        )
+        failure = Ending.PULL_REQUEST_FAILED
+        try:
+            if outcome.where and self.engine.tracker.has_pulls:
+                finish = finish._replace(pull=self._open_pull(job, base, outcome, finish))
+            failure = Ending.FINISH_FAILED
+            self._end(finish, outcome)
+        except (AdapterError, ValidationError) as refusal:
+            return outcome.spoilt(failure, refusal.message)
+        except Refusal as refusal:
+            return outcome.spoilt(ending_of(refusal))
+        return outcome
+
+    def _open_pull(self, job: Job, base: str, outcome: Outcome, finish: Command) -> str:
+        engine, task = self.engine, self.lease.task
+        describe = describer(
+            self._render,
+            Report(finish.text, finish.evidence),
+            history(engine.task(task.id)[0], engine.trust).valid,
+            self.progress.spend.tokens,
+            finish.verified,
+            job.policy.verify,
+            outcome.saved.warnings,
+        )
+        branch, title = branch_of(task.id), _title(task)
+        return self.lease.patiently(lambda: ensure_pull(engine, branch, base, title, describe))
 
     def _give_up(self, outcome: Outcome) -> Outcome:
         verdict = VERDICTS[outcome.ending]
-        words = [f"{verdict.meaning[0].upper()}{verdict.meaning[1:]}.", outcome.report.summary]
+        where = "" if outcome.pushed or not self.engine.mirror.repo else ", on the runner's machine"
+        words = [
+            f"{verdict.meaning[0].upper()}{verdict.meaning[1:]}.",
+            outcome.where and f"The work is on {outcome.where}{where}.",
+            outcome.findings,
+            outcome.report.summary,
+        ]
         text = _fitted("\n\n".join(filter(None, words)))
         try:
             self._end(Command(verdict.verb, text=text, category=verdict.category), outcome)
         except (AdapterError, ValidationError) as refusal:
-            unheard = f"the board was not told ({refusal.message})"
-            return outcome._replace(detail="; ".join(filter(None, [outcome.detail, unheard])))
+            return outcome.spoilt(outcome.ending, f"the board was not told ({refusal.message})")
         except Refusal:
             # The session is over already, but a lease that ran out may have no record yet.
             with suppress(Refusal), self.engine.writing():
@@ -140,16 +174,11 @@ class Attempt:
 
     def _end(self, command: Command, outcome: Outcome) -> None:
         lease, progress = self.lease, self.progress
+        seconds = time.monotonic() - progress.began
         self.diagnostics = diagnose(
-            outcome.ending,
-            outcome.launches,
-            self.options,
-            progress.spend,
-            time.monotonic() - progress.began,
-        ) | {"branch": outcome.branch}
-        kept = (
-            command.verb == Verb.FAIL or self.options.key
-        )  # a repeat of the key is answered from it
+            outcome.ending, self._launches, outcome.launch, self.options, progress.spend, seconds
+        ) | {"branch": outcome.where}
+        kept = command.verb == Verb.FAIL or self.options.key  # a repeat of the key reads it
         stored = json.dumps(self.diagnostics) if kept else ""
         command = command._replace(spend=progress.spend, diagnostics=stored)
         try:
@@ -162,21 +191,36 @@ class Attempt:
             if command.verb != Verb.FINISH or ours != ["finished"]:
                 raise
 
-    def _render(self, template: str, **variables: object) -> str:
+    def _run(self, outcome: Outcome) -> Run:
+        task, done = self.lease.task, outcome.ending == Ending.DONE
+        said = outcome.report.summary[:300] if outcome.ending == Ending.BLOCKED else ""
+        found = " ".join(outcome.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
+        return Run(
+            task.id,
+            task.title,
+            self.lease.session.id,
+            task.status,
+            task.state.pull or None,
+            self.diagnostics,
+            outcome.ending,
+            "; ".join(filter(None, [said, found, outcome.detail])),
+            outcome.saved.warnings,
+            outcome.saved.kept,
+            "" if done else outcome.last_lines,
+            (VERDICTS[outcome.ending].halts_loop and not outcome.own_fault)
+            or (outcome.ending == Ending.BASE_MISSING and not task.brief.base),
+        )
+
+    def _render(self, template: str, /, **variables: object) -> str:
         task = self.lease.task
         facts = {"id": task.id, "title": _title(task), "attempt": task.state.attempt}
-        return self.engine.templates.render(template, task=facts, **variables)
+        return self._templates.render(template, task=facts, **variables)
 
 
 def _title(task: Task) -> str:
     """It ends up in commit messages, where a mention can ping."""
     line = " ".join(postable(task.title).split())[:200] or f"Task {task.id}"
-    return re.sub(r"\B@(?=\w)", "@ ", _closing_nothing(line))
-
-
-def _closing_nothing(text: str) -> str:
-    """A squash merge makes a commit of the description, and code fences mean nothing there."""
-    return re.sub(CLOSING_KEYWORD, r"\g<0>issue ", text)
+    return re.sub(r"\B@(?=\w)", "@ ", closing_nothing(line))
 
 
 def _fitted(text: str) -> str:

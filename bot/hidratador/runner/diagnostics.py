@@ -3,7 +3,7 @@
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend
 from hidratador.runner.agents.base import Usage, added
-from hidratador.runner.launch import Launch, decisive
+from hidratador.runner.launch import Launch
 from hidratador.runner.options import Options
 from hidratador.runner.routes import Route
 from hidratador.runner.verdicts import VERDICTS, Ending
@@ -13,10 +13,15 @@ MAX_ROUTES = 20  # a failure's comment has to hold them
 
 
 def diagnose(
-    ending: Ending, launches: list[Launch], options: Options, spend: Spend, seconds: float
+    ending: Ending,
+    launches: list[Launch],
+    launch: Launch | None,
+    options: Options,
+    spend: Spend,
+    seconds: float,
 ) -> JSON:
     """Usage and time are the attempt's; the rest comes from the launch that decided it."""
-    launch = decisive(launches) if launches else Launch(Route(), ending)
+    launch = launch or Launch(Route(), ending)
     agent = launch.agent
     usage = added([Usage(), *(each.agent.usage for each in launches if each.agent)])
     routed = [each for each in launches if each.route.model]

@@ -1,23 +1,28 @@
 """Starts the agent on each route in turn, until one gives an answer or all have failed."""
 
+import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from hidratador.runner.agents import agents
-from hidratador.runner.agents.base import Agent, Setup
-from hidratador.runner.confine import docker
-from hidratador.runner.confine.environment import model_credentials, with_one_key
+from hidratador.runner.agents.base import Agent, Setup, read_regular
+from hidratador.runner.confine import paths
+from hidratador.runner.confine.confinement import Place
+from hidratador.runner.confine.environment import is_model_credential
 from hidratador.runner.options import Options
-from hidratador.runner.process import Exit, Program, run_process
+from hidratador.runner.process import Exit, run_process
 from hidratador.runner.progress import Progress
+from hidratador.runner.report import parse
 from hidratador.runner.routes import Route, list_models, serves
+from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import VERDICTS, Ending
 
+RESULTS = (Ending.DONE, Ending.BLOCKED)
 POLL = 0.5  # seconds between looks at an agent's files
 
 
@@ -29,21 +34,115 @@ class Launch(NamedTuple):
     seconds: float | None = None
 
 
-def try_routes(options: Options, progress: Progress, folder: Path, prompt: str) -> list[Launch]:
-    listing = cache(list_models)  # for this attempt only
-    launches: list[Launch] = []
-    for route in options.routes:
-        key = options.env.get(route.key_env or "", "")
-        if reason := progress.reason_to_stop():
-            return [*launches, Launch(Route(), reason)]
-        keyless = route.key_env and not key
-        if keyless or (route.endpoint and not serves(listing(route.endpoint, key), route.model)):
-            launches.append(Launch(route, Ending.MISCONFIGURED))
-        else:
-            launches.append(_launch(options, progress, folder, prompt, route))
-        if not VERDICTS[launches[-1].ending].next_route:
-            break
-    return launches
+class Launcher:
+    """For one attempt."""
+
+    def __init__(self, options: Options, progress: Progress, transcript: Transcript) -> None:
+        self._options, self._progress, self._transcript = options, progress, transcript
+        self._listing = cache(list_models)
+        self.launches: list[Launch] = []
+
+    def try_routes(self, place: Place, prompt: str, timeout: float) -> Launch:
+        """Gives the launch that decides the outcome."""
+        first = len(self.launches)
+        for route in self._options.routes:
+            if reason := self._progress.reason_to_stop():
+                self.launches.append(Launch(Route(), reason))
+                break
+            key = self._options.env.get(route.key_env or "", "")
+            keyless, endpoint = route.key_env and not key, route.endpoint
+            if keyless or (endpoint and not serves(self._listing(endpoint, key), route.model)):
+                self.launches.append(Launch(route, Ending.MISCONFIGURED))
+            else:
+                self.launches.append(self._launch(place, prompt, route, timeout))
+            if not VERDICTS[self.launches[-1].ending].next_route:
+                break
+        return decisive(self.launches[first:])
+
+    def _launch(self, place: Place, prompt: str, route: Route, timeout: float) -> Launch:
+        options, confinement = self._options, self._options.confinement
+        self._transcript.section(" ".join(filter(None, [options.agent, route.model])))
+        with TemporaryDirectory(
+            prefix="agent-", dir=place.private, ignore_cleanup_errors=True
+        ) as name:
+            scratch, kind = Path(name), agents()[options.agent]
+            env = agents_environment(options, place, route)
+            users_home = kind.users_home(options.env) if confinement.confines else None
+            if users_home:
+                env[kind.home_variable] = str(scratch)
+            setup = Setup(
+                options.arguments, env, scratch, route, options.max_turns, confinement.confines
+            )
+            agent = kind(setup)
+            watch = _Watch(agent, self._progress, self._transcript, timeout)
+            try:
+                with self._login(agent, None if route.endpoint else users_home) as login:
+                    end = self._run(
+                        agent, place._replace(writable=(scratch, *login)), prompt, watch
+                    )
+            except OSError as error:
+                self._transcript.write("error", f"{error}\n".encode())
+                return Launch(route, Ending.LAUNCH_FAILED)
+            ending = agent.judge(end)
+            watch.meter()
+        # A result stands though the process lingered or spent the last token. An error that our
+        # own signal provoked does not.
+        stands = ending in RESULTS and (agent.complete or end.stopped == Ending.BUDGET)
+        ending = ending if stands else end.stopped or ending
+        return Launch(route, ending, agent, end, round(time.monotonic() - watch.began, 1))
+
+    def _run(self, agent: Agent, place: Place, prompt: str, watch: "_Watch") -> Exit:
+        options, confinement, program = self._options, self._options.confinement, agent.command()
+        if options.program:
+            own = paths.program(options.program, confinement.site.home)
+            place = place._replace(readable=(*place.readable, *own))
+            program = program._replace(argv=[str(options.program), *program.argv[1:]])
+        with confinement.confined(program, place) as inside:
+            sinks = (watch.stdout, watch.stderr, watch.check)
+            end = run_process(inside, place.folder, prompt.encode(), *sinks)
+        return confinement.exit_of(end, watch.first_errors)
+
+    @contextmanager
+    def _login(self, agent: Agent, users: Path | None) -> Iterator[list[Path]]:
+        """Lends the one file, since a CLI renews its login and the old one then stops working."""
+        if users is None or self._options.confinement.sees_only_the_folder:
+            yield []
+            return
+        agent.write_settings(users, agent.setup.scratch)
+        real, lent = (users / agent.login_file).resolve(), agent.setup.scratch / agent.login_file
+        if not real.is_file():
+            yield []
+            return
+        lent.symlink_to(real)
+        try:
+            yield [real]
+        finally:
+            if parse(renewed := read_regular(lent) or b""):  # it replaced the link with a file
+                with suppress(OSError):
+                    real.write_bytes(renewed)
+
+
+def lines_environment(options: Options, place: Place) -> dict[str, str]:
+    """For `setup` and `verify`, which get no model's key unless the owner passes it."""
+    confinement = options.confinement
+    return {
+        name: value
+        for name, value in confinement.environment(place).items()
+        if name in confinement.site.passed
+        or not (name in options.key_names or is_model_credential(name))
+    }
+
+
+def agents_environment(options: Options, place: Place, route: Route) -> dict[str, str]:
+    """On a route, that rung's key and no other. Otherwise, what leads to the agent's own model."""
+    own, confines = agents()[options.agent].credentials, options.confinement.confines
+
+    def is_given(name: str) -> bool:
+        if route.endpoint:
+            return name == route.key_env
+        return bool(re.fullmatch(own, name)) or (not confines and is_model_credential(name))
+
+    return lines_environment(options, place) | {k: v for k, v in options.env.items() if is_given(k)}
 
 
 def decisive(launches: list[Launch]) -> Launch:
@@ -55,89 +154,25 @@ def decisive(launches: list[Launch]) -> Launch:
     return max(reversed(launches), key=weight)
 
 
-def _launch(
-    options: Options, progress: Progress, folder: Path, prompt: str, route: Route
-) -> Launch:
-    contained = options.container is not None
-    within = folder if contained else None  # a container sees nothing else
-    with TemporaryDirectory(prefix=".hidratador-", dir=within, ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
-        (scratch / ".gitignore").write_text("*\n")
-        env = _environment(options, route, progress.task_id, folder, scratch)
-        setup = Setup(options.arguments, env, scratch, route, options.max_turns, contained)
-        agent = agents()[options.agent](setup)
-        watch = _Watch(agent, progress, options.timeout)
-        try:
-            with _contained(agent.command(), options, progress.task_id, folder) as command:
-                end = run_process(
-                    command, folder, prompt.encode(), watch.stdout, watch.stderr, watch.check
-                )
-        except OSError:
-            return Launch(route, Ending.LAUNCH_FAILED)
-        ending = agent.judge(end)
-        watch.meter()
-    if contained and ending == Ending.CRASHED and end.code in docker.DOCKER_FAILURES:
-        ending = Ending.LAUNCH_FAILED
-    # A result stands though the process lingered or spent the last token. An error that our own
-    # signal provoked does not.
-    stands = ending in (Ending.DONE, Ending.BLOCKED) and (
-        agent.complete or end.stopped == Ending.BUDGET
-    )
-    ending = ending if stands else end.stopped or ending
-    return Launch(route, ending, agent, end, round(time.monotonic() - watch.began, 1))
-
-
-def _environment(
-    options: Options, route: Route, task_id: str, folder: Path, scratch: Path
-) -> dict[str, str]:
-    env = dict(options.env)
-    if route.endpoint:
-        env = with_one_key(env, route.key_env, options.key_names)
-    if options.container:
-        env = model_credentials(env, route.key_env)
-    # An empty configuration keeps `gh` from lending the user's login.
-    ours = {"HIDRATADOR_TASK": task_id, "PWD": folder, "GH_CONFIG_DIR": scratch / "gh"}
-    return env | {name: str(value) for name, value in ours.items()}
-
-
-@contextmanager
-def _contained(command: Program, options: Options, task_id: str, folder: Path) -> Iterator[Program]:
-    if options.container is None:
-        yield command
-        return
-    # A file keeps keys out of the process list, and out of the Docker client's environment.
-    with NamedTemporaryFile("w", prefix="hidratador-", errors="surrogateescape") as variables:
-        variables.writelines(f"{k}={v}\n" for k, v in command.env.items() if "\n" not in v)
-        variables.flush()
-        image, network = options.container
-        box = docker.build_sandbox(
-            task_id,
-            folder,
-            image,
-            network=network,
-            command=command.argv,
-            env_file=Path(variables.name),
-        )
-        try:
-            yield Program(box.argv, docker.docker_environment())
-        finally:
-            docker.remove_sandbox(box)
-
-
 class _Watch:
     """Keeps the attempt's progress current while one agent runs."""
 
-    def __init__(self, agent: Agent, progress: Progress, timeout: float) -> None:
+    def __init__(
+        self, agent: Agent, progress: Progress, transcript: Transcript, timeout: float
+    ) -> None:
+        self.transcript, self.first_errors = transcript, b""
         self.agent, self.progress, self.timeout = agent, progress, timeout
         self.earlier = progress.spend
         self.began = self.polled = time.monotonic()
         progress.activity = agent.setup.route.model or "working"
 
     def stdout(self, chunk: bytes) -> None:
-        self.agent.feed(chunk)
+        self.transcript.write("output", self.agent.feed(chunk))
         self.progress.activity = self.agent.activity or self.progress.activity
 
     def stderr(self, chunk: bytes) -> None:
+        self.transcript.write("error", chunk)
+        self.first_errors = self.first_errors or chunk[:1000]
         self.progress.activity = chunk[-300:].decode(errors="replace")
 
     def meter(self) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
@@ -15,10 +16,11 @@ from hidratador.core.errors import (
 )
 from hidratador.core.rules import Verb, decide
 from hidratador.core.spend import Spend
+from hidratador.core.state import RESERVING
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.engine.submit import expected
-from hidratador.engine.sync import refresh
+from hidratador.engine.sync import refresh, sync
 from hidratador.operations import sessions
 from hidratador.runner.progress import Progress
 from hidratador.runner.verdicts import Ending
@@ -38,7 +40,27 @@ class Lease:
         self._renewal = time.monotonic() + self._every - (engine.mirror.now - task.renewed)
         self._note(task)
 
-    def keep_during(self, worker: Thread) -> None:
+    def during(self, work: Callable[[], T]) -> T:
+        """Works on another thread, so that a slow board never delays stopping the agent."""
+        result: Future[T] = Future()
+
+        def target() -> None:
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+
+        worker = Thread(target=target, daemon=True)
+        worker.start()
+        try:
+            self._keep(worker)
+        except Exception:  # a bug, which must leave no agent behind
+            self.progress.interrupt()
+            worker.join()
+            raise
+        return result.result()
+
+    def _keep(self, worker: Thread) -> None:
         """Renewing is a write, so it is rare; looking for a hold is only a read."""
         while True:
             age = time.monotonic() - self.progress.began
@@ -54,10 +76,13 @@ class Lease:
             except Refusal as refusal:
                 self.progress.stop = self.progress.stop or ending_of(refusal)
 
-    def look(self) -> None:
+    def look(self, for_rivals: bool = False) -> None:
         """Raises what a checkpoint would, and writes nothing."""
         engine = self.engine
-        self.refresh()
+        with engine.reading():
+            if for_rivals:  # an earlier claim on its paths may have shown only now
+                sync(engine, [self.task.id], stations=RESERVING)
+            self.refresh()
         beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=self.session.id)
         decide(self.task, beat, engine.mirror)
 
@@ -81,7 +106,6 @@ class Lease:
     def _note(self, task: Task) -> None:
         self.task, progress, mirror = task, self.progress, self.engine.mirror
         ours = task.active is not None and task.active.id == self.session.id
-        progress.has_successor = task.active is not None and not ours
         if ours and task.expires is not None:
             progress.lease_ends = time.monotonic() + task.expires - mirror.now + 1
             progress.budget = task.budget(mirror.policy).minus(Spend(task.state.spent))

@@ -1,28 +1,37 @@
 """How attempts are made."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from hidratador.core.policy import RunPolicy
+from hidratador.runner.confine.confinement import Confinement
+from hidratador.runner.folders import Folders
 from hidratador.runner.routes import Route
-
-
-class Container(NamedTuple):
-    image: str
-    network: bool = False
+from hidratador.runner.secrets import Secrets
 
 
 class Options(NamedTuple):
     agent: str  # an adapter's name
     arguments: tuple[str, ...]
-    env: Mapping[str, str]  # already free of GitHub's credentials
+    confinement: Confinement
+    folders: Folders
+    secrets: Secrets
+    program: Path | None = None  # the agent's, unless it is in a container's image
     routes: tuple[Route, ...] = (Route(),)
-    timeout: float = 7200  # for each route
+    flags: Mapping[str, Any] = {}  # those that replace keys of the policy's [run]
     max_turns: int | None = None
-    container: Container | None = None
     owner: str = ""
     lease: int = 0
     key: str = ""
 
     @property
+    def env(self) -> Mapping[str, str]:
+        return self.confinement.site.env
+
+    @property
     def key_names(self) -> set[str]:
         return {route.key_env for route in self.routes if route.key_env}
+
+    def with_flags(self, policy: RunPolicy) -> RunPolicy:
+        return policy._replace(**self.flags)

@@ -137,7 +137,7 @@ class Pool:
             return
         self._pauses = 0
         agents_fault = verdict.verb == Verb.FAIL and verdict.category == "tool"
-        if verdict.halts_loop:
+        if run.halts_loop:
             self.halt = AdapterError(stopped, hint)
         elif agents_fault and [each.ending for each in recent] == [run.ending] * MOST_ALIKE:
             self.halt = AdapterError(f"{stopped}, {MOST_ALIKE} times in a row", hint)

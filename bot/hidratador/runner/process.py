@@ -24,6 +24,7 @@ Sink = Callable[[bytes], None]
 class Program(NamedTuple):
     argv: Sequence[str]
     env: Mapping[str, str]
+    group: Callable[[int], int] = int  # from its process id to the group that is asked to end
 
 
 class Exit(NamedTuple):
@@ -61,7 +62,7 @@ def run_process(
         with _killed_at_the_end(child.pid):
             while child.poll() is None and not (stopped := reason_to_stop()):
                 _read(pipes)
-            _signal_group(child.pid, signal.SIGTERM)
+            _signal_group(command.group(child.pid) if stopped else child.pid, signal.SIGTERM)
             deadline = time.monotonic() + GRACE
             while (child.poll() is None or pipes.get_map()) and time.monotonic() < deadline:
                 if not _read(pipes) and child.poll() is not None:

@@ -24,7 +24,6 @@ class Progress:
         self.activity = "starting"
         self.stop: Ending | None = None
         self.interrupted = False
-        self.has_successor = False  # the task is in another session's hands
 
     @property
     def spent(self) -> bool:
@@ -42,10 +41,11 @@ class Progress:
             time.sleep(0.05)
         return False
 
-    def reason_to_stop(self) -> Ending | None:
+    def reason_to_stop(self, spending: bool = True) -> Ending | None:
+        """A spent budget stops only what is `spending`."""
         if self.stop is None and time.monotonic() > self.lease_ends:
             self.stop = Ending.LEASE_LOST
-        return self.stop or (Ending.BUDGET if self.spent else None)
+        return self.stop or (Ending.BUDGET if spending and self.spent else None)
 
     def patiently(self, step: Callable[[], T], passing: Callable[[AdapterError], object]) -> T:
         """Waits out an outage for as long as the lease runs."""

@@ -32,6 +32,10 @@ class Run(NamedTuple):
     diagnostics: JSON
     ending: Ending | None
     detail: str = ""  # the agent's summary, or what git or GitHub said
+    warnings: tuple[str, ...] = ()
+    kept: str = ""  # the folder with the work that could not go on the branch
+    last_lines: str = ""  # of a failed attempt's output, for a terminal
+    halts_loop: bool = False
 
     @property
     def reason(self) -> str:
@@ -81,7 +85,18 @@ def needs_you(runs: list[Run]) -> list[JSON]:
         for run in sorted(last, key=lambda run: run.status == REVIEW)
         for reason, action in _asks(run)
     ]
-    return [*_misconfigured(runs), *asks]
+    kept = (
+        ask_to_look(
+            run.task_id, f"some of its work could not go on the branch, and is in {run.kept}"
+        )
+        for run in runs
+        if run.kept
+    )
+    return [*_misconfigured(runs), *asks, *kept]
+
+
+def ask_to_look(task: str, reason: str) -> JSON:
+    return {"task_id": task, "reason": reason, "action": "Take what you need from there."}
 
 
 def action_for(run: Run) -> str:

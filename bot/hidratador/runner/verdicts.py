@@ -27,6 +27,11 @@ class Ending(StrEnum):
     LAUNCH_FAILED = "launch_failed"
     PACKET_FAILED = "packet_failed"
     CHECKOUT_FAILED = "checkout_failed"
+    BASE_MISSING = "base_missing"
+    SETUP_FAILED = "setup_failed"
+    UNVERIFIED = "unverified"
+    BASE_FAILING = "base_failing"
+    PUSH_CONFLICT = "push_conflict"
     COMMIT_FAILED = "commit_failed"
     PUSH_FAILED = "push_failed"
     PULL_REQUEST_FAILED = "pull_request_failed"
@@ -80,6 +85,23 @@ VERDICTS = {
     Ending.PACKET_FAILED: Verdict("the task's packet could not be made", "packet"),
     Ending.CHECKOUT_FAILED: Verdict(
         "git could not prepare the worktree", "checkout", Verb.RELEASE, halts_loop=True
+    ),
+    Ending.BASE_MISSING: Verdict(
+        "the base branch does not exist", "checkout", category="dependency"
+    ),
+    Ending.SETUP_FAILED: Verdict(
+        "a setup line fails on the base", "setup", Verb.RELEASE, halts_loop=True
+    ),
+    Ending.UNVERIFIED: Verdict(
+        "the work did not pass inspection or verification", "verify", category="unverified"
+    ),
+    Ending.BASE_FAILING: Verdict(
+        "a verify line fails on the base too", "verify", Verb.RELEASE, halts_loop=True
+    ),
+    Ending.PUSH_CONFLICT: Verdict(
+        "the work conflicts with what was pushed to the branch meanwhile",
+        "push",
+        category="dependency",
     ),
     Ending.COMMIT_FAILED: Verdict("git could not commit the work", "commit", halts_loop=True),
     Ending.PUSH_FAILED: Verdict("git could not push the branch", "push", halts_loop=True),

@@ -28,3 +28,10 @@ def blocks(text: str) -> "list[Token]":
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_fence_closed(text: str) -> str:
+    if "```" not in text and "~~~" not in text:
+        return text
+    last = blocks(f"{text}\n\nafter")[-1]
+    return f"{text}\n{last.markup}" if last.type == "fence" else text

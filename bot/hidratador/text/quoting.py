@@ -2,6 +2,13 @@
 
 import re
 
+from hidratador.text.markdown import with_fence_closed
+
+_JOINER = "\u2060"  # takes no room, and ends whatever markup the character before it began
+_CLOSING_KEYWORD = (
+    r"(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?)(:\s*+|\s++)"
+    r"(?=\S{0,200}?(#|GH-|/issues/)[0-9])"
+)
 # GitHub counts a fence's length up to 255, and a code span's delimiter up to 80.
 _LONGEST_FENCE = 255
 _LONGEST_SPAN = 80
@@ -26,6 +33,19 @@ def inline(text: object) -> str:
     ticks = "`" * (_longest_run(line, "`") + 1)
     padding = " " if "`" in line else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
+
+
+def harmless(markdown: str) -> str:
+    """Markdown that keeps its lists and emphasis, but pings, loads, hides and closes nothing."""
+    inert = re.sub(
+        r"@(?=\w)|<(?=[\w/!?])|&(?=#?\w+;)|!(?=\[)|\](?=:)", rf"\g<0>{_JOINER}", markdown
+    )
+    return with_fence_closed(closing_nothing(inert))
+
+
+def closing_nothing(text: str) -> str:
+    """A squash merge makes a commit of the description, and code fences mean nothing there."""
+    return re.sub(_CLOSING_KEYWORD, r"\g<0>issue ", text)
 
 
 def workflow_string(name: str) -> str:

@@ -71,11 +71,19 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
 
 
 def redact(text: str) -> str:
-    lowered = text.lower()
-    for hints, pattern in _SHAPES:
-        if any(hint in lowered for hint in hints):
-            text = re.sub(pattern, _without_secret, text)
+    for pattern in _likely_shapes(text):
+        text = re.sub(pattern, _without_secret, text)
     return text
+
+
+def secrets_in(text: str) -> list[str]:
+    """What `redact` would take out."""
+    return [found["secret"] for shape in _likely_shapes(text) for found in re.finditer(shape, text)]
+
+
+def _likely_shapes(text: str) -> list[str]:
+    lowered = text.lower()
+    return [pattern for hints, pattern in _SHAPES if any(hint in lowered for hint in hints)]
 
 
 def _without_secret(match: re.Match[str]) -> str:

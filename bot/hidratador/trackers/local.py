@@ -10,7 +10,7 @@ from hidratador.core.thread import Thread
 from hidratador.core.trust import LOCAL_ACCOUNT
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror
-from hidratador.trackers.protocol import Changes, Config, Listing, Page, WriteResult
+from hidratador.trackers.protocol import BranchPull, Changes, Config, Listing, Page, WriteResult
 
 
 class LocalTracker:
@@ -40,8 +40,8 @@ class LocalTracker:
     def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
         return dict.fromkeys(logins, True)
 
-    def pull_for(self, branch: str) -> str | None:
-        return None
+    def pulls_from(self, branch: str) -> list[BranchPull]:
+        return []
 
     def pull_files(self, pull: str) -> list[str]:
         raise NotFound("the local board has no pull requests", "Pass --repo OWNER/NAME.")

@@ -58,6 +58,15 @@ class WriteResult(NamedTuple):
     thread: Thread | None = None  # the result, if the tracker knows it without reading
 
 
+class BranchPull(NamedTuple):
+    id: str
+    is_open: bool
+    head: str  # its commit
+    base: str  # its branch
+    body: str = ""
+    merge_commit: str = ""  # once it is merged
+
+
 class WriteRefused(AdapterError):
     """The board said no to one write, which need not stop others."""
 
@@ -89,8 +98,8 @@ class Tracker(Protocol):
     def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
         """Which of these people have triage access or more."""
 
-    def pull_for(self, branch: str) -> str | None:
-        """The open pull request from a branch."""
+    def pulls_from(self, branch: str) -> list[BranchPull]:
+        """The latest pull requests from a branch of this repository, the newest first."""
 
     def pull_files(self, pull: str) -> list[str]:
         """Every path that a pull request changes, a renamed file under both names."""

@@ -179,6 +179,7 @@ class Issue(Post):
 
 @dataclass(eq=False)
 class Commit:
+    sha: str
     id: int = 0
     checks: dict = field(default_factory=dict)  # name: conclusion
     statuses: dict = field(default_factory=dict)  # context: state
@@ -192,8 +193,7 @@ class Pull(Issue):
     def __init__(self, repo, author, title, body, head, base, files):
         super().__init__(repo, author, title, body)
         self.head, self.base, self.files, self.reviews = head, base, list(files), []
-        self.commit = Commit()
-        self.commit.id = self.github.register(self.commit)
+        self.commit, self.merge_commit = repo.head_of(head), None
         repo.pulls.append(self)
 
     @property
@@ -216,8 +216,9 @@ class Pull(Issue):
         self.commit.checks.update(checks)
         self.commit.statuses.update(statuses)
 
-    def merge(self, by):
-        self.merged = True
+    def merge(self, by, method="squash"):
+        self.repo.catch_up()
+        self.merged, self.merge_commit = True, self.repo.merge(self, method)
         self.close(by)
         for issue in self.closes:
             issue.close(by, closer=self)

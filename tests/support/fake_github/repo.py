@@ -1,11 +1,13 @@
 """A repository: who may do what, its files, its issues and its pull requests."""
 
 import re
+import shutil
 import subprocess
 
-from .model import ROLES, Issue, Pull
+from .model import ROLES, Commit, Issue, Pull
 from .wire import ApiError
 
+GIT = shutil.which("git")
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", re.IGNORECASE)
 
 
@@ -21,6 +23,7 @@ class Repo:
         self.labels, self.roles, self.files = {}, {}, {}
         self.unlisted = set()  # members whom the list of collaborators leaves out
         self.commits = 1
+        self.branches, self.by_sha = {}, {}  # with no `remote`, a branch is only a made-up id
         self.listings = {}  # sorted lists, kept until anything changes
 
     @property
@@ -60,6 +63,46 @@ class Repo:
     def open_pull(self, by, title="Add the route", body="", head="work", base="main", files=()):
         """A file is its path or, if renamed, (old path, new path)."""
         return Pull(self, by, title, body, head, base, files)
+
+    def head_of(self, branch):
+        sha = self.remote and self._git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+        sha = sha or self.branches.setdefault(branch, f"{self.github.next_id():040x}")
+        if sha not in self.by_sha:
+            self.by_sha[sha] = commit = Commit(sha)
+            commit.id = self.github.register(commit)
+        return self.by_sha[sha]
+
+    def push(self, branch):
+        """A new commit on a branch of a repository that has no `remote`."""
+        self.branches.pop(branch, None)
+        self.commits += branch == self.default_branch
+        self.catch_up()
+
+    def catch_up(self):
+        """Open pull requests follow their branches."""
+        for pull in self.pulls:
+            if pull.state == "open" and (commit := self.head_of(pull.head)) is not pull.commit:
+                pull.commit = commit
+                pull.touch()
+
+    def merge(self, pull, method):
+        """The base's new commit."""
+        if self.remote:
+            base, head = f"refs/heads/{pull.base}", pull.commit.sha
+            tree = self._git("merge-tree", "--write-tree", base, head)
+            parents = ("-p", base, *(("-p", head) if method == "merge" else ()))
+            self._git(
+                "update-ref", base, self._git("commit-tree", tree, *parents, "-m", pull.title)
+            )
+        self.push(pull.base)
+        return self.head_of(pull.base).sha
+
+    def _git(self, *arguments):
+        """What it prints, or "" if it fails."""
+        identity = ("-c", "user.name=GitHub", "-c", "user.email=noreply@github.example")
+        command = [GIT, "-C", self.remote, *identity, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, env={}, check=False)
+        return "" if done.returncode else done.stdout.strip()
 
     def closed_by_text(self, text):
         named = (self.issues.get(int(number)) for number in CLOSING.findall(text or ""))

@@ -234,6 +234,7 @@ def remove_label(request, repo, issue, name):
 
 @route("GET", "/pulls")
 def pulls(request, repo):
+    repo.catch_up()
     state, branch = request.query.get("state", "open"), request.query.get("head", "")
     found = (pull for pull in reversed(repo.pulls) if state in ("all", pull.state))
     return Page((p for p in found if branch.partition(":")[2] in ("", p.head)), shapes.pull)

@@ -79,8 +79,16 @@ def comment(item):
 
 
 def pull(item):
-    branches = {"head": {"ref": item.head}, "base": {"ref": item.base}}
-    return issue(item) | branches | {"merged": item.merged}
+    branches = {"head": {"ref": item.head, "sha": item.commit.sha}, "base": {"ref": item.base}}
+    return (
+        issue(item)
+        | branches
+        | {
+            "merged": item.merged,
+            "merged_at": (item.merged and stamp(item.closed_at)) or None,
+            "merge_commit_sha": item.merge_commit,
+        }
+    )
 
 
 def file(name):

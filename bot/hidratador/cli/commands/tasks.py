@@ -19,6 +19,7 @@ from hidratador.cli.frame import command
 @click.option("--budget", default="", metavar="TOKENS", help="Over all attempts, such as 50k.")
 @click.option("--depends-on", multiple=True, metavar="ID", help="What comes first. Repeatable.")
 @click.option("--priority", default="", help="A number (higher first), or high, low, P0…")
+@click.option("--base", default="", metavar="BRANCH", help="Where `run` starts and hands in.")
 def task_add(board: Board, **given: Any) -> Result:
     """Add a task to the inbox. The same ID never makes a second one."""
     return board.task_add(**given)

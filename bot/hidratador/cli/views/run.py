@@ -23,6 +23,7 @@ from hidratador.core.state import REVIEW
 
 MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
 QUIET = "bright_black"
+LAST_LINES = 12
 MOST_REVIEWS = 3  # more than these share one line
 
 
@@ -41,7 +42,7 @@ def watching(invocation: Invocation) -> Iterator[Callable[[Pool], None]]:
                 if not live:
                     print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
                 elif not isinstance(event, Progress):
-                    live.console.print(_ended(event) if isinstance(event, Run) else text(event))
+                    live.console.print(_told(event) if isinstance(event, Run) else text(event))
             if live:
                 live.start()
                 live.update(_jobs(pool, spinner), refresh=True)
@@ -113,6 +114,13 @@ def _asks(asks: list[JSON], runs: list[JSON]) -> Table:
         names = (cite(run["pull_request"] or task) for task, run in reviews.items())
         rows.add_row("Review", text(", ".join(sorted(names, key=lambda n: (len(n), n))), "cyan"))
     return rows
+
+
+def _told(run: Run) -> Group:
+    """A failed attempt shows its last lines, whether or not logs are kept."""
+    last = [line[:300] for line in run.last_lines.splitlines()[-LAST_LINES:]]
+    warnings = (text(f"  {warning}", "yellow") for warning in run.warnings)
+    return Group(_ended(run), *(text(f"  │ {line}", QUIET) for line in last), *warnings)
 
 
 def _ended(run: Run) -> Text:

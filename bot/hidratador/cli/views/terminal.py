@@ -79,6 +79,10 @@ def show(result: JSON) -> None:
         Console(stderr=True).print(text(f"Hint: {result['hint']}", "bright_black"), soft_wrap=True)
 
 
+def stream(part: str) -> None:
+    print(text(part).plain, end="", flush=True)
+
+
 def show_feed(result: JSON) -> None:
     """Another program's feed may hold any keys, so only the plain ones are shown."""
     columns = ("id", "status", "title", "owner", "scope")

@@ -8,6 +8,7 @@ from hidratador.core.briefs.section_labels import TITLES, read_label
 from hidratador.core.briefs.sections import Section, sections
 from hidratador.core.briefs.values import (
     chosen,
+    read_base,
     read_budget,
     read_dependencies,
     read_line,
@@ -43,7 +44,7 @@ def read_brief(title: str, body: str, repo: str) -> Brief:
     if text.endswith(UNCHECKED) and any(map(_has_sections, hidden)):
         problem = "cannot read the whole brief: its markup is too intricate; move that into a fence"
         brief = brief._replace(problems=(problem,))
-    for field in ("scope", "budget", "depends_on", "priority"):
+    for field in ("scope", "budget", "depends_on", "priority", "base"):
         if typed[field]:
             brief = _with_value(brief, field, typed[field], repo)
     return brief
@@ -69,6 +70,8 @@ def _with_value(brief: Brief, field: str, text: str, repo: str) -> Brief:
             return _with_scope(brief, text)
         if is_blank(chosen(text)):
             return brief
+        if field == "base":
+            return brief._replace(base=read_base(text))
         if field == "budget":
             return brief._replace(budget=read_budget(text))
         return brief._replace(priority=read_priority(text))

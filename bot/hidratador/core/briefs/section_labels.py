@@ -12,11 +12,12 @@ TITLES = {
     "budget": "Budget",
     "depends_on": "Depends on",
     "priority": "Priority",
+    "base": "Base branch",
     "context": "Context",
 }
 NO_HEADING = 7  # the level of a bold line or a key: below every heading
 
-_NAMES = r"objective|acceptance|scope|budget|depend|blocked|priority|context"
+_NAMES = r"objective|acceptance|scope|budget|depend|blocked|priority|base|context"
 _LONGEST = 100
 _CLOSERS = r"(?:[\s*_]|</\w++>)*+"
 _LABEL = (
@@ -24,7 +25,7 @@ _LABEL = (
     r"(?:(?P<objective>objectives?)|(?P<acceptance>acceptance(?:[ _-]criteri(?:a|on))?)"
     r"|(?P<scope>scopes?)|(?P<budget>(?:token[ _-])?budget)|(?P<priority>priority)"
     r"|(?P<depends_on>depends[ _-]?(?:up)?on|blocked[ _-]?by|dependenc(?:y|ies))"
-    r"|(?P<context>context))(?![^\W_]|_[^\W_])"
+    r"|(?P<base>base(?:[ _-]?branch)?)|(?P<context>context))(?![^\W_]|_[^\W_])"
     rf"(?P<closing>{_CLOSERS}(?:\([^()]{{0,40}}\){_CLOSERS})?)"
     r"(?:(?P<colon>[:\uff1a])|(?P<dash>=|(?<=\s)[-\u2013\u2014](?=\s)))?"
 )
@@ -73,5 +74,6 @@ def read_label(line: str, underlined: bool) -> Label | None:
         doubtful = True  # "Depends on #12"
     else:
         return None
-    # A bug report's "Dependencies" are its libraries.
-    return Label(field, length, value, doubtful or "dependenc" in match[field].lower())
+    # A bug report's "Dependencies" are its libraries, and its "Base" may be an image.
+    name = match[field].lower()
+    return Label(field, length, value, doubtful or "dependenc" in name or name == "base")

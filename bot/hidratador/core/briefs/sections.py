@@ -185,6 +185,8 @@ class _Value:
         if row in self.outline.fences:
             return announced or self.roomy
         values, plain = read_line(self.field, bare(line), repo)
+        if self.field == "base":
+            return False
         if self.field in ("budget", "priority"):
             checkboxes = "]" in line[:8] and "]" in self.previous[:8]
             return not self.inline and (checkboxes or (bool(values) and plain))

@@ -1,4 +1,4 @@
-"""Budgets, priorities, scopes and dependencies, as typed in an issue or on the command line.
+"""Budgets, priorities, scopes, bases and dependencies, as typed in an issue or on the command line.
 
 Each reader raises ValidationError, quoting what it could not read.
 """
@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable
 
 from hidratador.core.briefs.amounts import budget_line, priority_line
-from hidratador.core.briefs.decoration import Reading, entries, excerpt
+from hidratador.core.briefs.decoration import Reading, T, entries, excerpt, split_remark
 from hidratador.core.briefs.path_list import scope_line, scope_paths
 from hidratador.core.briefs.task_list import dependency_line
 from hidratador.core.errors import ValidationError
+from hidratador.core.ids import branch_name
 from hidratador.core.scope import key
 
 MAX_SCOPE_KEYS = 200
@@ -23,6 +24,10 @@ def read_budget(text: str) -> int:
 
 def read_priority(text: str) -> int:
     return _one("priority", text, priority_line)
+
+
+def read_base(text: str) -> str:
+    return _one("base branch", text, _branch_line)
 
 
 def read_scope(text: str) -> tuple[str, ...]:
@@ -57,6 +62,8 @@ def read_line(field: str, line: str, repo: str) -> Reading[int] | Reading[str]:
             return dependency_line(line, repo)
         if field == "scope":
             return scope_line(line)
+        if field == "base":
+            return _branch_line(line)
         return budget_line(line) if field == "budget" else priority_line(line)
     except ValidationError:
         return Reading[str]([], False)
@@ -70,7 +77,7 @@ def chosen(text: str) -> str:
     return "\n".join(option for tick, option in boxes if tick != " ")
 
 
-def _one(field: str, text: str, read: Callable[[str], Reading[int]]) -> int:
+def _one(field: str, text: str, read: Callable[[str], Reading[T]]) -> T:
     values = {read(line).values[0] for line in entries(chosen(text)) or [text]}
     if len(values) > 1:
         raise ValidationError(
@@ -78,6 +85,14 @@ def _one(field: str, text: str, read: Callable[[str], Reading[int]]) -> int:
             f"Keep one {field}.",
         )
     return values.pop()
+
+
+def _branch_line(line: str) -> Reading[str]:
+    value, remark = split_remark(line)
+    try:
+        return Reading([branch_name(value.strip("*`'\"").rstrip(".").strip("`"))], not remark)
+    except ValidationError as error:
+        raise ValidationError(f"cannot read the base branch {excerpt(line)}", error.hint) from None
 
 
 def _is_caption(line: str) -> bool:

@@ -8,7 +8,13 @@ from hidratador.core.briefs.outline import TEXT_FIELDS, VERBATIM
 from hidratador.core.briefs.reader import field_texts
 from hidratador.core.briefs.section_labels import TITLES
 from hidratador.core.briefs.sections import Section, sections
-from hidratador.core.briefs.values import read_budget, read_dependencies, read_priority, read_scope
+from hidratador.core.briefs.values import (
+    read_base,
+    read_budget,
+    read_dependencies,
+    read_priority,
+    read_scope,
+)
 from hidratador.core.errors import ValidationError, nearest
 from hidratador.core.ids import cite
 from hidratador.core.writes import MAX_BODY
@@ -64,6 +70,8 @@ def _checked(field: str, value: str, repo: str) -> str:
         return str(read_budget(value))
     if field == "priority":
         return str(read_priority(value))
+    if field == "base":
+        return f"`{read_base(value)}`"
     if field == "depends_on":
         tasks = read_dependencies(value, repo)
         return ", ".join(cite(task) if repo else _code(task, "#") for task in tasks)

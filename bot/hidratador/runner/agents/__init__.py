@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
+from hidratador.core.errors import ValidationError
 from hidratador.runner.agents.base import Agent
 
 COMMAND = "command"  # the name of the adapter for any command
@@ -23,3 +24,13 @@ def agents() -> dict[str, type[Agent]]:
 def named_agents() -> list[str]:
     """What `--agent` takes."""
     return sorted(agents().keys() - {COMMAND})
+
+
+def agent_named(word: str) -> str:
+    """The adapter's name, from any spelling of it."""
+    spelling = "_".join(word.lower().replace("-", " ").split())
+    for name in named_agents():
+        if spelling in (name, *agents()[name].aliases):
+            return name
+    message = f"invalid agent: {word!r:.100} is not one of {', '.join(named_agents())}"
+    raise ValidationError(message, "For any other, give its command after --.")

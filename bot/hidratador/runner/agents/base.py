@@ -1,7 +1,10 @@
 """What the adapters share."""
 
+import os
+import re
+import stat
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -12,6 +15,7 @@ from hidratador.runner.report import Report, parse
 from hidratador.runner.routes import Route
 from hidratador.runner.verdicts import Ending
 
+MAX_RESULT = 1 << 20
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
 
 
@@ -47,7 +51,7 @@ class Setup(NamedTuple):
     scratch: Path  # private, and removed afterwards
     route: Route = Route()
     max_turns: int | None = None
-    contained: bool = False
+    confined: bool = False
 
     @property
     def key(self) -> str:
@@ -60,6 +64,9 @@ class Agent(ABC):
     name: ClassVar[str] = ""  # for --agent, and its program unless it is given a command
     aliases: ClassVar[tuple[str, ...]] = ()
     credentials: ClassVar[str] = ""  # a pattern for the variables that lead it to its own model
+    home_variable: ClassVar[str] = ""  # names the folder of its settings and its login
+    home_default: ClassVar[str] = ""  # that folder, under the user's home
+    login_file: ClassVar[str] = ""  # in that folder; it may be renewed during the work
     has_turn_limit: ClassVar[bool] = False
 
     def __init__(self, setup: Setup) -> None:
@@ -79,12 +86,27 @@ class Agent(ABC):
     def spend(self) -> Spend:
         return Spend(self.usage.tokens)
 
+    @classmethod
+    def users_home(cls, env: Mapping[str, str]) -> Path | None:
+        if not cls.home_variable:
+            return None
+        return Path(env.get(cls.home_variable) or Path.home() / cls.home_default).absolute()
+
+    @classmethod
+    def login_secrets(cls, env: Mapping[str, str]) -> list[str]:
+        home = cls.users_home(env)
+        text = (read_regular(home / cls.login_file) or b"").decode(errors="replace") if home else ""
+        return re.findall(r'(?i)(?:token|key)"\s*:\s*"([^"]{16,})"', text)
+
+    def write_settings(self, users: Path, own: Path) -> None:  # noqa: B027
+        """Gives a confined launch those of the user's settings that choose and limit its model."""
+
     @abstractmethod
     def command(self) -> Program: ...
 
     @abstractmethod
-    def feed(self, chunk: bytes) -> None:
-        """Takes the next piece of standard output."""
+    def feed(self, chunk: bytes) -> bytes:
+        """Takes the next piece of standard output, and gives it as a log should show it."""
 
     def poll(self) -> Ending | None:
         """Reads what the agent says outside its output. Gives an ending if it is stuck."""
@@ -103,10 +125,15 @@ class StreamingAgent(Agent):
         self._lines = Lines()
         self._printed = False
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bytes:
         self._printed = self._printed or not chunk.isspace()
-        for event in self._lines.events(chunk):
+        events = self._lines.events(chunk)
+        for event in events:
             self.take(event)
+        if not self.final_event and b"{" not in chunk[:8] and not self._lines.pending:
+            return chunk  # it never got as far as its stream
+        told = (line for event in events for line in self.tell(event) if line)
+        return "".join(f"{line}\n" for line in told).encode(errors="replace")
 
     def judge(self, end: Exit) -> Ending:
         self.feed(b"\n")
@@ -120,6 +147,10 @@ class StreamingAgent(Agent):
     def take(self, event: JSON) -> None: ...
 
     @abstractmethod
+    def tell(self, event: JSON) -> Iterator[str]:
+        """What a person would want to read of an event."""
+
+    @abstractmethod
     def judge_final_event(self) -> Ending: ...
 
 
@@ -129,6 +160,10 @@ class Lines:
     def __init__(self) -> None:
         self._line = bytearray()
         self.broken = False  # some line began as an object and was none
+
+    @property
+    def pending(self) -> bool:
+        return b"{" in self._line[:8]
 
     def events(self, chunk: bytes) -> list[JSON]:
         head, newline, rest = chunk.partition(b"\n")
@@ -158,3 +193,16 @@ def listed(word: object, allowed: Collection[str]) -> str | None:
     if word is None:
         return None
     return word if isinstance(word, str) and word in allowed else "other"
+
+
+def read_regular(path: Path) -> bytes | None:
+    """The start of a regular file. A link could lead out of a sandbox, and a pipe would block."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    try:
+        regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        return os.read(descriptor, MAX_RESULT).strip() if regular else None
+    finally:
+        os.close(descriptor)

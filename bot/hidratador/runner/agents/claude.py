@@ -1,19 +1,32 @@
 """Claude Code, in print mode with `stream-json` output."""
 
 import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from hidratador.core.codec import JSON
-from hidratador.runner.agents.base import Setup, StreamingAgent, Usage, added, greatest, listed
+from hidratador.runner.agents.base import (
+    Setup,
+    StreamingAgent,
+    Usage,
+    added,
+    greatest,
+    listed,
+    read_regular,
+)
 from hidratador.runner.process import Program
 from hidratador.runner.report import (
     SCHEMA,
     count,
     judge_report,
     mentions_report,
+    parse,
     table,
     text,
 )
+from hidratador.runner.secrets import is_secret
 from hidratador.runner.verdicts import Ending, ending_of_status
 
 EVENTS = ("system", "assistant", "user", "stream_event", "result", "rate_limit_event")
@@ -42,6 +55,7 @@ MESSAGE_USAGE = (
     "output_tokens",
 )
 MODEL_USAGE = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+SETTINGS = ("model", "effortLevel", "permissions", "apiKeyHelper", "attribution")
 OPEN_MESSAGES = 1000  # far more than subagents can interleave
 
 
@@ -51,6 +65,7 @@ class Claude(StreamingAgent):
         "ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)"
         "|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"
     )
+    home_variable, home_default, login_file = "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"
     has_turn_limit = True
 
     def __init__(self, setup: Setup) -> None:
@@ -61,6 +76,16 @@ class Claude(StreamingAgent):
         self._api_error = ""
         self._said = ""
         self._result: JSON = {}
+
+    def write_settings(self, users: Path, own: Path) -> None:
+        theirs = parse(read_regular((users / "settings.json").resolve()) or b"")
+        settings = {key: theirs[key] for key in SETTINGS if key in theirs}
+        settings["env"] = {
+            name: value
+            for name, value in table(theirs.get("env")).items()
+            if re.fullmatch(self.credentials, name) or not is_secret(name, str(value))
+        }
+        (own / "settings.json").write_text(json.dumps(settings))
 
     def command(self) -> Program:
         setup, env = self.setup, dict(self.setup.env)
@@ -101,6 +126,19 @@ class Claude(StreamingAgent):
         if kind == "result" or not self.complete:
             self.final_event = listed(kind, EVENTS)
             self.final_subtype = listed(event.get("subtype"), SUBTYPES)
+
+    def tell(self, event: JSON) -> Iterator[str]:
+        """Partial messages are left out: they would cut a secret into pieces."""
+        blocks = table(event.get("message")).get("content")
+        for block in map(table, blocks if isinstance(blocks, list) else ()):
+            if block.get("type") == "tool_use":
+                given = table(block.get("input"))
+                yield f"> {block.get('name')}: {text(given.get('command')) or json.dumps(given)}"
+            content = block.get("content")
+            for part in content if isinstance(content, list) else [block, {"text": content}]:
+                yield text(table(part).get("text"))
+        if event.get("type") == "result" and event.get("is_error"):
+            yield f"{event.get('subtype')}: {event.get('errors') or text(event.get('result'))}"
 
     def _take_partial(self, event: JSON) -> None:
         inner = table(event.get("event"))

@@ -2,6 +2,9 @@
 
 import json
 import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from hidratador.core.codec import JSON
@@ -29,33 +32,39 @@ ERROR_WORDS = {
     Ending.MISCONFIGURED: ("quota exceeded", "missing environment variable", "sign in again"),
     Ending.UNAVAILABLE: ("stream disconnected", "connection failed", "high demand", "at capacity"),
 }
+SETTINGS = r"model(_\w+)?|profiles?|service_tier|\w+_base_url|forced_\w+"
 MAX_RECONNECTS = 5  # it would wait for an unreachable endpoint for ever
 
 
 class Codex(StreamingAgent):
     name = "codex"
     credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
+    home_variable, home_default, login_file = "CODEX_HOME", ".codex", "auth.json"
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         usual = setup.env.get("CODEX_HOME") or Path(setup.env.get("HOME", "/"), ".codex")
-        self._home = setup.scratch if setup.contained else Path(usual)
+        self._home = Path(usual)
         self._thread = ""
         self._log: Path | None = None
         self._log_lines, self._log_offset = Lines(), 0
         self._answer = self._error = ""
         self._reconnects = 0
 
+    def write_settings(self, users: Path, own: Path) -> None:
+        with suppress(OSError, ValueError):
+            theirs = tomllib.loads((users / "config.toml").read_text("utf-8"))
+            kept = (key for key in theirs if re.fullmatch(SETTINGS, key))
+            (own / "config.toml").write_text("".join(f"{k} = {_toml(theirs[k])}\n" for k in kept))
+
     def command(self) -> Program:
         setup, env = self.setup, dict(self.setup.env)
         schema = setup.scratch / "schema.json"
         schema.write_text(json.dumps(SCHEMA))
         argv = ["codex", "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema)]
-        if setup.contained:
-            env["CODEX_HOME"] = str(self._home)
         if not any(word.partition("=")[0] in ("--sandbox", "-s") for word in setup.arguments):
-            # Its own sandbox needs privileges that our container does not have.
-            argv += ["--sandbox", "danger-full-access" if setup.contained else "workspace-write"]
+            # Its own sandbox needs privileges that it does not have inside ours.
+            argv += ["--sandbox", "danger-full-access" if setup.confined else "workspace-write"]
         if setup.route.model:
             argv += ["--model", setup.route.model]
         if setup.route.endpoint:
@@ -84,11 +93,20 @@ class Codex(StreamingAgent):
         if kind in FINAL_EVENTS or not self.complete:
             self.final_event, self.complete = listed(kind, EVENTS), kind in FINAL_EVENTS
 
+    def tell(self, event: JSON) -> Iterator[str]:
+        item = table(event.get("item"))
+        if event.get("type") == "item.started" and item.get("command"):
+            yield f"> {item['command']}"
+        elif event.get("type") == "item.completed":
+            yield text(item.get("aggregated_output") or item.get("text") or item.get("message"))
+        elif event.get("type") in ("turn.failed", "error"):
+            yield text(table(event.get("error", event)).get("message"))
+
     def poll(self) -> Ending | None:
         """The stream gives usage only when a turn succeeds, but Codex's own log has it live."""
         if self._log is None and re.fullmatch(r"[0-9a-f-]{36}", self._thread):
             self._log = next(self._home.glob(f"sessions/*/*/*/*{self._thread}.jsonl"), None)
-        if self._log and self._log.is_file():
+        if self._log and self._log.is_file() and not self._log.is_symlink():
             with self._log.open("rb") as log:
                 log.seek(self._log_offset)
                 while chunk := log.read(CHUNK):
@@ -130,3 +148,11 @@ class Codex(StreamingAgent):
             return ending_of_status(self.http_status)
         matching = (v for v, words in ERROR_WORDS.items() if any(w in self._error for w in words))
         return next(matching, Ending.AGENT_ERROR)
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,23 +1,19 @@
 """Any command. It reports in the file that `$HIDRATADOR_RESULT` names."""
 
 import os
-import stat
-from pathlib import Path
 
 from hidratador.core.spend import Spend
-from hidratador.runner.agents.base import Agent, Setup, judge_silence
+from hidratador.runner.agents.base import Agent, Setup, judge_silence, read_regular
 from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import count, judge_report, mentions_report, parse
 from hidratador.runner.verdicts import Ending
 
-MAX_RESULT = 1 << 20
 TAIL = 8192  # bytes of output in which a misplaced result is looked for
 PASSING_EXITS = {os.EX_TEMPFAIL: Ending.RATE_LIMITED, os.EX_UNAVAILABLE: Ending.UNAVAILABLE}
 
 
 class Plain(Agent):
     name = "command"
-    credentials = "HIDRATADOR_API_KEY"
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -42,35 +38,23 @@ class Plain(Agent):
             self.setup.arguments, {**self.setup.env, **{k: v for k, v in ours.items() if v}}
         )
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bytes:
         self._printed = self._printed or not chunk.isspace()
         self._tail = (self._tail + chunk[-TAIL:])[-TAIL:]
         self.activity = self._tail[-300:].decode(errors="replace")
+        return chunk
 
     def poll(self) -> None:
-        tokens = count(parse(_read(self._file) or b"").get("tokens"))
+        tokens = count(parse(read_regular(self._file) or b"").get("tokens"))
         if tokens is not None:
             self._tokens = max(tokens, self._tokens or 0)
 
     def judge(self, end: Exit) -> Ending:
         self.poll()
-        written = _read(self._file)
+        written = read_regular(self._file)
         misplaced = mentions_report(self._tail.decode(errors="replace"))
         self.result_place = "file" if written else "stdout" if misplaced else "absent"
         ending, self.report = judge_report(parse(written or b""))
         if ending == Ending.INVALID_RESULT and end.code in PASSING_EXITS:
             return PASSING_EXITS[end.code]
         return ending if written else judge_silence(end, self._printed, misplaced)
-
-
-def _read(path: Path) -> bytes | None:
-    """The start of a regular file. A link could lead out of a sandbox, and a pipe would block."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return None
-    try:
-        regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        return os.read(descriptor, MAX_RESULT).strip() if regular else None
-    finally:
-        os.close(descriptor)

@@ -9,8 +9,9 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import AdapterError, ValidationError
 
@@ -20,7 +21,7 @@ DOCKER_FAILURES = (125, 126, 127)  # the engine's own exit codes: the command ne
 
 
 class Sandbox(NamedTuple):
-    spec: dict[str, Any]
+    spec: JSON
     spec_hash: str
     argv: list[str]
 
@@ -33,15 +34,17 @@ def build_sandbox(
     network: bool = False,
     command: Sequence[str] = (),
     env_file: Path | None = None,
+    mounts: Sequence[Path] = (),
+    user: str | None = None,
 ) -> Sandbox:
     """Describes the container and starts nothing. With no `command`, the image's own runs."""
     check_image(image)
-    spec: dict[str, Any] = {
+    spec: JSON = {
         "task_id": task_id,
         "image": image,
         "command": list(command),
         "workdir": _checked_workdir(os.fspath(workdir)),
-        "user": f"{os.getuid()}:{os.getgid()}",
+        "user": user or f"{os.getuid()}:{os.getgid()}",
         "read_only": True,
         "capabilities": [],
         "network": "bridge" if network else "none",
@@ -51,9 +54,10 @@ def build_sandbox(
     argv = ["docker", "run", "--rm", "--init", "--interactive", "--name", _name(spec_hash)]
     argv += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
     argv += ["--network", spec["network"], "--pids-limit", str(spec["pids_limit"])]
-    argv += ["--user", spec["user"], "--tmpfs", "/tmp:exec", "--env", "HOME=/tmp"]
+    argv += ["--user", spec["user"], "--tmpfs", "/tmp:exec"]
     argv += ["--mount", _bind(spec["workdir"]), "--workdir", spec["workdir"]]
-    argv += ["--env-file", str(env_file)] if env_file else []
+    argv += [word for path in mounts for word in ("--mount", _bind(str(path)))]
+    argv += ["--env-file", str(env_file)] if env_file else ["--env", "HOME=/tmp"]
     return Sandbox(spec, spec_hash, [*argv, image, *command])
 
 
@@ -83,7 +87,17 @@ def remove_sandbox(sandbox: Sandbox) -> None:
 
 
 def docker_environment() -> dict[str, str]:
-    return {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+    names = ("PATH", "HOME", "DOCKER_HOST", "DOCKER_CONTEXT")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def is_rootless() -> bool:
+    """There the container's root is this machine's user, and no other can write our files."""
+    ask = ["docker", "info", "--format", "{{json .SecurityOptions}}"]
+    with suppress(OSError, subprocess.TimeoutExpired):
+        said = subprocess.run(ask, env=docker_environment(), capture_output=True, timeout=TIMEOUT)
+        return b"rootless" in said.stdout
+    return False
 
 
 def check_image(image: str) -> None:

@@ -1,21 +1,24 @@
 """Which of our environment variables an agent may see."""
 
+import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 
 from hidratador.runner.agents import agents
-from hidratador.text.redact import REDACTED, redact
+from hidratador.runner.confine.paths import within
+from hidratador.runner.secrets import SHORTEST_SECRET
 
 _GITHUB_SECRET = r"(HIDRATADOR|GH|GITHUB|ACTIONS)_\w*(TOKEN|PAT\b|PRIVATE_KEY)\w*"
 _TOKEN_SHAPE = r"\bgh[pousr]_[A-Za-z0-9]{20}|\bgithub_pat_\w{20}"
 # Ways to borrow our credentials, to steer git or a later workflow step, or left by an outer run.
 _WITHHELD = (
-    r"GIT_(?!AUTHOR_|COMMITTER_|SSL_|CEILING_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))\w+"
+    r"GIT_(?!AUTHOR_|COMMITTER_EMAIL|SSL_|CEILING_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))\w+"
     r"|VSCODE_GIT_\w+|SSH_AUTH_SOCK|SSH_ASKPASS"
     r"|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)"
-    r"|HIDRATADOR_(APPLY|ENDPOINT|MODEL|RESULT)"
+    r"|HIDRATADOR_(APPLY|ENDPOINT|MODEL|RESULT|API_KEY)"
 )
-SHORTEST_SECRET = 8  # anything shorter would match innocent text
+_OWN_ENVIRONMENT = r"VIRTUAL_ENV(_PROMPT)?|UV_PROJECT(_ENVIRONMENT)?|(POETRY|PIPENV)_ACTIVE|OLDPWD"
 
 
 def is_github_secret(name: str) -> bool:
@@ -36,31 +39,21 @@ def without_github(environ: Mapping[str, str], token: str = "") -> dict[str, str
     }
 
 
-def with_one_key(
-    environ: Mapping[str, str], key_env: str | None, all_keys: Collection[str]
-) -> dict[str, str]:
-    """The environment of a route: its own key, and no other rung's or provider's."""
+def without_own_environment(environ: Mapping[str, str], checkout: Path | None) -> dict[str, str]:
+    """An installer would otherwise repoint the user's virtualenv at a temporary folder."""
+    own = [path for path in (checkout, environ.get("VIRTUAL_ENV")) if path]
+
+    def elsewhere(paths: str) -> str:
+        entries = paths.split(os.pathsep)
+        return os.pathsep.join(e for e in entries if not (os.path.isabs(e) and within(e, own)))
+
     return {
-        name: value
+        name: elsewhere(value) if name.endswith("PATH") else value
         for name, value in environ.items()
-        if name == key_env or not (name in all_keys or _is_own_login(name))
+        if not re.fullmatch(_OWN_ENVIRONMENT, name)
     }
 
 
-def model_credentials(environ: Mapping[str, str], key_env: str | None) -> dict[str, str]:
-    """The variables that an agent needs to reach its model, and nothing else."""
-    return {k: v for k, v in environ.items() if k == key_env or _is_own_login(k)}
-
-
-def redacted(words: str, environ: Mapping[str, str], all_keys: Collection[str]) -> str:
-    """Takes the keys that an agent was given, and any that look like one, out of its report."""
-    for name, value in environ.items():
-        secret = name in all_keys or re.search(r"(KEY|TOKEN|SECRET|PASSWORD)$", name)
-        if secret and len(value) >= SHORTEST_SECRET:
-            words = words.replace(value, REDACTED)
-    return redact(words)
-
-
-def _is_own_login(name: str) -> bool:
-    """Whether a variable makes some agent use its own login or provider instead of a route."""
+def is_model_credential(name: str) -> bool:
+    """Whether a variable leads some agent to its own login or provider."""
     return any(re.fullmatch(agent.credentials, name) for agent in agents().values())

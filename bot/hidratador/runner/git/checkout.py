@@ -1,16 +1,24 @@
-"""The user's repository: where a task's branch starts, is kept, and is pushed from."""
+"""The user's repository: what is fetched into it, kept in it, and pushed from it."""
 
-import os
 import re
+import shutil
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.git.command import FETCH, GitError, config_variables, git
+from hidratador.runner.git.command import (
+    FETCH,
+    Git,
+    GitError,
+    branch_of,
+    config_variables,
+    git,
+    slug,
+    users_environment,
+)
 
 TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$HIDRATADOR_GIT_TOKEN"; }; f'
 
@@ -23,17 +31,15 @@ class Home(NamedTuple):
     token: Callable[[], str]
 
 
-class Start(NamedTuple):
-    default_branch: str
-    base: str  # its commit
-    commit: str  # where the work begins
-
-
-class Checkout:
+class Checkout(Git):
     def __init__(self, root: Path, env: Mapping[str, str], home: Home | None = None) -> None:
         """`env` holds no credentials. It is for all git work but that with the remote."""
-        self.root, self.env, self.home = root, dict(env), home
-        self.git_dir = (root / self.git("rev-parse", "--git-common-dir")).resolve()
+        super().__init__(root, env)
+        self.home = home
+        facts = self.git("rev-parse", "--git-common-dir", "--show-object-format").split("\n")
+        self.git_dir, self.hashing = (root / facts[0]).resolve(), facts[1]
+        pairs = (entry.partition("\n") for entry in self.paths("config", "--list", "-z"))
+        self.settings = {key: value if given else "true" for key, given, value in pairs}
         self.remote = self._choose_remote()
         if not self.commit("HEAD"):
             raise ValidationError(f"{root} has no commit yet", "Commit something, then run again.")
@@ -48,95 +54,93 @@ class Checkout:
             return None
         return cls(Path(root), env, home)
 
-    def git(self, *args: str) -> str:
-        return git(self.root, self.env, *args)
-
-    def commit(self, name: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
-
-    def contains(self, commit: str, ancestor: str) -> bool:
-        return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
-
-    def ask(self, *args: str) -> str | None:
-        """For questions that git answers with its exit code."""
-        try:
-            return self.git(*args)
-        except GitError:
-            return None
-
-    def start_of(self, branch: str, default_branch: str | None) -> Start:
-        """The newest work on the branch, here or on the remote; else the default branch."""
-        if f"branch refs/heads/{branch}" in self.git("worktree", "list", "--porcelain").split("\n"):
-            raise GitError(f"{branch} is checked out here; switch to another branch")
-        with self.lock():
-            ours = self.commit(f"refs/heads/{branch}")
-            if not self.home:
-                (name, base), theirs = self._local_base(), None
-            else:
-                if ours == self.commit(self._tracking(branch)):
-                    ours = None  # it was all pushed, so the remote knows best, even by deleting it
-                name = str(default_branch)
-                base, theirs = self._fetch(name), self._fetch_if_there(branch)
-        tip = ours if ours and (not theirs or self.contains(ours, theirs)) else theirs
-        return Start(name, base, tip if tip and not self.contains(base, tip) else base)
-
-    def keep(self, branch: str, commit: str) -> None:
-        with self.lock():
-            self.git("branch", "--force", "--no-track", "--create-reflog", branch, commit)
-
-    def push(self, branch: str) -> None:
-        """Never forced: what someone else pushed meanwhile stays."""
-        ref = f"refs/heads/{branch}"
-        with self.lock():
-            self._on_remote("push", "--no-follow-tags", str(self.remote), f"{ref}:{ref}")
-            self.git("update-ref", self._tracking(branch), ref)  # a single-branch clone would not
+    def is_on(self, setting: str) -> bool:
+        return self.settings.get(setting, "").lower() in ("true", "yes", "on", "1")
 
     def lock(self) -> FileLock:
         """Git's own locks fail at once, so jobs and other runners queue on this one."""
         return FileLock(self.git_dir / "hidratador.lock")
 
-    def _tracking(self, branch: str) -> str:
-        return f"refs/remotes/{self.remote}/{branch}"
+    def remote_refs(self, *refs: str) -> dict[str, str]:
+        """The commits of those that exist."""
+        lines = self.on_remote("ls-remote", str(self.remote), *refs).splitlines()
+        return {ref: commit for commit, ref in map(str.split, lines) if ref in refs}
 
-    def _fetch(self, branch: str) -> str:
-        refspec = f"+refs/heads/{branch}:{self._tracking(branch)}"
-        self._on_remote(*FETCH, str(self.remote), refspec)
-        return self.git("rev-parse", self._tracking(branch))
+    def fetch(self, refs: Mapping[str, str]) -> dict[str, str]:
+        """Takes refs with their commits, as `remote_refs` gave them, and gives them as fetched."""
+        moved = [ref for ref in refs if self.commit(self.tracking(ref)) != refs[ref]]
+        if moved:
+            self.on_remote(*FETCH, str(self.remote), *(f"+{r}:{self.tracking(r)}" for r in moved))
+        return {**refs} | {ref: self.git("rev-parse", self.tracking(ref)) for ref in moved}
 
-    def _fetch_if_there(self, branch: str) -> str | None:
-        there = self._on_remote("ls-remote", str(self.remote), f"refs/heads/{branch}")
-        return self._fetch(branch) if there else None
+    def tracking(self, ref: str) -> str:
+        return ref.replace("refs/heads/", f"refs/remotes/{self.remote}/", 1)
 
-    def _local_base(self) -> tuple[str, str]:
-        """A local board works offline, and its users merge before they push."""
-        names, fetched = ["main", "master"], None
-        if self.remote:
-            with suppress(GitError):
-                head = self._on_remote("ls-remote", "--symref", self.remote, "HEAD")
-                if default := re.match(r"ref: refs/heads/(\S+)", head):
-                    names, fetched = [default[1]], self._fetch(default[1])
-        name = next((name for name in names if self.commit(f"refs/heads/{name}")), names[0])
-        ours = self.commit(f"refs/heads/{name}")
-        if fetched and not (ours and self.contains(ours, fetched)):
-            return name, fetched
-        return name, ours or self.git("rev-parse", "HEAD")
+    def complete(self, *commits: str) -> None:
+        """Fetches the history that a partial clone lacks, since the agent cannot."""
+        if not self.is_on(f"remote.{self.remote}.promisor"):
+            return
+        before: list[str] = []
+        while True:  # a clone with no trees learns of its blobs only with them
+            listed = self.git("rev-list", "--objects", "--quiet", "--missing=print", *commits)
+            if (missing := re.findall(r"(?m)^\?(\w+)", listed)) in ([], before):
+                return
+            how = ("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--filter=blob:none", "--stdin")
+            self.on_remote(*how, str(self.remote), stdin="\n".join(before := missing))
 
-    def _on_remote(self, *args: str) -> str:
+    def uses_lfs(self, commit: str) -> bool:
+        search = ("grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes")
+        return bool(shutil.which("git-lfs")) and self.ask(*search) is not None
+
+    def keep(self, task: str, source: Path, ref: str) -> None:
+        """Makes a ref of another repository the task's branch here."""
+        with self.lock():
+            logged = ("-c", "core.logAllRefUpdates=true", "-c", "protocol.file.allow=always")
+            self.git(*logged, *FETCH, str(source), f"+{ref}:refs/heads/{branch_of(task)}")
+
+    def push(self, task: str, commit: str, ref: str, lfs: bool) -> None:
+        """Never forced: what someone else pushed meanwhile stays."""
+        remote = str(self.remote)
+        if lfs:  # its hook would do this
+            self.on_remote("lfs", "push", remote, commit)
+        self.on_remote(
+            "push", "--no-follow-tags", "--no-recurse-submodules", remote, f"{commit}:{ref}"
+        )
+        with self.lock():
+            updates = (
+                self.tracking(ref),
+                pushed_ref(task),
+            )  # a single-branch clone has no tracking
+            self.git(
+                "update-ref", "--stdin", stdin="".join(f"update {r} {commit}\n" for r in updates)
+            )
+
+    def on_remote(self, *args: str, stdin: str = "", folder: Path | None = None) -> str:
         """With the user's own git credentials or, failing those, the board's token."""
-        env = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE")}
+        env = users_environment()
+        if folder:  # another repository, which lacks this one's ways of reaching a remote
+            ways = r"(url|http|credential|protocol)\..*|core\.sshcommand"
+            env = config_variables(
+                env, *(s for s in self.settings.items() if re.fullmatch(ways, s[0]))
+            )
         try:
-            return git(self.root, env, *args)
-        except GitError:
-            if not self.home:
+            return git(folder or self.root, env, *args, stdin=stdin)
+        except GitError as error:
+            if not self.home or "rejected]" in error.message:  # then the credentials were good
                 raise
-            return git(self.root, _with_token(env, self.home), *args)
+            try:
+                return git(folder or self.root, _with_token(env, self.home), *args, stdin=stdin)
+            except ValidationError:  # there is no token any more
+                raise error from None
 
     def _choose_remote(self) -> str | None:
-        names = sorted(self.git("remote").split(), key=lambda name: name != "origin")
+        found = (re.fullmatch(r"remote\.(.+)\.url", key) for key in self.settings)
+        urls = {match[1]: self.settings[match[0]] for match in found if match}
+        names = sorted(urls, key=lambda name: name != "origin")
         if not self.home:
             return next(iter(names), None)
         for name in names:
-            url = (self.ask("config", f"remote.{name}.url") or "").lower().rstrip("/")
+            url = urls[name].lower().rstrip("/")
             hosted = re.match(r"(?!file:)[^/]+:", url)  # a path says nothing of whose it is
             tail = re.escape(self.home.repo.lower())
             if re.search(rf"[:/]{tail}(\.git)?$", url) or (name == "origin" and not hosted):
@@ -147,8 +151,13 @@ class Checkout:
         )
 
 
+def pushed_ref(task: str) -> str:
+    """The last commit that this checkout pushed for a task."""
+    return f"refs/hidratador/pushed/{slug(task)}"
+
+
 def _with_token(env: Mapping[str, str], home: Home) -> dict[str, str]:
     """Offers the token to the board's own host only, and to no helper that would store it."""
     key = f"credential.{home.host}.helper"
-    helpers = config_variables((key, ""), (key, TOKEN_HELPER))
-    return {**env, **helpers, "HIDRATADOR_GIT_TOKEN": home.token()}
+    helpers = config_variables(env, (key, ""), (key, TOKEN_HELPER))
+    return helpers | {"HIDRATADOR_GIT_TOKEN": home.token()}

@@ -1,103 +1,336 @@
 """The folder that an agent works in.
 
-It is a repository of its own that borrows the checkout's objects. One made by `git worktree`
-would share the checkout's config and hooks: the agent could read the credentials in them, and
-plant commands for our push to run. We read its files and commits, and never obey its `.git`.
+It is a repository of its own that borrows our objects. One made by `git worktree` would share
+the checkout's config and hooks: the agent could read the credentials in them, and plant commands
+for our push to run. We read its files and commits, and never obey its `.git`.
 """
 
+import hashlib
 import os
+import re
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from hidratador.runner.git.checkout import Checkout, Start
-from hidratador.runner.git.command import FETCH, GitError, config_variables, git
+from hidratador.runner.confine.paths import within
+from hidratador.runner.git.checkout import Checkout
+from hidratador.runner.git.command import FETCH, Git, GitError
+from hidratador.runner.git.start import Start
+from hidratador.runner.git.store import GITLINK, Store
 
-AUTHOR = {"user.name": "Hidratador", "user.email": "hidratador@localhost"}
+_THEIRS = "refs/agent/"  # where the agent's refs are in our store
+_OBJECT = "[0-9a-f]{40,64}"
+LeaveOut = Callable[[list[str]], Collection[str]]  # picks, of new files, those not worth reading
+
+
+class Prepared(NamedTuple):
+    head: str
+    conflicts: tuple[str, ...] = ()  # the files of a merge that is left open
+    submodules: tuple[str, ...] = ()  # those that were populated
+    warnings: tuple[str, ...] = ()
+
+
+class Files(NamedTuple):
+    tree: str
+    left_out: tuple[str, ...] = ()
+    nested: tuple[str, ...] = ()  # repositories of their own, which a commit cannot hold
+
+
+class Work(NamedTuple):
+    """All that an agent left."""
+
+    commit: str
+    files: Files
+    strays: tuple[str, ...] = ()  # refs in our store whose commits are not in `commit`
+    rebasing: bool = False
 
 
 class Worktree:
-    def __init__(self, checkout: Checkout, private: Path, branch: str, start: Start) -> None:
-        self.checkout, self.branch, self.start = checkout, branch, start
+    def __init__(self, checkout: Checkout, private: Path, start: Start) -> None:
+        self.checkout, self.start, self._private = checkout, start, private
         self.folder = private / "work" / checkout.root.name
-        self._index = private / "index"
-        self._author = {key: checkout.ask("config", key) or AUTHOR[key] for key in AUTHOR}
+        self.store = Store(checkout, private / "store", self.folder)
+        self._own = self.folder / ".git"
+        self.prepared = Prepared(start.base)
 
-    def create(self, standalone: bool = False) -> None:
+    @property
+    def borrowed(self) -> tuple[Path, ...]:
+        """The folders of objects that the agent's git reads."""
+        found = [self.store.git_dir / "objects"]
+        for folder in found:
+            with suppress(OSError):
+                lines = (folder / "info/alternates").read_text().splitlines()
+                found += {(folder / line).resolve() for line in lines} - set(found)
+        return (*found, self.store.lfs_storage / "objects")
+
+    def create(self, branch: str, merge_message: str, standalone: bool = False) -> None:
         """A `standalone` one holds copies of the objects, for a container that sees only it."""
-        source, own = self.checkout.git_dir, self.folder / ".git"
+        store, start, checkout = self.store, self.start, self.checkout
+        first, *others = dict.fromkeys((*start.earlier, start.base))
         self.folder.mkdir(parents=True)
-        self._ours("read-tree", "--reset", "-u", "--no-sparse-checkout", self.start.commit)
-        hashing = self.checkout.git("rev-parse", "--show-object-format")
-        self._theirs("init", f"--initial-branch={self.branch}", f"--object-format={hashing}")
-        alternates = own / "objects/info/alternates"
-        alternates.write_bytes(bytes(source / "objects") + b"\n")
-        shutil.copy2(self._index, own / "index")
-        if (source / "shallow").exists():
-            shutil.copy(source / "shallow", own)
-        for key, value in (self._author | {"credential.helper": ""}).items():
-            self._theirs("config", key, value)
-        self._theirs("update-ref", "HEAD", self.start.commit)
-        self._theirs("update-ref", f"refs/heads/{self.start.default_branch}", self.start.base)
+        store.create(first)
+        lfs = any(map(checkout.uses_lfs, (first, *others)))
+        if lfs and checkout.remote:
+            with suppress(GitError):  # a local board works offline; its files are then pointers
+                checkout.on_remote("lfs", "fetch", checkout.remote, first, *others)
+        store.git("read-tree", "--reset", "-u", first)
+        self.prepared = prepared = self._merge(first, others, merge_message)
+        store.lay_out(self._own, f"ref: refs/heads/{branch}", store.git_dir, {})
+        if lfs:  # it looks for its objects beside those of each alternate
+            with open(self._own / "objects/info/alternates", "ab") as alternates:
+                alternates.write(bytes(checkout.git_dir / "objects") + b"\n")
+        for name, commit in ((start.base_branch, start.base), (branch, prepared.head)):
+            (ref := self._own / "refs/heads" / name).parent.mkdir(parents=True, exist_ok=True)
+            ref.write_text(f"{commit}\n")
+        for name in ("index", *(("MERGE_HEAD", "MERGE_MSG") if prepared.conflicts else ())):
+            shutil.copy2(store.git_dir / name, self._own / name)
+        if (self.folder / ".gitmodules").is_file():
+            self._populate_submodules()
         if standalone:
-            self._theirs("repack", "-a")
-            alternates.unlink()
+            Git(self.folder, checkout.env).git("repack", "-a")
+            (self._own / "objects/info/alternates").unlink()
 
-    def save(self, message: str) -> bool:
-        """Commits what is there, after the agent's own commits. True if the branch has changes."""
-        tip = self._agents_commit()
-        if tip != self.start.commit:
-            self._ours("read-tree", "--reset", tip)
-        skipped = "".join(f":(exclude,literal){path}\0" for path in self._nested_repositories())
-        self._ours("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=skipped)
-        tree = self._ours("write-tree")
-        if tree != self.checkout.git("rev-parse", f"{tip}^{{tree}}"):
-            tip = self._ours("commit-tree", tree, "-p", tip, stdin=message)
-        if tip == self.start.base:
+    def _merge(self, head: str, others: list[str], message: str) -> Prepared:
+        """Stops at the first conflict, and leaves that merge open."""
+        store = self.store
+        for other in (other for other in others if not store.contains(head, other)):
+            try:
+                store.git("merge", "--no-ff", "--no-edit", "--no-log", "-m", message, other)
+            except GitError:
+                rows = store.paths("ls-files", "-z", "--unmerged")
+                if not rows:
+                    raise
+                conflicts = dict.fromkeys(row.partition("\t")[2] for row in rows)
+                return Prepared(head, tuple(conflicts))
+            head = store.git("rev-parse", "HEAD")
+        return Prepared(head)
+
+    def _populate_submodules(self) -> None:
+        """Only from where the base says: earlier work could name any repository of the user's."""
+        store, checkout = self.store, self.checkout
+        trusted = self._submodules("--blob", f"{self.start.base}:.gitmodules")
+        wanted = self._submodules("--file", ".gitmodules").items() & trusted.items()
+        present = sorted({path for path, _ in wanted} & store.index().keys())
+        url = checkout.settings.get(f"remote.{checkout.remote}.url", str(checkout.root))
+        origin = ("-c", f"remote.origin.url={re.sub(r'(?<=://)[^/]*:[^/]*@', '', url)}")
+        update = (
+            "--literal-pathspecs",
+            "submodule",
+            "update",
+            "--init",
+            "--recursive",
+            "--checkout",
+        )
+        warnings = []
+        try:
+            if present:
+                checkout.on_remote(*origin, *update, "--", *present, folder=self.folder)
+        except GitError as error:
+            warnings.append(f"a submodule is not populated: {error.message}")
+        populated = (path for path in present if (self.folder / path / ".git").exists())
+        self.prepared = self.prepared._replace(
+            submodules=tuple(populated), warnings=tuple(warnings)
+        )
+
+    def _submodules(self, *source: str) -> dict[str, str]:
+        """Each one's URL, by its path."""
+        rows = (self.store.ask("config", "--no-includes", *source, "--list", "-z") or "").split(
+            "\0"
+        )
+        settings = dict(row.split("\n", 1) for row in rows if "\n" in row)
+        paths = (key for key in settings if key.endswith(".path"))
+        return {settings[key]: settings.get(f"{key[:-4]}url", "") for key in paths}
+
+    def copy_in(self, paths: Collection[str]) -> None:
+        """Brings files from the checkout."""
+        for path in paths:
+            if within((target := self.folder / path).parent, [self.folder]):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.unlink(missing_ok=True)
+                shutil.copy2(self.checkout.root / path, target)
+
+    def submodule_folders(self) -> list[str]:
+        """Their files, and their repositories."""
+        return [*self.prepared.submodules, ".git/modules"] if self.prepared.submodules else []
+
+    def hand_over_large_files(self) -> None:
+        """LFS objects that only the agent's own commits name. Each is checked against its name."""
+        for source in () if self._own.is_symlink() else self._own.glob("lfs/objects/*/*/*"):
+            target = self.store.lfs_storage / source.relative_to(self._own / "lfs")
+            if source.is_file() and within(source, [self._own]) and not target.exists():
+                with open(source, "rb") as file:
+                    sound = hashlib.file_digest(file, "sha256").hexdigest() == source.name
+                if sound:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, target)
+
+    def read_files(self, leave_out: LeaveOut) -> Files:
+        """The files as `git add --all` would take them, without running the agent's git."""
+        store, ours = self.store, self.store.index()
+        theirs = self._their_index() or ours
+        declared = self._submodules("--file", ".gitmodules") if ".gitmodules" in theirs else {}
+        links = {path: entry for path, entry in theirs.items() if entry.startswith(GITLINK)}
+        links = {path: links[path] for path in links if path in declared or path in ours}
+        store.set_entries(dict.fromkeys(ours.keys() - theirs.keys(), "") | links)
+        untracked = store.paths("ls-files", "-z", "--others", "--exclude-standard")
+        staged = theirs.keys() - ours.keys() - links.keys()
+        new = sorted({*untracked, *(path for path in staged if self._is_file(path))})
+        nested = [path[:-1] for path in new if path.endswith("/")]
+        nested += (p for p in links if p not in self.prepared.submodules and self._has_files(p))
+        left_out = set(leave_out([path for path in new if not path.endswith("/")]))
+        changed = store.paths("diff-files", "-z", "--name-only", "--ignore-submodules")
+        wanted = [*changed, *(p for p in new if p not in left_out and not p.endswith("/"))]
+        # A file may now lie behind a link, which git refuses to follow.
+        store.set_entries({path: "" for path in changed if not self._is_file(path)})
+        if files := [path for path in dict.fromkeys(wanted) if self._is_file(path)]:
+            store.git("update-index", "--add", "--replace", "-z", "--stdin", stdin="\0".join(files))
+        self._take_checked_out_submodules(links)
+        return Files(store.git("write-tree"), tuple(sorted(left_out)), tuple(nested))
+
+    def _take_checked_out_submodules(self, staged: dict[str, str]) -> None:
+        """A bump counts whether or not it was staged."""
+        store = self.store
+        for path in (path for path in self.prepared.submodules if path in staged):
+            store.ask("update-index", "--", path)
+            given = store.ask("rev-parse", f"{self.prepared.head}:{path}")
+            if store.ask("rev-parse", f":{path}") == given:
+                store.set_entries({path: staged[path]})
+
+    def read_work(self, message: str, leave_out: LeaveOut) -> Work:
+        """Commits what is there, after the agent's own commits."""
+        store, given = self.store, self.prepared.head
+        refs, files = self._fetch_theirs(), self.read_files(leave_out)
+        head = refs.get(f"{_THEIRS}HEAD", given)
+        parents = [head, *(commit for ref, commit in refs.items() if "/MERGE_HEAD" in ref)]
+        if not store.contains(head, given):
+            # No push is forced, so a rewritten history is recorded as a merge.
+            rebased = self.start.earlier and not store.contains(given, head)
+            related = rebased and store.ask("merge-base", given, head)
+            parents = [given, *parents[0 if related else 1 :]]
+        commit = parents[0]
+        if parents[1:] or files.tree != store.git("rev-parse", f"{commit}^{{tree}}"):
+            lineage = (word for parent in dict.fromkeys(parents) for word in ("-p", parent))
+            commit = store.git("commit-tree", files.tree, *lineage, stdin=message)
+        rebasing = any((self._own / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
+        if rebasing:  # its files lack the commits that are still to be picked
+            store.git("update-ref", f"{_THEIRS}unfinished-rebase", commit)
+            refs[f"{_THEIRS}unfinished-rebase"], commit = (
+                commit,
+                refs.get(f"{_THEIRS}orig-head", given),
+            )
+        held = (commit, *self.start.published)
+        strays = (r for r, c in refs.items() if not any(store.contains(h, c) for h in held))
+        return Work(commit, files, tuple(strays), rebasing)
+
+    def _fetch_theirs(self) -> dict[str, str]:
+        """Every commit that the agent could mean to keep. It may have wrecked its repository."""
+        store = self.store
+        if not self._make_safe_to_read():
+            return {}
+        named = {
+            "MERGE_HEAD": re.findall(rf"(?m)^({_OBJECT})$", self._read("MERGE_HEAD")),
+            "stash": re.findall(rf"(?m)^{_OBJECT} ({_OBJECT})", self._read("logs/refs/stash")),
+            "detached": re.findall(
+                rf"(?m)^({_OBJECT}) .*\tcheckout: moving from {_OBJECT} ", self._read("logs/HEAD")
+            ),
+        }
+        specs = [
+            f"+{c}:{_THEIRS}{kind}-{n}" for kind in named for n, c in enumerate(named[kind], 1)
+        ]
+        for name in ("rebase-merge/orig-head", "rebase-apply/orig-head"):
+            specs += (f"+{c}:{_THEIRS}orig-head" for c in re.findall(_OBJECT, self._read(name)))
+        specs += [f"+HEAD:{_THEIRS}HEAD", f"+refs/heads/*:{_THEIRS}heads/*"]
+        shutil.rmtree(store.git_dir / _THEIRS, ignore_errors=True)
+        fetch = (
+            "-c",
+            "protocol.version=2",
+            "-c",
+            "protocol.file.allow=always",
+            *FETCH,
+            str(self._own),
+        )
+        if store.ask(*fetch, *specs, GIT_NO_LAZY_FETCH="1") is None:
+            for spec in specs:  # one that is broken must not cost the others
+                store.ask(*fetch, spec, GIT_NO_LAZY_FETCH="1")
+        rows = store.git("for-each-ref", "--format=%(refname) %(objectname)", _THEIRS).splitlines()
+        return dict(row.split() for row in rows)
+
+    def _make_safe_to_read(self) -> bool:
+        """A link or an alternate in there could lead us to another of the user's repositories."""
+        if self._own.is_symlink() or not self._own.is_dir():
             return False
-        self.checkout.keep(self.branch, tip)
+        for parent, folders, files in os.walk(self._own):
+            for path in (Path(parent, name) for name in (*folders, *files)):
+                if path.is_symlink() or not (path.is_file() or path.is_dir()):
+                    path.unlink()
+        (self._own / "commondir").unlink(missing_ok=True)
+        shutil.rmtree(self._own / ".git", ignore_errors=True)  # git would look there first
+        (self._own / ".git").unlink(missing_ok=True)
+        if (alternates := self._own / "objects/info/alternates").is_file():
+            lenders = (self.store.git_dir, self.checkout.git_dir)
+            alternates.write_bytes(
+                b"".join(bytes(lender / "objects") + b"\n" for lender in lenders)
+            )
         return True
 
-    def _agents_commit(self) -> str:
-        """Its last commit, unless it rewrote the history that it was given."""
-        ref = f"refs/hidratador/incoming/{self.branch}"
-        # It may have wrecked its repository; the files still count.
-        with self.checkout.lock(), suppress(GitError):
-            self._ours(*FETCH, str(self.folder / ".git"), f"+HEAD:{ref}")
-            commit = self.checkout.git("rev-parse", ref)
-            self.checkout.git("update-ref", "-d", ref)
-            if self.checkout.contains(commit, self.start.commit):
-                return commit
-        return self.start.commit
+    def _their_index(self) -> dict[str, str]:
+        """It says which ignored files were staged, and which commit each submodule should have."""
+        index = self._own / "index"
+        if not self._own.is_symlink() and not index.is_symlink() and index.is_file():
+            with suppress(GitError):
+                return self.store.index(GIT_INDEX_FILE=str(index))
+        return {}
 
-    def _nested_repositories(self) -> list[str]:
-        """`git add` would run git inside these, under whatever config the agent left there."""
-        staged = self._ours("ls-files", "-z", "--stage").split("\0")
-        new = self._ours("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        submodules = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
-        return submodules + [path[:-1] for path in new if path.endswith("/")]
+    def restore(self, tree: str, leave_out: LeaveOut) -> Files:
+        """Undoes what has been written since `read_files` gave this tree. Gives what it found."""
+        if (files := self.read_files(leave_out)).tree != tree:
+            self.store.git("read-tree", "--reset", "-u", tree)
+        return files
 
-    def _ours(self, *args: str, stdin: str = "") -> str:
-        """Git on the agent's files, with the checkout's config and no credentials."""
-        settings = self._author | {"core.sparseCheckout": "false", "core.splitIndex": "false"}
-        env = self.checkout.env | config_variables(*settings.items())
-        env |= {
-            "GIT_DIR": str(self.checkout.git_dir),
-            "GIT_WORK_TREE": str(self.folder),
-            "GIT_INDEX_FILE": str(self._index),
-        }
-        return git(self.folder, env, *args, stdin=stdin)
+    @contextmanager
+    def without(self, paths: Collection[str]) -> Iterator[None]:
+        """Takes files out of sight for a while."""
+        aside = self._private / "aside"
+        for path in paths:
+            self._move(self.folder / path, aside / path)
+        try:
+            yield
+        finally:
+            for path in paths:
+                self._move(aside / path, self.folder / path)
 
-    def _theirs(self, *args: str) -> None:
-        """Only before the agent has run."""
-        git(self.folder, self.checkout.env, *args)
+    def _move(self, source: Path, target: Path) -> None:
+        ours = [self._private / "aside", self.folder]
+        if os.path.lexists(source) and all(within(p.parent, ours) for p in (source, target)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if target.is_dir() and not target.is_symlink():
+                shutil.rmtree(target)
+            source.replace(target)
+
+    def _is_file(self, path: str) -> bool:
+        """Or a link, but nothing behind one."""
+        file = os.path.join(self.folder, path)
+        parent = os.path.dirname(file)
+        is_one = os.path.islink(file) or os.path.isfile(file)
+        return is_one and ".git" not in path.split("/") and os.path.realpath(parent) == parent
+
+    def _has_files(self, path: str) -> bool:
+        return (folder := self.folder / path).is_dir() and any(folder.iterdir())
+
+    def _read(self, name: str) -> str:
+        with suppress(OSError):
+            return (self._own / name).read_text(errors="replace")
+        return ""
 
 
-def remove_tree(folder: Path) -> None:
-    """Also removes what a build left read-only, as Go's module cache is."""
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                with suppress(OSError):
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+def ignored_files(checkout: Checkout, patterns: Collection[str]) -> list[str]:
+    """No link counts, since it could lead out of the checkout."""
+    if not patterns:
+        return []
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    found = checkout.paths(*ignored, *(f":(glob){pattern}" for pattern in patterns))
+    return [
+        p for p in found if (checkout.root / p).is_file() and not (checkout.root / p).is_symlink()
+    ]

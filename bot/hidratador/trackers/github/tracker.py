@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from urllib.parse import urlencode
 
 from hidratador.core.codec import JSON
@@ -15,7 +16,7 @@ from hidratador.trackers.github.access import Access
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.reader import Reader
-from hidratador.trackers.protocol import Changes, Listing, Page, WriteResult
+from hidratador.trackers.protocol import BranchPull, Changes, Listing, Page, WriteResult
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
@@ -51,10 +52,19 @@ class GitHubTracker:
     def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
         return self._access.operators(logins, insiders)
 
-    def pull_for(self, branch: str) -> str | None:
+    def pulls_from(self, branch: str) -> list[BranchPull]:
         head = f"{self._client.repo.partition('/')[0]}:{branch}"
-        pulls = self._listed("pulls", head=head, state="open")
-        return next((str(pull["number"]) for pull in pulls), None)
+        return [
+            BranchPull(
+                str(pull["number"]),
+                pull["state"] == "open",
+                pull["head"]["sha"],
+                pull["base"]["ref"],
+                pull["body"] or "",
+                pull["merge_commit_sha"] or "" if pull["merged_at"] else "",
+            )
+            for pull in islice(self._listed("pulls", head=head, state="all"), 100)
+        ]
 
     def pull_files(self, pull: str) -> list[str]:
         files = [

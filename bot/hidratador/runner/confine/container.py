@@ -1,0 +1,62 @@
+"""Confinement in a Docker container: `run --sandbox`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from hidratador.runner.confine import docker
+from hidratador.runner.confine.confinement import Confinement, Place, Site, private_environment
+from hidratador.runner.process import Exit, Program
+
+
+class Container(Confinement):
+    confines = sees_only_the_folder = True
+    remedy = "Check that `docker run` works for you, and that the image has `sh`."
+
+    def __init__(self, site: Site, image: str, network: bool) -> None:
+        super().__init__(site)
+        docker.check_image(image)
+        self._image, self._network = image, network
+
+    @cached_property
+    def _user(self) -> str | None:
+        return "0:0" if docker.is_rootless() else None
+
+    def furnish(self, place: Place) -> None:
+        super().furnish(place)
+        self.site.cache.mkdir(exist_ok=True)
+
+    def environment(self, place: Place) -> dict[str, str]:
+        ours = {"HIDRATADOR_TASK": place.task, "PWD": str(place.folder)}
+        return private_environment(self.site, ours, str(place.home), "/tmp")
+
+    @contextmanager
+    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+        # A file keeps keys out of the process list, and out of the Docker client's environment.
+        with NamedTemporaryFile("w", dir=place.private, errors="surrogateescape") as variables:
+            env = (f"{k}={v}\n" for k, v in program.env.items() if "\n" not in v)
+            variables.writelines(env)
+            variables.flush()
+            box = docker.build_sandbox(
+                place.task,
+                place.folder,
+                self._image,
+                network=self._network,
+                command=program.argv,
+                env_file=Path(variables.name),
+                mounts=[place.home, self.site.cache, *place.writable, *self.site.allowed],
+                user=self._user,
+            )
+            try:
+                yield Program(box.argv, docker.docker_environment())
+            finally:
+                docker.remove_sandbox(box)
+
+    def exit_of(self, end: Exit, errors: bytes) -> Exit:
+        if end.code in docker.DOCKER_FAILURES and (
+            end.code == 125 or b"docker" in errors.lower() or b"tini" in errors
+        ):
+            raise OSError(f"docker exited with code {end.code}")
+        return end

@@ -1,0 +1,145 @@
+"""Confinement on this machine's own system: bubblewrap on Linux, and Seatbelt on macOS."""
+
+import json
+import os
+import shutil
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from hidratador.runner.confine import paths
+from hidratador.runner.confine.confinement import Confinement, Place, private_environment
+from hidratador.runner.process import Exit, Program
+
+
+class Native(Confinement):
+    confines = True
+
+    @cached_property
+    def tools(self) -> set[Path]:
+        """A folder on PATH may be the home folder itself, which stays out of sight."""
+        site = self.site
+        found = paths.tools(site.env, site.home)
+        personal = [path.resolve() for path in (site.home, *site.personal)]
+        return {t for t in found if not any(p.is_relative_to(t.resolve()) for p in personal)}
+
+    @cached_property
+    def hidden(self) -> set[Path]:
+        site = self.site
+        secrets = (*map(Path, paths.SYSTEM_SECRETS), *paths.logins_in(self.tools))
+        named = {path.resolve() for path in (site.home, *site.personal, *secrets)}
+        return {p for p in named if p.exists() and p.name and not paths.within(p, site.allowed)}
+
+    def furnish(self, place: Place) -> None:
+        """Tools look for their versions, and for what is allowed, under `~`."""
+        super().furnish(place)
+        site = self.site
+        site.cache.mkdir(exist_ok=True)
+        own = (
+            path for path in site.allowed if path.is_relative_to(site.home) and path != site.home
+        )
+        links = {path.relative_to(site.home): path for path in own}
+        managers = (Path(name) for name in paths.MANAGERS if (site.home / name).exists())
+        links = {Path(".cache"): site.cache} | {m: site.home / m for m in managers} | links
+        for name, target in sorted(links.items()):
+            if links.keys().isdisjoint(name.parents):  # or it would be made in the real home
+                (place.home / name).parent.mkdir(parents=True, exist_ok=True)
+                (place.home / name).symlink_to(target)
+
+    def environment(self, place: Place) -> dict[str, str]:
+        site, env = self.site, super().environment(place)
+        if not (site.home / ".local/share/uv/python").exists():
+            env.setdefault("UV_PYTHON_INSTALL_DIR", str(site.cache / "uv-python"))
+        return private_environment(site, env, str(place.home), str(place.tmp))
+
+    def readable(self, place: Place) -> set[Path]:
+        return {path for path in (*self.tools, *place.readable) if path.exists()}
+
+    def writable(self, place: Place) -> set[Path]:
+        own = (place.folder, place.home, place.tmp, self.site.cache)
+        return {*own, *place.writable, *self.site.allowed}
+
+
+class Bubblewrap(Native):
+    """Mounts only what is listed: a socket can be reached even on a read-only mount."""
+
+    remedy = (
+        "Install bubblewrap (`sudo apt install bubblewrap`). If it is installed, allow it user "
+        "namespaces: on Ubuntu, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
+    )
+
+    @contextmanager
+    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+        argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--share-net"]
+        argv += ["--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+        argv += ["--proc", "/proc", "--dev", "/dev", *self._mounts(place), "--remount-ro", "/"]
+        argv += ["--chdir", str(place.folder), "--", *program.argv]
+        yield Program(argv, program.env, _sandboxed_group)
+
+    def exit_of(self, end: Exit, errors: bytes) -> Exit:
+        if end.code == 1 and errors.startswith(b"bwrap: "):
+            raise OSError(errors.decode(errors="replace").strip())
+        with suppress(ValueError):  # it reports a signal as a shell does
+            if end.code and end.code > 128:
+                return end._replace(code=None, signal=signal.Signals(end.code - 128).name)
+        return end
+
+    def _mounts(self, place: Place) -> list[str]:
+        """Each overrides those above it in the tree, so parents go first."""
+        system, writable = [Path(folder) for folder in paths.SYSTEM], self.writable(place)
+        readable = {*system, Path("/etc/resolv.conf").resolve(), *self.readable(place)}
+        readable |= {path.resolve() for path in readable}
+        mounts = {Path(name): ["--bind", str(place.tmp), name] for name in ("/tmp", "/var/tmp")}
+        for path in sorted(readable | writable | self.hidden):
+            above = next((mounts[parent] for parent in path.parents if parent in mounts), [""] * 3)
+            # As a part of a folder that is mounted, or behind a link to one.
+            in_sight = above[-2] == above[-1] != "" or above[0] == "--symlink"
+            if path in writable:
+                mounts[path] = ["--bind", str(path), str(path)]
+            elif path in self.hidden and in_sight:
+                blank = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
+                mounts[path] = [*blank, str(path)]
+            elif path in system and path.is_symlink():  # as /bin often is
+                mounts[path] = ["--symlink", os.readlink(path), str(path)]
+            elif path not in self.hidden and not in_sight and path.exists():
+                mounts[path] = ["--ro-bind", str(path), str(path)]
+        return [word for path in sorted(mounts) for word in mounts[path]]
+
+
+def _sandboxed_group(bubblewrap: int) -> int:
+    """A signal to bubblewrap itself would kill the agent with no time to end."""
+    with suppress(OSError, ValueError):
+        return int(Path(f"/proc/{bubblewrap}/task/{bubblewrap}/children").read_text())
+    return bubblewrap
+
+
+class Seatbelt(Native):
+    remedy = "Check that /usr/bin/sandbox-exec works, or use --sandbox."
+
+    @contextmanager
+    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+        yield Program(
+            ["/usr/bin/sandbox-exec", "-p", self.profile(place), *program.argv], program.env
+        )
+
+    def profile(self, place: Place) -> str:
+        """Of the rules that match, the last one counts."""
+
+        def under(places: set[Path]) -> str:
+            names = (json.dumps(str(path.resolve()), ensure_ascii=False) for path in sorted(places))
+            return " ".join(f"(subpath {name})" for name in names)
+
+        writable, logins = self.writable(place), self.hidden & paths.logins_in(self.tools)
+        resolver = '(literal "/private/var/run/mDNSResponder")'
+        return f"""(version 1) (allow default)
+            (deny file-write* appleevent-send lsopen)
+            (deny file-read-data {under({*self.hidden, place.private.parent})})
+            (allow file-read-data {under(self.readable(place) | writable)})
+            (deny file-read-data (literal "/no/such/file") {under(logins)})
+            (allow file-write* (subpath "/dev") {under(writable)})
+            (deny network-outbound (subpath "/"))
+            (allow network-outbound {resolver} {under(writable)})
+            (deny process-info* signal) (allow process-info* signal (target same-sandbox))
+            (deny mach-lookup (global-name "com.apple.SecurityServer"))"""

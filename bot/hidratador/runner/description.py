@@ -1,0 +1,46 @@
+"""Our part of a pull request's description."""
+
+from collections.abc import Callable
+
+from hidratador.core.records import Posted, read_notes
+from hidratador.core.rules import Verb
+from hidratador.packets.cut import cut_middle
+from hidratador.runner.report import Report
+from hidratador.text.quoting import closing_nothing
+
+_MOST_WARNINGS = 20
+
+
+def describer(
+    render: Callable[..., str],
+    report: Report,
+    records: list[Posted],
+    tokens: int | None,
+    verified: str,
+    verify: tuple[str, ...],
+    warnings: tuple[str, ...],
+) -> Callable[[int], str]:
+    """Earlier summaries come from the thread, so that any machine has them."""
+    earlier = [
+        (record.state.attempt, summary)
+        for record, comment in reversed(records)
+        if record.verb == Verb.FINISH and (summary := read_notes(comment.body).get("reason"))
+    ]
+    said = {name: closing_nothing(text) for name, text in report._asdict().items()}
+    facts = {
+        "report": render("pull_request.md.j2", tokens=tokens, **said).strip(),
+        "verified": verified,
+        "verify": verify,
+        "warnings": [closing_nothing(warning) for warning in warnings[:_MOST_WARNINGS]],
+    }
+
+    def describe(room: int) -> str:
+        """Shortens the earlier summaries until it fits."""
+        for most in (8_000, 2_000, 500, 100, 0):
+            shown = [(attempt, cut_middle(text, most)) for attempt, text in earlier if most]
+            text = render("description.md.j2", earlier=shown, **facts).strip()
+            if len(text) <= room:
+                break
+        return text
+
+    return describe

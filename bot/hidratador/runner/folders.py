@@ -1,0 +1,91 @@
+"""What runs keep beside the ledger, for one board: a cache, logs, and work with no other home."""
+
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import IO
+
+from hidratador.core.digest import digest
+from hidratador.runner.git.command import slug
+
+
+class Folders:
+    def __init__(self, ledger: str, board: str) -> None:
+        name = re.sub(r"[^\w-]+", "-", board.partition("/")[2] or board)
+        self.top = Path(f"{ledger}.runs").resolve()
+        self._board = self.top / f"{name}-{digest(board, 6)}"
+        self.cache, self.logs = self._board / "cache", self._board / "logs"
+
+    def create(self) -> None:
+        self.top.mkdir(mode=0o700, exist_ok=True)
+        for name in ("logs", "kept", "active"):
+            (self._board / name).mkdir(parents=True, exist_ok=True)
+
+    def log(self, task: str, attempt: int) -> Path:
+        return self.logs / slug(task) / f"{attempt}.log"
+
+    def logged_attempts(self, task: str) -> list[int]:
+        names = (path.stem for path in (self.logs / slug(task)).glob("*.log"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def new_kept(self, task: str) -> Path:
+        return Path(mkdtemp(prefix=f"{slug(task)}-", dir=self._board / "kept"))
+
+    def new_private(self) -> "PrivateFolder":
+        path = Path(mkdtemp(prefix="hidratador-")).resolve()
+        # Locked under another name first, or a run that starts just now would find it abandoned.
+        note = open(draft := self._board / "active" / f".{path.name}", "w")  # noqa: SIM115
+        fcntl.flock(note, fcntl.LOCK_EX)
+        print(path, end="", file=note, flush=True)
+        return PrivateFolder(path, draft.rename(draft.with_name(path.name)), note)
+
+    def abandoned(self) -> Iterator["PrivateFolder"]:
+        """Those of runs that were killed, or that could not save their work."""
+        for name in sorted((self._board / "active").glob("hidratador-*")):
+            with suppress(OSError):
+                note = open(name)  # noqa: SIM115
+                if is_locked(note):
+                    note.close()
+                elif (path := Path(note.read())).name == name.name:
+                    yield PrivateFolder(path, name, note)
+
+
+class PrivateFolder:
+    """An attempt's temporary folder. The system's lock on its note says that its run lives."""
+
+    def __init__(self, path: Path, note: Path, lock: IO[str]) -> None:
+        self.path, self._note, self._lock = path, note, lock
+
+    def remove(self) -> None:
+        remove_tree(self.path)
+        self._note.unlink(missing_ok=True)
+        self.leave()
+
+    def leave(self) -> None:
+        """For a later run to look after."""
+        self._lock.close()
+
+
+def is_locked(file: IO[str] | IO[bytes], how: int = fcntl.LOCK_EX) -> bool:
+    """If it is not, it is ours until it is closed."""
+    try:
+        fcntl.flock(file, how | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False
+
+
+def remove_tree(folder: Path) -> None:
+    """Also removes what a build left read-only, as Go's module cache is."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, children, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in children):
+            if not child.is_symlink():
+                with suppress(OSError):
+                    child.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,114 @@
+"""Where an attempt starts: its base, and the earlier work that it carries on."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from hidratador.runner.git.checkout import Checkout, pushed_ref
+from hidratador.runner.git.command import FETCH, GitError, branch_of, wip_of
+
+
+class MissingBase(GitError):
+    """The base branch does not exist."""
+
+
+class Merged(NamedTuple):
+    """A pull request from the task's branch that was merged."""
+
+    head: str
+    commit: str
+
+
+class Start(NamedTuple):
+    base_branch: str
+    base: str  # its commit
+    earlier: tuple[str, ...] = ()  # the commits of earlier work, none of which holds another
+    branch: str = ""  # the task's branch on the remote
+    wip: str = ""  # its unfinished work there
+    local: str = ""  # its branch in the checkout
+    rival: str = ""  # unpushed work that somebody else has since done anew
+
+    @property
+    def unpushed(self) -> bool:
+        return self.local in self.earlier and self.local not in self.published
+
+    @property
+    def published(self) -> list[str]:
+        return [commit for commit in (self.base, self.branch, self.wip) if commit]
+
+
+def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None = None) -> Start:
+    """With no `base`, which only the local board allows, it finds the default branch."""
+    ref = f"refs/heads/{branch_of(task)}"
+    if f"branch {ref}" in checkout.git("worktree", "list", "--porcelain").split("\n"):
+        raise GitError(f"{branch_of(task)} is checked out here; switch to another branch")
+    with checkout.lock():
+        local = checkout.commit(ref) or ""
+        if checkout.home:
+            known = local and (
+                checkout.commit(pushed_ref(task)) or checkout.commit(checkout.tracking(ref))
+            )
+            unpushed = "" if known and checkout.contains(known, local) else local
+            start = _remote_start(checkout, task, base)
+        else:
+            unpushed, start = local, Start(*_local_base(checkout, base))
+        start = _with_earlier(checkout, start._replace(local=local), unpushed, merged)
+        checkout.complete(*start.published, *start.earlier)
+    return start
+
+
+def _remote_start(checkout: Checkout, task: str, base: str) -> Start:
+    refs = (f"refs/heads/{base}", f"refs/heads/{branch_of(task)}", wip_of(task))
+    there = checkout.remote_refs(*refs)
+    if refs[0] not in there:
+        raise MissingBase(f"there is no branch {base}")
+    commits = checkout.fetch(there)
+    first, *others = (commits.get(ref, "") for ref in refs)
+    apart = (other for other in others if other and not checkout.ask("merge-base", first, other))
+    if (checkout.git_dir / "shallow").exists() and any(apart):  # a merge needs what they share
+        checkout.on_remote(*FETCH, "--unshallow", str(checkout.remote), *there)
+    return Start(base, first, (), *others)
+
+
+def _local_base(checkout: Checkout, wanted: str) -> tuple[str, str]:
+    """A local board works offline, and its users merge before they push."""
+    names, fetched = [wanted] if wanted else ["main", "master"], None
+    if checkout.remote:
+        with suppress(GitError):
+            head = (
+                ""
+                if wanted
+                else checkout.on_remote("ls-remote", "--symref", checkout.remote, "HEAD")
+            )
+            names = re.findall(r"\Aref: refs/heads/(\S+)", head) or names
+            ref = f"refs/heads/{names[0]}"
+            fetched = checkout.fetch(checkout.remote_refs(ref)).get(ref)
+    name = next((name for name in names if checkout.commit(f"refs/heads/{name}")), names[0])
+    ours = checkout.commit(f"refs/heads/{name}")
+    if fetched and not (ours and checkout.contains(ours, fetched)):
+        return name, fetched
+    if wanted and not ours:
+        raise MissingBase(f"there is no branch {wanted}")
+    return name, ours or checkout.git("rev-parse", "HEAD")
+
+
+def _with_earlier(checkout: Checkout, start: Start, unpushed: str, merged: Merged | None) -> Start:
+    def is_live(tip: str) -> bool:
+        if not tip or checkout.contains(start.base, tip):
+            return False
+        if merged is None:
+            return True
+        if tip == start.branch:  # a squash leaves the branch's own commits out of the base
+            return not checkout.contains(merged.head, tip)
+        return checkout.contains(tip, merged.commit) or not checkout.contains(
+            start.base, merged.commit
+        )
+
+    remote = [tip for tip in (start.wip, start.branch) if is_live(tip)]
+    mine = [unpushed] if is_live(unpushed) else []
+    shared = (checkout.ask("merge-base", unpushed, tip) or start.base for tip in remote)
+    if mine and remote and all(checkout.contains(start.base, commit) for commit in shared):
+        start, mine = start._replace(rival=unpushed), []
+    tips = list(dict.fromkeys(mine + remote))
+    newest = (t for t in tips if not any(o != t and checkout.contains(o, t) for o in tips))
+    return start._replace(earlier=tuple(newest))

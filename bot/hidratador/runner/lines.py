@@ -1,0 +1,77 @@
+"""Runs the policy's `setup` and `verify` lines, confined as the agent is."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from hidratador.runner.confine.confinement import Place
+from hidratador.runner.launch import lines_environment
+from hidratador.runner.options import Options
+from hidratador.runner.process import Exit, Program, run_process
+from hidratador.runner.progress import Progress
+from hidratador.runner.transcript import Transcript
+from hidratador.runner.verdicts import Ending
+from hidratador.text.logs import cut_log, plain_log
+
+_KEPT = 1 << 20  # bytes of a line's output, at each end
+_SHOWN = 5_000
+
+
+class FailedLine(NamedTuple):
+    line: str
+    how: str  # such as "exited with code 1"
+    output: str  # cut and redacted
+
+    def __str__(self) -> str:
+        return f"`{self.line[:500]}` {self.how}" + (f":\n{self.output}" if self.output else ".")
+
+
+class Shell:
+    def __init__(
+        self, options: Options, progress: Progress, transcript: Transcript, timeout: float
+    ) -> None:
+        self._options, self._progress = options, progress
+        self._transcript, self._timeout = transcript, timeout
+
+    def run(self, stage: str, lines: Sequence[str], place: Place) -> FailedLine | None:
+        """Stops at the first that fails. After a hold, that failure means nothing."""
+        for line in lines:
+            self._progress.activity = f"{stage}: {line}"
+            self._transcript.section(f"{stage}: {line}")
+            end, output = self._one(line, place)
+            if end.code != 0 or end.stopped:
+                how = f"exited with code {end.code}" if end.signal is None else f"got {end.signal}"
+                how = f"ran for over {self._timeout:g} s" if end.stopped == Ending.TIMEOUT else how
+                redact = self._options.secrets.redact
+                shown = redact(plain_log(output)).replace(f"{place.folder}/", "")
+                return FailedLine(line, how, cut_log(shown, _SHOWN))
+        return None
+
+    def _one(self, line: str, place: Place) -> tuple[Exit, str]:
+        confinement, deadline = self._options.confinement, time.monotonic() + self._timeout
+        head, tail, cut = bytearray(), bytearray(), False
+
+        def take(stream: str, chunk: bytes) -> None:
+            nonlocal cut
+            self._transcript.write(stream, chunk)
+            (head if len(head) < _KEPT else tail).extend(chunk)
+            if len(tail) > 2 * _KEPT:
+                del tail[:_KEPT]
+                cut = True
+
+        def reason_to_stop() -> Ending | None:
+            late = Ending.TIMEOUT if time.monotonic() > deadline else None
+            return self._progress.reason_to_stop(spending=False) or late
+
+        if stop := reason_to_stop():
+            return Exit(stopped=stop), ""
+        # One stream keeps the order in which it was printed.
+        argv = ["sh", "-c", 'exec sh -c "$1" 2>&1', "sh", line]
+        program = Program(argv, lines_environment(self._options, place))
+        with confinement.confined(program, place) as inside:
+            sinks = (partial(take, "output"), partial(take, "error"))
+            end = run_process(inside, place.folder, b"", *sinks, reason_to_stop)
+        if cut:  # at the ends of lines, so that no half of a secret is left
+            head, tail = head.rpartition(b"\n")[0] + b"\n[...]\n", tail.partition(b"\n")[2]
+        return confinement.exit_of(end, bytes(head[:1000])), (head + tail).decode(errors="replace")

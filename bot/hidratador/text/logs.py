@@ -1,0 +1,87 @@
+"""Shortens the output of a build or a test run to what explains its failure."""
+
+import re
+
+from hidratador.text.markdown import unix_lines
+
+_GAP = "[… {:,} lines cut …]"
+_GAP_BYTES = 30
+_LONGEST_LINE = 400  # characters
+_BEFORE, _AFTER = 3, 12  # lines around an error
+_ESCAPE = r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\n]*\x07)"
+_STAMP = r"(?m)^\ufeff?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z ?"  # Actions puts one on every line
+# How compilers, test runners and installers begin the report of what went wrong.
+_ERROR = (
+    r"^\s*+(?:##\[error\](?!Process completed)|(?:--- )?FAIL(?:ED|URE)?\b|Traceback \(most"
+    r"|(?:fatal |npm )?(?:error|ERROR|Error|ERR!)(?:\[\w+\])?[: ]"
+    r"|panic:|fatal:|not ok |[\u25cf\u00d7\u2716\u2717] "
+    r"|[\w.]*(?:Error|Exception)\b[:\s]|_{3,} .+ _{3,}$|\S+:[0-9]+(?::[0-9]+)?: (?!warning|note))"
+    r"|^E[: ] | panicked at |[:)\]-] (?:fatal )?error(?: TS[0-9]+)?:|\bERR_\w+"
+)
+_MAYBE = r"(?i)\b(?:errors?|failed|failures?|fatal|denied|not found|cannot|timed out)\b"
+
+
+def plain_log(text: str) -> str:
+    """As a person saw it: no colours, no timestamps, and a redrawn line only in its last state."""
+    text = re.sub(_STAMP, "", re.sub(_ESCAPE, "", text).replace("\r\n", "\n"))
+    if "\r" in text:
+        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+    return unix_lines(text).strip("\n")
+
+
+def cut_log(text: str, limit: int) -> str:
+    """At most `limit` bytes: the first error, the end, the other errors, then whatever fits."""
+    if len(text.encode()) <= limit:
+        return text
+    lines = [_short(line) for line in text.split("\n")]
+    errors = _matching(lines, _ERROR) or _matching(lines, _MAYBE)[-20:]
+    end = max((n for n in range(len(lines)) if lines[n].startswith("##[error]")), default=None)
+    last = len(lines) - 1 if end is None else end  # after that, a CI job only cleans up
+    picker = _Picker(lines, limit)
+    for error in errors[:1]:
+        picker.take(_around(error), limit // 4)
+    picker.take(range(last, -1, -1), limit // 4)
+    for error in errors[:200]:
+        picker.take(_around(error), limit // 6)
+    picker.take(range(last, -1, -1), limit)
+    return picker.text()
+
+
+class _Picker:
+    def __init__(self, lines: list[str], limit: int) -> None:
+        self._lines, self._room, self._taken = lines, limit - _GAP_BYTES, set[int]()
+
+    def take(self, wanted: "range | list[int]", most: int) -> None:
+        """Takes lines in this order, until `most` bytes or the room is used up."""
+        for number in wanted:
+            if number in self._taken or not 0 <= number < len(self._lines):
+                continue
+            apart = self._taken.isdisjoint((number - 1, number + 1))
+            cost = len(self._lines[number].encode()) + 1 + _GAP_BYTES * apart
+            if cost > self._room or most <= 0:
+                return
+            self._taken.add(number)
+            self._room, most = self._room - cost, most - cost
+
+    def text(self) -> str:
+        shown, previous = [], -1
+        for number in [*sorted(self._taken), len(self._lines)]:
+            if number > previous + 1:
+                shown.append(_GAP.format(number - previous - 1))
+            shown += self._lines[number : number + 1]
+            previous = number
+        return "\n".join(shown)
+
+
+def _matching(lines: list[str], pattern: str) -> list[int]:
+    search = re.compile(pattern).search
+    return [number for number, line in enumerate(lines) if search(line)]
+
+
+def _around(error: int) -> list[int]:
+    return [*range(error, error + _AFTER + 1), *range(error - 1, error - _BEFORE - 1, -1)]
+
+
+def _short(line: str) -> str:
+    half = _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]} […] {line[-half:]}"
