@@ -1,4 +1,4 @@
-"""Drains a backlog with several jobs, and watches memory under a flood of output. Linux only.
+"""Times the runner beside git, drains a backlog, and floods it with output. Needs bubblewrap.
 
 Usage: python benchmarks/runner.py
 """
@@ -9,14 +9,17 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import cycle
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
-from support.shell import DONE, cloned_for
+from support.project import Project
+from support.shell import DONE, cloned_for, git
 from support.world import open_world, result_of
 
-TASKS = 30
+TASKS, RUNS = 30, 5
 WORK = 1  # seconds that the agent takes
 EVENT = json.dumps({"type": "user", "message": {"content": "x" * 10_000}})
 FLOODS = {
@@ -57,7 +60,38 @@ def flood(folder, agent, script, size):
         return int((me.home / "peak").read_text().split()[1]) / 1000, time.perf_counter() - began
 
 
+def overhead(folder, files):
+    """One confined attempt beside the same change by hand. The files are Python's own."""
+    with open_world(folder) as world:
+        real = zip(range(files), cycle(Path(os.__file__).parent.glob("[a-r]*/**/*.py")))
+        sources = {f"p{n // 25}/m{n}.py": f"# {n}\n{path.read_text('latin-1')}" for n, path in real}
+        project, ours, by_hand = Project(world, sources), [], []
+        me, checkout = project.me, project.clone()
+        del me.env["HIDRATADOR_UNCONFINED"]
+        me.env["HIDRATADOR_SETTLE"] = "0"
+        for turn in range(RUNS):
+            command = ("--apply", "run", world.ready(), "--", "sh", "-c", f"date >new.py; {DONE}")
+            world.github.reset_log()
+            began = time.perf_counter()
+            assert result_of(me.spawn(*command, cwd=checkout))["runs"][0]["status"] == "REVIEW"
+            answering = sum(request.seconds for request in world.github.log)
+            ours.append(time.perf_counter() - began - answering)
+            began, tree = time.perf_counter(), folder / "by-hand"
+            git(checkout, "worktree", "add", "-b", f"by-hand-{turn}", tree, "origin/main")
+            (tree / "new.py").write_text(str(turn))
+            git(tree, "add", "--all"), git(tree, "commit", "-m", "Work")
+            git(tree, "push", "origin", "HEAD")
+            by_hand.append(time.perf_counter() - began)
+            git(checkout, "worktree", "remove", tree)
+        ours, by_hand = median(ours), median(by_hand)
+        print(f"| {files:,} | {ours:.2f} | {by_hand:.2f} | {ours / by_hand:.1f} |")
+
+
 def main(top):
+    print("| Files | `run`, seconds | By hand | Ratio |\n|--:|--:|--:|--:|")
+    for files in (500, 5_000, 50_000):
+        overhead(Path(tempfile.mkdtemp(dir=top)), files)
+    print()
     print(f"{TASKS} tasks on the fake GitHub, {WORK} s of work each, {os.cpu_count()} cores\n")
     print("| Jobs | In review | Pull requests | Seconds | Writes a task | Points a task |")
     print("|---|---|---|---|---|---|")

@@ -17,6 +17,7 @@ from support.shell import eventually, git
 from support.world import result_of
 
 PRIVATE = "a private word"
+TEXT = r"tr -cd '\n -~'"
 
 
 class Confined(Project):
@@ -37,7 +38,7 @@ class Confined(Project):
         return self.me.call(*command, cwd=self.clone())
 
     def look(self, script, *flags):
-        result = self.call(f"({script}; echo end) >found 2>/dev/null; {reports()}", *flags)
+        result = self.call(f"({script}; echo end) 2>/dev/null | {TEXT} >found; {reports()}", *flags)
         assert result["ok"], result
         return self.read(self.task, "found").split("\n")[:-1]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from hidratador.core.policy import RunPolicy
 from hidratador.core.spend import Spend
 from hidratador.runner.confine.environment import without_github
-from hidratador.runner.folders import Folders
+from hidratador.runner.folders import Folders, await_removals
 from hidratador.runner.git.checkout import Checkout
 from hidratador.runner.progress import Progress
 from hidratador.runner.prompts import Prompts
@@ -96,6 +96,7 @@ def attempt(script, checkout=None, task="T-1", budget=1000, timeout=60, routes=(
     outcome = stages.work()
     if outcome.saved.commit and checkout.home:
         outcome = stages.push(outcome, to_branch=True)
+    await_removals()
     return outcome, stages
 
 

@@ -27,7 +27,7 @@ from hidratador.operations.queue import queue
 from hidratador.runner.agents import named_agents
 from hidratador.runner.claim import AlreadyRun, check_key
 from hidratador.runner.confine.environment import without_github
-from hidratador.runner.folders import Folders
+from hidratador.runner.folders import Folders, await_removals
 from hidratador.runner.git.checkout import Checkout, Home
 from hidratador.runner.git.command import branch_of
 from hidratador.runner.git.worktree import ignored_files
@@ -82,6 +82,7 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
         pool.news.append(f"The agent gets a copy of {names}{more}.")
     with _signals_interrupt(pool):
         pool.run(lambda: watch(pool))
+    await_removals()
     for jobs_engine in pool.engines:
         engine.writes += jobs_engine.writes
         engine.warnings += jobs_engine.warnings

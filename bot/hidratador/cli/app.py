@@ -106,7 +106,7 @@ def execute(arguments: Sequence[str], invocation: Invocation | None = None) -> o
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports make many objects and no garbage
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments, invocation = sys.argv[1:], Invocation()
     if not arguments and sys.stdout.isatty():

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,9 @@ from typing import IO
 
 from hidratador.core.digest import digest
 from hidratador.runner.git.command import slug
+
+NOTE = "note.json"  # in a private folder that holds work
+_REMOVER = "remover"
 
 
 class Folders:
@@ -62,6 +66,11 @@ class PrivateFolder:
         self.path, self._note, self._lock = path, note, lock
 
     def remove(self) -> None:
+        """In the background, since a large tree takes as long as the push."""
+        (self.path / NOTE).unlink(missing_ok=True)  # or half a tree could pass for work
+        threading.Thread(target=self._remove, name=_REMOVER, daemon=False).start()
+
+    def _remove(self) -> None:
         remove_tree(self.path)
         self._note.unlink(missing_ok=True)
         self.leave()
@@ -69,6 +78,12 @@ class PrivateFolder:
     def leave(self) -> None:
         """For a later run to look after."""
         self._lock.close()
+
+
+def await_removals() -> None:
+    for thread in threading.enumerate():
+        if thread.name == _REMOVER:
+            thread.join()
 
 
 def is_locked(file: IO[str] | IO[bytes], how: int = fcntl.LOCK_EX) -> bool:

@@ -9,7 +9,7 @@ from hidratador.core.codec import decode, encode
 from hidratador.core.errors import Refusal
 from hidratador.runner.confine.confinement import Place
 from hidratador.runner.confine.paths import within
-from hidratador.runner.folders import PrivateFolder
+from hidratador.runner.folders import NOTE, PrivateFolder
 from hidratador.runner.git.checkout import Checkout
 from hidratador.runner.git.command import branch_of
 from hidratador.runner.git.history import rewrite, write_commit
@@ -79,7 +79,7 @@ class Workspace:
             work=work,
         )
         (draft := self._private.path / "note.new").write_text(encode(note))
-        draft.replace(self._private.path / "note.json")
+        draft.replace(self._private.path / NOTE)
 
     def inspect(self, message: str) -> tuple[Work, Inspection]:
         work = self.worktree.read_work(message, self.inspector.leave_out)
@@ -161,7 +161,7 @@ class Workspace:
 def rescue(options: Options, private: PrivateFolder) -> tuple[str, str] | None:
     """Saves the work in an abandoned folder, and removes it. Gives the task, and where it is."""
     try:
-        note = decode(Note, (private.path / "note.json").read_text())
+        note = decode(Note, (private.path / NOTE).read_text())
     except (OSError, ValueError):  # no agent had started in it
         private.remove()
         return None

@@ -153,6 +153,7 @@ class FakeGitHub:
         account, now = self.tokens.get(token), self.clock.exact()
         request = Request(method, unquote(path), query, headers, body, account, now)
         self.log.append(request)
+        began = time.perf_counter()
         time.sleep(self.latency / 2)
         try:
             reply = self._under_faults(request, f"{self.url}{url.path}")
@@ -164,6 +165,7 @@ class FakeGitHub:
             return None
         content = _encoded(reply.data)
         request.status, request.bytes_out = reply.status, len(content)
+        request.seconds = time.perf_counter() - began
         date = formatdate(self.clock.now(), usegmt=True)
         return reply.status, {"Date": date, **reply.headers}, content
 

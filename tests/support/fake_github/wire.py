@@ -17,6 +17,7 @@ class Request:
     status: int = 0  # stays 0 if the connection was dropped
     points: int = 0
     bytes_out: int = 0
+    seconds: float = 0  # of real time, until it was answered
 
     @property
     def login(self):

@@ -4,6 +4,7 @@ It borrows the checkout's objects and keeps new ones to itself, so nothing reach
 before it is inspected.
 """
 
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -87,6 +88,12 @@ class Store(Git):
     def index(self, **env: str) -> dict[str, Entry]:
         rows = (row.split("\t", 1) for row in self.paths("ls-files", "-z", "--stage", **env))
         return {path: facts.rpartition(" ")[0] for facts, path in rows}
+
+    def write_tree(self) -> str:
+        """From a copy with no date: git would read every file as young as the index again."""
+        shutil.copyfile(self.git_dir / "index", copy := self.git_dir / "undated-index")
+        os.utime(copy, (0, 0))
+        return self.git("write-tree", GIT_INDEX_FILE=str(copy))
 
     def set_entries(self, entries: Mapping[str, Entry], **env: str) -> None:
         nothing = "0 " + "0" * (40 if self.checkout.hashing == "sha1" else 64)

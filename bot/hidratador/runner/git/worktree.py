@@ -187,7 +187,7 @@ class Worktree:
         if files := [path for path in dict.fromkeys(wanted) if self._is_file(path)]:
             store.git("update-index", "--add", "--replace", "-z", "--stdin", stdin="\0".join(files))
         self._take_checked_out_submodules(links)
-        return Files(store.git("write-tree"), tuple(sorted(left_out)), tuple(nested))
+        return Files(store.write_tree(), tuple(sorted(left_out)), tuple(nested))
 
     def _take_checked_out_submodules(self, staged: dict[str, str]) -> None:
         """A bump counts whether or not it was staged."""
