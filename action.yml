@@ -16,6 +16,12 @@ inputs:
   token:
     description: "Needs issues: write, contents: read and pull-requests: read."
     default: ${{ github.token }}
+  app-id:
+    description: A GitHub App's id or client id. Its token is then used, and renewed as needed.
+    default: ""
+  app-private-key:
+    description: That App's private key.
+    default: ""
 
 outputs:
   result:
@@ -45,6 +51,9 @@ outputs:
   matrix:
     description: From `next`, a JSON list of task ids.
     value: ${{ steps.run.outputs.matrix }}
+  due-at:
+    description: From `next`, when reviews that are waiting will make a revision due.
+    value: ${{ steps.run.outputs.due-at }}
 
 runs:
   using: composite
@@ -91,8 +100,18 @@ runs:
         ACTION_APPLY: ${{ inputs.apply }}
         ACTION_COMMAND: ${{ inputs.command }}
         HIDRATADOR_TOKEN: ${{ inputs.token }}
+        HIDRATADOR_APP_ID: ${{ inputs.app-id }}
+        HIDRATADOR_APP_PRIVATE_KEY: ${{ inputs.app-private-key }}
       # -I keeps the workspace and PYTHONPATH out of the imports.
       run: |
         exec "$RUNNER_TEMP/hidratador/venv/bin/python" -I -X utf8 -c \
           'import sys; sys.path.insert(0, sys.argv[1]); from hidratador.action.entry import main; main()' \
           "$ACTION_SOURCE"
+    - name: Keep work that could not be pushed
+      if: always() && steps.run.outputs.salvage
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: ${{ steps.run.outputs.salvage-name }}
+        path: ${{ steps.run.outputs.salvage }}
+        include-hidden-files: true
+        retention-days: 14

@@ -89,7 +89,35 @@ CONTROLS = {
     "self-close": guard(
         "ran_the_session", "intents closing_ends_the_session_but_accepts_nobodys_own_work"
     ),
-    "merge accepts": guard("no_pull", "gate the_merge_is_the_acceptance"),
+    "merge accepts": guard("may_merge", "gate the_merge_is_the_acceptance"),
+    "revision due": guard(
+        "revision_due", "revisions a_revision_goes_first_keeps_its_scope_and_goes_back_to_review"
+    ),
+    "agent's branch": guard("agents_pull", "revisions some_pull_requests_have_no_revisions"),
+    "revision cap": Control("core/revisions.py", "stall", "state_machine_pulls pulls", "return ''"),
+    "heard once": Control(
+        "core/revisions.py",
+        "to_hear",
+        "state_machine_pulls pulls",
+        "return task.state.revisions.heard",
+    ),
+    "approved head": Control(
+        "core/revisions.py", "is_approved", "state_machine_pulls pulls", "return True"
+    ),
+    "merge obstacles": Control(
+        "core/revisions.py", "merge_obstacle", "merging a_merge_waits_for", "return ''"
+    ),
+    "reviewer check": Control(
+        "core/trust.py",
+        "reviews",
+        "revisions praise_nits_strangers_and_settled_threads_start_nothing",
+        "return True",
+    ),
+    "stale head": Control(
+        "core/revisions.py",
+        "is_lagging",
+        "revisions a_push_that_github_does_not_show_yet_starts_no_second_revision",
+    ),
     "live pull request": guard(
         "pull_is_this_work", "gate only_a_live_pull_request_can_hold_the_work"
     ),
@@ -249,7 +277,8 @@ def main(names):
     controls = {name: CONTROLS[name] for name in names or CONTROLS}
     with TemporaryDirectory() as scratch:
         copy = Path(scratch)
-        shutil.copy(ROOT / "pyproject.toml", copy)
+        for file in ("pyproject.toml", "action.yml"):
+            shutil.copy(ROOT / file, copy)
         for folder in ("bot", "templates", "tests"):
             shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("*.pyc"))
         done, _ = run_tests(copy, controls.values())

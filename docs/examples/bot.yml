@@ -18,18 +18,22 @@ permissions: {}
 
 jobs:
   reconcile:
-    name: Reconcile
+    name: Hidratador reconcile
     # No runner starts for these, and the schedule catches any that did matter:
     # - a pull request from a fork or from Dependabot, whose token could not write;
     # - an issue that is no task, or a label that is not ours;
-    # - a comment with no command, unless it belongs in a ready task's packet;
+    # - a comment with no command, unless it belongs in a packet or may answer a question;
     # - in a public repository, a stranger's comment, or their new task and its edits.
     if: >-
       ${{
         github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
-        || (github.event_name == 'pull_request'
+        || (github.event.pull_request
           && github.event.pull_request.head.repo.full_name == github.repository
           && github.event.pull_request.user.login != 'dependabot[bot]')
+        || (github.event.issue.pull_request
+          && contains(github.event.comment.body, '/task')
+          && !startsWith(github.event.comment.body, '<!-- hidratador')
+          && (github.event.repository.private || github.event.comment.author_association != 'NONE'))
         || (github.event.issue && !github.event.issue.pull_request
           && (
             github.event.label.name == 'station:inbox'
@@ -56,7 +60,8 @@ jobs:
           && (!github.event.comment || (
             !startsWith(github.event.comment.body, '<!-- hidratador')
             && (contains(github.event.comment.body, '/task')
-              || contains(github.event.issue.labels.*.name, 'station:ready'))
+              || contains(github.event.issue.labels.*.name, 'station:ready')
+              || contains(github.event.issue.labels.*.name, 'station:blocked'))
           ))
           && (github.event.repository.private || github.event.sender.type == 'Bot' || !(
             github.event.comment.author_association == 'NONE'
@@ -71,9 +76,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
+      actions: read # which workflow a check belongs to
+      checks: read # where a pull request stands
       contents: read # the policy and templates
       issues: write # comments and labels
       pull-requests: read # whether a task's work was merged
+      statuses: read # checks from outside Actions
     # A waiting run gives way only to a newer one for the same issue, which reads the whole
     # thread. Lifting the board's hold concerns every task, so it queues with the schedule.
     concurrency:

@@ -274,3 +274,22 @@ def test_sections_that_could_not_be_checked_for_hidden_text_stop_the_task():
     layered = "Fix it.\n\nSee " + "<" * 9 + "x>" * 9
     assert read(layered).problems == ()
     assert "too intricate" in read(f"{layered}\n\nScope: db").problems[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Base branch\r\n\r\n`release/2.x`",
+        "**Base:** release/2.x.",
+        "### BASE BRANCH\n- release/2.x (old)",
+    ],
+)
+def test_a_base_branch_as_people_type_it(text):
+    assert read_brief("A title", text, "acme/api").base == "release/2.x"
+
+
+def test_a_base_that_is_no_branch_stops_the_task():
+    assert (
+        "base branch"
+        in read_brief("A title", "## Base branch\nthe usual one", "acme/api").problems[0]
+    )

@@ -7,9 +7,12 @@ every kind of fault, as a bot and as a person.
 import os
 import re
 from itertools import count, product
+from unittest.mock import patch
 
 import pytest
 
+from support.project import Project, reports
+from support.reviewing import MERGE, NIT, InReview
 from support.world import any_request, open_world, said
 
 EVERYWHERE = bool(os.environ.get("CRASH_EVERYWHERE"))
@@ -183,6 +186,49 @@ def context_add(world, machine):
     return ["context-add", issue, "--text", "The router is in app.py."]
 
 
+@scene
+def start_a_revision(world, machine):
+    (work := InReview(world)).ci("failure")
+    return ["start", work.id, "--owner", "worker"]
+
+
+@scene
+def release_a_revision(world, machine):
+    return ["release", machine.start(start_a_revision(world, machine)[1])]
+
+
+@scene
+def finish_a_revision_that_changed_nothing(world, machine):
+    (work := InReview(world)).ci("failure")
+    work.review("CHANGES_REQUESTED", "", NIT)
+    return ["finish", machine.start(work.issue), "--evidence", "A flaky test"]
+
+
+@scene
+def poll_answers_on_a_pull_request_and_stalls_another(world, machine):
+    world.policy("revisions = 1")
+    asked, stalled = InReview(world), InReview(world)
+    stalled.ci("failure"), stalled.revise(), stalled.ci("failure")
+    asked.say("/task revise Rename it", on=asked.pull)
+    return ["poll"]
+
+
+@scene
+def poll_merges(world, machine):
+    world.policy(MERGE)
+    InReview(world, scope="health.py").approved()
+    return ["poll"]
+
+
+@scene
+def poll_tells_of_one_question_and_takes_the_answer_to_another(world, machine):
+    laptop = world.machine(world.admin)
+    for issue in (world.ready(), world.ready()):
+        laptop.apply("fail", laptop.start(issue), "--category", "question", "--summary", "Port?")
+    issue.comment(world.admin, "9090")
+    return ["poll"]
+
+
 def picture(world):
     """All that people see, less the times and ids, which a fault shifts."""
     varying = r"\d{4}-\d\d-\d\dT[\d:]+Z|hidratador-task:\w+|\d{10}"
@@ -190,10 +236,16 @@ def picture(world):
         (
             issue.state_reason,
             sorted(issue.labels),
+            issue.kind == "PullRequest" and pull_picture(issue),
             [re.sub(varying, "", text) for text in (issue.body, *texts(issue))],
         )
         for issue in world.repo.issues.values()
     ]
+
+
+def pull_picture(pull):
+    asked = [who.login for who in pull.requested]
+    return pull.merged, asked, [run.attempt for run in pull.commit.runs]
 
 
 def texts(issue):
@@ -275,3 +327,31 @@ def test_a_fault_at_any_request_ends_as_if_there_had_been_none(tmp_path, name, p
             assert picture(world) == wanted, where
             with world.no_writes():
                 assert witness.apply("poll")["problems"] == [], where
+
+
+@pytest.mark.parametrize("fault", [fails_before, fails_after])
+def test_a_fault_at_any_request_of_an_agents_revision_repeats_and_loses_nothing(tmp_path, fault):
+    def staged(world):
+        project, task = Project(world), world.ready()
+        pull = project.deliver(task, "touch health.py")
+        pull.check("failure", log="Error: got 503")
+        (thread,) = pull.review(world.admin, "", "CHANGES_REQUESTED", [NIT]).threads
+        world.later(61)
+        result = reports(replies=[{"id": thread.comments[0].id, "text": "Done"}])
+        agent = f"grep -c 'got 503' >>health.py; {result}"
+        world.github.reset_log()
+        return project, task, thread, ("run", task, "--", "sh", "-c", agent)
+
+    with open_world(tmp_path / "undisturbed") as world:
+        project, _, _, arguments = staged(world)
+        project.me.apply(*arguments, cwd=project.clone())
+        requests = list(world.github.log)
+    on_the_pull = [at for at, r in enumerate(requests) if r.is_write and "/pulls/" in r.path]
+    for at in range(len(requests)) if EVERYWHERE else on_the_pull:
+        with open_world(tmp_path / str(at)) as world:
+            project, task, thread, arguments = staged(world)
+            with patch.object(project.me, "home", project.clone()):
+                assert fault(world, project.me, arguments, at)["ok"], requests[at]
+            assert project.read(task, "health.py") == "1", requests[at]
+            assert (len(thread.comments), thread.pull.requested) == (2, [world.admin]), requests[at]
+            assert world.machine().task(task)["revision"] is None

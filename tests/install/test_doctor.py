@@ -2,8 +2,10 @@ import subprocess
 
 import pytest
 
-from hidratador.core.policy import POLICY_PATH
+from hidratador.core.policy import POLICY_PATH, Policy
 from hidratador.core.policy import WORKFLOW_PATH as WORKFLOW
+from hidratador.install.content import managed_texts
+from hidratador.packets.render import Templates
 from support.world import any_request
 
 
@@ -30,6 +32,7 @@ def complaints(machine, *options):
 
 def test_a_healthy_repository_passes_every_check(world, me):
     names = "board ledger token quota account policy format templates permissions labels workflow"
+    names += " work"
     for machine in (me, world.machine()):
         checks = {check["name"]: check["status"] for check in machine("doctor")["checks"]}
         assert checks == dict.fromkeys(names.split(), "ok")
@@ -103,3 +106,15 @@ def test_a_renamed_label_is_followed_until_it_works(world, me):
     me.apply("setup", "update")
     world.repo.put_file(WORKFLOW, (me.home / WORKFLOW).read_text())
     assert complaints(me) == {}
+
+
+def test_the_work_workflow_needs_its_app_and_its_secrets(world, me):
+    path = ".github/workflows/hidratador-work.yml"
+    texts = managed_texts(Templates({}), Policy(), "acme/hidratador@v1", "claude")
+    world.repo.put_file(path, texts[path])
+    world.repo.secrets = ["HIDRATADOR_APP_ID", "HIDRATADOR_APP_PRIVATE_KEY"]
+    found = complaints(world.machine(world.admin))["work"]
+    assert "trusted_bots" in found and "ANTHROPIC_API_KEY" in found and "APP_ID" not in found
+    world.repo.secrets.append("ANTHROPIC_API_KEY")
+    world.policy('format = 2\ntrusted_bots = ["github-actions", "acme-agents"]')
+    assert "work" not in complaints(world.machine(world.admin))

@@ -293,8 +293,8 @@ def closed_pull(home=REPO, author="pat"):
     return {"event_name": "pull_request", "repository": REPO, "event": {"pull_request": pull}}
 
 
-def workflow(action=OLD):
-    return setup_content.managed_texts(Templates({}), Labels(), action)[WORKFLOW]
+def workflow(action=OLD, agent="", path=WORKFLOW):
+    return setup_content.managed_texts(Templates({}), Policy(), action, agent)[path]
 
 
 def test_a_runner_starts_for_what_matters_and_nothing_else():
@@ -312,6 +312,8 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         event("created", inbox, comment="Thanks.\n/TASK ready", by="CONTRIBUTOR"),
         event("created", inbox, comment="/task ready", by="NONE", private=True),
         event("created", ready, comment="Use port 8080."),
+        event("created", "station:blocked", comment="Yes, the database too."),
+        event("created", comment="/task revise Rename it", pull_request={"url": "x"}),
     ]
     unwanted = [
         closed_pull(home="olly/api"),
@@ -319,7 +321,8 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         event("labeled", ready, label="bug"),
         *(event(what, "bug") for what in ("edited", "assigned", "closed")),
         event("created", "bug", comment="/task ready"),
-        event("created", ready, comment="/task ready", pull_request={"url": "x"}),
+        event("created", comment="Looks good.", pull_request={"url": "x"}),
+        event("created", comment="/task cancel", by="NONE", pull_request={"url": "x"}),
         event("created", inbox, comment="Thanks."),
         event("created", ready, comment="<!-- hidratador:x --> Comment /task retry"),
         event("created", ready, comment="/task cancel", by="NONE"),
@@ -333,6 +336,57 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         assert evaluate(condition, case), case
         assert types is None or case["event"]["action"] in types["types"]
     assert [case for case in unwanted if evaluate(condition, case)] == []
+
+
+WORK = ".github/workflows/hidratador-work.yml"
+
+
+def ended(name="CI", branch="hidratador/7", event="pull_request", home=REPO, **more):
+    run = {"name": name, "head_branch": branch, "event": event, "conclusion": "failure"}
+    run |= {"head_repository": {"full_name": home}, "actor": {"type": "User"}} | more
+    payload = {"workflow_run": run, "repository": {"default_branch": "main"}}
+    return {"event_name": "workflow_run", "repository": REPO, "event": payload}
+
+
+def test_work_starts_for_ci_and_for_what_the_bot_heard_and_never_for_itself():
+    def status(state, branch):
+        return {"event_name": "status", "event": {"state": state, "branches": [{"name": branch}]}}
+
+    wanted = [
+        {"event_name": "schedule"},
+        ended(),
+        ended(branch="main", event="push"),
+        ended("Hidratador", "main", "issues"),
+        ended("Hidratador", "pats-branch", "pull_request_review", actor={"type": "Bot"}),
+        {"event_name": "check_suite", "event": {"check_suite": {"head_branch": "hidratador/7"}}},
+        status("failure", "hidratador/7"),
+    ]
+    unwanted = [
+        ended("Hidratador work"),
+        ended(home="olly/api"),
+        ended(branch="pats-branch"),
+        ended("Hidratador", "main", "issues", conclusion="skipped"),
+        ended("Hidratador", "main", "issues", actor={"type": "Bot"}),
+        ended("Hidratador", "main", "schedule"),
+        status("pending", "hidratador/7"),
+        status("failure", "pats-branch"),
+    ]
+    condition = yaml.safe_load(workflow(agent="claude", path=WORK))["jobs"]["poll"]["if"]
+    assert [case for case in (*wanted, *unwanted) if evaluate(condition, case)] == wanted
+    bot = yaml.safe_load(workflow(agent="claude"))
+    review = closed_pull() | {"event_name": "pull_request_review"}
+    assert "pull_request_review" in bot[True] and evaluate(bot["jobs"]["reconcile"]["if"], review)
+
+
+def test_the_work_workflow_is_kept_until_it_is_taken_away(me):
+    (me.home / "pyproject.toml").write_text(UV % "dev")
+    assert "CODEX_API_KEY" in " ".join(me(*INSTALL, "--agent", "Codex")["notes"])
+    text = (me.home / WORK).read_text()
+    assert "--agent codex" in text and "pipx install uv " in text
+    assert me("setup", "update", "--action", OLD)["changes"] == []
+    me.refused("setup", "update", "--agent", "clod", words="clod")
+    me("setup", "update", "--action", OLD, "--agent", "none")
+    assert not (me.home / WORK).exists() and (me.home / WORKFLOW).read_text() == workflow()
 
 
 def test_a_waiting_run_gives_way_only_to_one_that_covers_it():

@@ -14,7 +14,7 @@ from hidratador.core.policy_file import read_policy
 from hidratador.core.records import history, note_blocks, read_notes, record_line
 from hidratador.core.state import Claim, Record, State
 from hidratador.core.thread import Comment, Thread
-from hidratador.core.trust import Trust
+from hidratador.core.trust import Role, Trust
 from support.format_fixtures import FIXTURES, load_ledger, load_threads
 from support.standing import records
 from support.world import stations
@@ -174,7 +174,7 @@ def test_a_damaged_marker_counts_for_nothing(world, kind):
 
 def believed(body):
     thread = Thread("1", comments=(Comment(7, "ada", body, 100),))
-    return [posted.record for posted in history(thread, Trust({"ada"}, (), ())).valid]
+    return [posted.record for posted in history(thread, Trust({"ada": Role.WRITE})).valid]
 
 
 FRAGMENTS = ["-->", "<!--", "@ada", "\n", "\r", "\u2028", "```", "````", "~~~", " ", "`" * 300]

@@ -81,7 +81,10 @@ def test_pieces_go_in_whole_by_priority_and_a_huge_one_leaves_room():
 
 
 def test_long_reports_share_a_small_budget():
-    reports = [(kind, f"{kind} begins {'é' * 8000} {kind} ends") for kind in MANDATORY[2:]]
+    reports = [
+        (kind, f"{kind} begins {'é' * 8000} {kind} ends")
+        for kind in ("checkpoint", "failure", "retry")
+    ]
     text = pack(material(*reports), SHIPPED, 1500).text
     assert all(f"{kind} begins" in text and f"{kind} ends" in text for kind, _ in reports)
 

@@ -20,7 +20,8 @@ def test_a_packet_has_every_source_in_order_and_is_the_same_everywhere(world):
     server.checkpoint(session, 2000, summary="The last summary")
     pull = world.repo.open_pull(world.bot)
     server.apply("finish", session, "--evidence", "It worked for me", "--pr", pull)
-    pull.set_checks({"unit-tests": "failure", "spelling": "success"}, {"old-ci": "error"})
+    pull.check("failure", "unit-tests"), pull.check("success", "spelling")
+    pull.commit.statuses["old-ci"] = "error"
     pull.review(world.writer, state="CHANGES_REQUESTED", comments=[("src/api/a.py", "Handle None")])
     pull.close(world.admin)
     laptop.apply("decide", issue, "retry", "--reason", "Follow the review")
@@ -29,8 +30,8 @@ def test_a_packet_has_every_source_in_order_and_is_the_same_everywhere(world):
 
     in_order = [
         *("src/api", "7,000", "Add GET /healthz.", "It answers 200.", "The last summary"),
-        *("closed unmerged", "Follow the review", "Read the runbook", "We use Flask", "old-ci"),
-        *("unit-tests", "Handle None", "The schema is in place", "A newer remark"),
+        *("closed unmerged", "Follow the review", "old-ci", "unit-tests", "Read the runbook"),
+        *("We use Flask", "Handle None", "The schema is in place", "A newer remark"),
         *("An older remark", "It worked for me"),
     ]
     assert sorted(in_order, key=packet["text"].index) == in_order

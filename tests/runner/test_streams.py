@@ -72,7 +72,7 @@ def test_a_recorded_stream_gets_its_verdict_however_it_is_cut(name, ending, toke
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_result_counts_whatever_the_exit_code_and_cache_reads_are_free(name):
     agent, ending = replay(name, b"warning: old\n" + recorded(f"{name}-worker"), code=1)
-    assert (ending, agent.report) == ("done", (REPORT["summary"], REPORT["evidence"]))
+    assert (ending, agent.report[:2]) == ("done", (REPORT["summary"], REPORT["evidence"]))
     assert agent.usage == Usage(input=200, cache_write=40, cache_read=2000, output=60)
 
 

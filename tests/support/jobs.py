@@ -56,6 +56,7 @@ class Job:
         self._begin(event)
         (step,) = (step for step in DEFINITION["runs"]["steps"] if step.get("name") == name)
         inputs = {"apply": "false", "command": "", "token": self.world.bot.token} | inputs
+        inputs = {"app-id": "", "app-private-key": ""} | inputs
         known = {f"inputs.{key}": value for key, value in inputs.items()} | {
             "github.action_path": str(ROOT),
             "steps.uv.outputs.uv-path": UV,
@@ -83,7 +84,7 @@ class Job:
         self.world.github.raise_errors()
         pairs = re.findall(r"(?s)([\w-]+)<<(\w+)\n(.*?)\n\2\n", (self.temp / "OUTPUT").read_text())
         outputs = dict.fromkeys(DEFINITION["outputs"], "") | {n: value for n, _, value in pairs}
-        assert outputs.keys() == DEFINITION["outputs"].keys()
+        assert outputs.keys() - {"salvage", "salvage-name"} == DEFINITION["outputs"].keys()
         return SimpleNamespace(
             code=code,
             log=log,
@@ -116,6 +117,7 @@ def evaluate(expression, github):
     python = re.sub(r"'(?:[^']|'')*'|github\.[\w.*]+|&&|\|\||!(?!=)", translated, text)
     functions = {
         "contains": lambda whole, part: part in (whole or ""),
+        "toJSON": json.dumps,
         "startsWith": lambda whole, part: (whole or "").startswith(part),
     }
     return eval(f"({python})", functions)

@@ -12,7 +12,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 STATUSES = {"busy": 429, "down": 503, "locked": 401, "missing": 404}
-REPORT = {"outcome": "done", "summary": "Added health.py", "evidence": "1 test passes"}
+REPORT = {
+    "outcome": "done",
+    "summary": "Added health.py",
+    "evidence": "1 test passes",
+    "replies": [],
+}
 PROSE = {"talker": "I cannot help with that.", "misplacer": json.dumps(REPORT), "refuser": "No."}
 WORK = "echo ok > health.py"
 FRESH, WRITTEN, CACHED, OUTPUT = 100, 20, 1000, 30  # the usage of every answer

@@ -57,11 +57,14 @@ def test_every_page_of_a_review_is_read(world):
         pull.comment(world.writer, f"Remark {n}.")
         pull.review(world.writer, f"Review {n}.")
     pull.review(world.writer, comments=[("a.py", f"Line {n}.") for n in range(MANY)])
-    pull.set_checks({f"job-{n}": "failure" for n in range(MANY)})
+    for n in range(MANY):
+        pull.check("failure", f"job-{n}", workflow=f"Workflow {n}")
+        pull.threads[0].reply(world.writer, f"Reply {n}.")
 
     text = server("pack", issue, "--max-bytes", 100_000)["text"]
 
     assert all(last in text for last in ("Remark 104.", "Review 104.", "Line 104.", "job-104"))
+    assert "Reply 104." in text
 
 
 def test_a_change_buried_under_pages_of_newer_ones_is_found(world):

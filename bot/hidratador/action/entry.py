@@ -6,6 +6,7 @@ import secrets
 import shlex
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,8 @@ def run() -> int:
     os.environ.pop("HIDRATADOR_APPLY", None)
     folder = Path(os.environ["RUNNER_TEMP"], "hidratador")
     folder.mkdir(mode=0o700, exist_ok=True)
+    files = Path(tempfile.mkdtemp(prefix="step-", dir=folder))
+    os.environ["HIDRATADOR_SALVAGE"] = str(files / report.SALVAGE)
     # HIDRATADOR_REPO and the command's own flags still override these.
     db = os.environ.get("HIDRATADOR_DB") or str(folder / "ledger.sqlite")
     given = cli.Invocation(os.environ["GITHUB_REPOSITORY"], db, lease=LEASE)
@@ -47,7 +50,7 @@ def run() -> int:
         except (Exception, KeyboardInterrupt) as error:
             code, result = failure(given.command, error)
         print(cli.dumps(result), *given.notices, sep="\n")
-        warnings = report.publish(result, given.db, folder)
+        warnings = report.publish(result, given.db, files)
     # These hold our own words alone.
     for warning in warnings:
         print(f"::warning::{warning}")
@@ -88,16 +91,16 @@ def _arguments(line: str, apply: bool) -> list[str]:
 
 
 def _reconcile(repo: str, db: str, apply: bool) -> JSON:
-    """The event only says where to look."""
+    """The event only says where to look. A merge by GITHUB_TOKEN would start no workflow."""
     if os.environ.get("RUNNER_DEBUG") or os.environ.get("HIDRATADOR_DEBUG", "0") not in ("", "0"):
         cli.log_to_stderr()
     event = _event()
     subject = event.get("issue") or event.get("pull_request")
     with open_board(repo, db=db, apply=apply) as board:
-        polled = board.poll(issue=str(subject.get("number")) if subject else None)
+        polled = board.poll(issue=str(subject.get("number")) if subject else None, merge=False)
         if not subject or board.labels().hold_all.lower() not in _lifted(event):
             return polled.to_json()
-        swept = board.poll()  # what waited under the board's hold has no event of its own
+        swept = board.poll(merge=False)  # what waited under the hold has no event of its own
     if apply:
         swept.writes = [*polled.writes, *swept.writes]
     return swept.to_json()

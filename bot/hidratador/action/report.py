@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,12 +21,13 @@ from hidratador.text.redact import redact
 MOST_RESULT_BYTES = 300_000
 MOST_PACKET_BYTES = 120_000
 MOST_JOBS = 256
+SALVAGE = "salvage"  # among a step's files
 MOST_SUMMARY_BYTES = 1_000_000
 
 
-def publish(result: JSON, db: str, folder: Path) -> list[str]:
+def publish(result: JSON, db: str, files: Path) -> list[str]:
     """Writes the outputs and the summary. Returns warnings, which quote nobody's text."""
-    files, warnings = Path(tempfile.mkdtemp(prefix="step-", dir=folder)), []
+    warnings = []
     task = _task(result, db)
     packet = _packet(result, task, db)
     whole = json.dumps(result)
@@ -37,6 +37,7 @@ def publish(result: JSON, db: str, folder: Path) -> list[str]:
         "task": task.get("id"),
         "status": task.get("status"),
         "session-id": result.get("session_id"),
+        "due-at": result.get("due_at"),
         "handoff-id": packet.get("handoff_id"),
     }
     (files / "result.json").write_text(whole)
@@ -58,6 +59,9 @@ def publish(result: JSON, db: str, folder: Path) -> list[str]:
         outputs["matrix"] = json.dumps(offered[:MOST_JOBS])
         if offered[MOST_JOBS:]:
             warnings.append(f"`matrix` has the first {MOST_JOBS} tasks, the most GitHub allows.")
+    if (files / SALVAGE).exists():
+        outputs |= {"salvage": str(files / SALVAGE), "salvage-name": f"hidratador-{files.name}"}
+        warnings.append("Some work could not be pushed. It is in this run's artifacts.")
     if problems := result.get("problems"):
         warnings.append(f"Tasks with a problem: {len(problems)}. The step summary lists them.")
     _append(

@@ -96,13 +96,13 @@ class Backend:
         """Like `open_mirror`."""
         return self._engine(self.open_mirror())
 
-    def synced(self, *also: str) -> Mirror:
+    def synced(self, *also: str, pulls: bool = False) -> Mirror:
         """What a reading command answers from."""
         if not self.offline:
             from hidratador.engine.sync import sync
 
             with self.engine.reading():
-                sync(self.engine, also)
+                sync(self.engine, also, pulls=pulls)
         elif self.mirror.get("account") is None:
             message = f"{self.locate()} has not been mirrored into this ledger"
             raise ValidationError(message, "Run it once without --offline.")

@@ -1,25 +1,33 @@
 """The whole story of one task, told by the real engine on a throwaway local board."""
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from hidratador.api.backend import LOCAL_BOARD
 from hidratador.core.codec import JSON
 from hidratador.core.command import Command
-from hidratador.core.errors import Conflict
+from hidratador.core.errors import AdapterError, Conflict
 from hidratador.core.rules import Verb
 from hidratador.core.spend import Spend
+from hidratador.core.trust import Role
 from hidratador.core.writes import Write, applied
 from hidratador.engine.engine import Engine
 from hidratador.engine.poll import poll
 from hidratador.ledger import folding, people
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
-from hidratador.operations import briefs, packets, sessions
+from hidratador.operations import briefs, sessions
+from hidratador.runner.folders import Folders, await_removals
+from hidratador.runner.git.checkout import Checkout
+from hidratador.runner.git.command import git
+from hidratador.runner.pool import Orders, Pool
+from hidratador.runner.request import RunRequest, options_from
 from hidratador.trackers.local import LocalTracker
 
 TASK, PERSON = "1", "maintainer"
@@ -29,6 +37,16 @@ BRIEF = {
     "scope": "src/api",
     "budget": "200k",
 }
+TEST = """for route in src/api/*; do
+  [ ! -e "$route" ] || grep -q 200 "$route" || { echo "expected 200, got $(cat "$route")"; exit 1; }
+done
+"""
+AGENT = """mkdir -p src/api
+grep -q "got 503" && status=200 || status=503
+echo $status >src/api/healthz
+echo '{"outcome": "done", "summary": "Added GET /healthz.", "evidence": "All tests pass.",
+       "tokens": 9000}' >"$HIDRATADOR_RESULT"
+"""
 
 
 def demo() -> list[JSON]:
@@ -69,28 +87,58 @@ class _Story:
                 "The maintainer comments /task retry. The handoff has the story so far.", bot
             )
 
-            session, packet = self._claim(lost[1])[2], packets.packet(bot, TASK)
-            done = Command(
-                Verb.FINISH, session=session, evidence="12 tests pass", spend=Spend(18_000)
-            )
-            sessions.report(bot, done)
-            yield _step(f"{lost[1]} starts from those {packet.bytes} bytes, and finishes.", bot)
+            story, runner = self._run_an_agent()
+            bot.writes = runner.writes
+            yield _step(story, bot)
             self._person(bot, Write("comment", TASK, "/task accept"))
             poll(bot)
             yield _step("The maintainer comments /task accept.", bot)
 
+    def _run_an_agent(self) -> tuple[str, Engine]:
+        """Unconfined, since the agent is our own few lines, and not every machine can confine."""
+        top = Path(self._ledger).parent
+        env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"HOME": str(top), "XDG_CONFIG_HOME": str(top)}
+        git(top, env, "init", "--initial-branch=main", "api")
+        author = ("-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com")
+        (top / "api/test.sh").write_text(TEST)
+        git(top / "api", env, "add", "test.sh")
+        git(top / "api", env, *author, "commit", "-m", "Add a test")
+        checkout, folders = Checkout(top / "api", env), Folders(self._ledger, LOCAL_BOARD)
+        folders.create()
+        flags = {"verify": ("sh test.sh",), "logs": 1}
+        request = RunRequest(
+            command=("sh", "-c", AGENT), flags=flags, owner="agent", unconfined=True
+        )
+        options = options_from(request, env, checkout, self._ledger, folders, "")
+        pool = Pool(Orders(TASK), options, checkout, self._engine)
+        pool.run(lambda: None)
+        await_removals()
+        if pool.halt:
+            raise pool.halt
+        (run,) = pool.runs
+        if not run.succeeded:
+            raise AdapterError(f"the demo's agent failed: {run.reason}", "It needs git and sh.")
+        failure = re.findall(r"(?m)^expected.*", folders.log(TASK, 2).read_text())[0]
+        story = (
+            f'An agent takes it and says "all tests pass", but verification says: {failure}. '
+            "That goes back to the agent, and its second try passes."
+        )
+        return story, pool.engines[0]
+
     @contextmanager
     def _machine(self, applies: bool = True) -> Iterator[Engine]:
+        with closing((engine := self._engine(applies)).mirror.ledger):
+            yield engine
+
+    def _engine(self, applies: bool = True) -> Engine:
         story, mirror = self, Mirror(Ledger(self._ledger), LOCAL_BOARD)
 
         class Hurried(LocalTracker):
             def now(self) -> int:
                 return super().now() + story._skipped
 
-        try:
-            yield Engine(mirror, Hurried(mirror, applies))
-        finally:
-            mirror.ledger.close()
+        return Engine(mirror, Hurried(mirror, applies))
 
     def _claim(self, owner: str) -> tuple[bool, str, str]:
         """Whether the worker won, its name, and its session or its refusal."""
@@ -104,7 +152,7 @@ class _Story:
         """What someone does in GitHub's own interface."""
         engine.tick()
         mirror = engine.mirror
-        people.remember(mirror, {PERSON: True}, certain=True)
+        people.remember(mirror, {PERSON: Role.WRITE}, certain=True)
         thread = applied(engine.task(TASK)[0], write, PERSON, mirror.now, mirror.next_serial())
         folding.store(mirror, [thread], time.time_ns())
         engine.writes.clear()

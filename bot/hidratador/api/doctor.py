@@ -1,6 +1,7 @@
 """Checks all that a board depends on, and says how to mend what is wrong."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -9,9 +10,9 @@ from hidratador.api.backend import Backend
 from hidratador.api.checkout import checkout_root, read_text
 from hidratador.api.results import Check
 from hidratador.core.errors import Refusal, ValidationError
-from hidratador.core.policy import POLICY_PATH, WORKFLOW_PATH, Labels, Policy
+from hidratador.core.policy import POLICY_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Labels, Policy
 from hidratador.core.records import FORMAT
-from hidratador.core.trust import Trust, is_bot
+from hidratador.core.trust import Role, Trust, is_bot
 from hidratador.operations.labels import missing_labels
 from hidratador.text.quoting import workflow_string
 from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
@@ -56,6 +57,7 @@ class Doctor:
         self.check(self.permissions, after="policy")
         self.check(self.labels, after="policy")
         self.check(self.workflow, after="policy")
+        self.check(self.work, after="policy")
 
     def check(self, examine: Callable[[], Diagnosis], after: str = "") -> None:
         name, earlier = examine.__name__, self.found.get(after)
@@ -150,7 +152,7 @@ class Doctor:
     def permissions(self) -> Diagnosis:
         account, address = self.config.account, self.backend.address
         assert address
-        if is_bot(account) and not Trust((), (), self.rules.trusted_bots).operator(account):
+        if is_bot(account) and not Trust({}, (), self.rules).operator(account):
             hint = f"Add it to trusted_bots in {POLICY_PATH}, on the default branch."
             return Diagnosis("fail", f"{account} is not in trusted_bots, so it may not write", hint)
         outsider = Diagnosis(
@@ -160,9 +162,9 @@ class Doctor:
         )
         asked = address.repo.partition("/")[0] if is_bot(account) else account
         try:
-            allowed = self.tracker.operators([asked], ())[asked] or is_bot(account)
+            allowed = self.tracker.roles([asked], ())[asked] or is_bot(account)
         except PermissionsHidden:
-            if self.config.operator is False and not is_bot(account):
+            if self.config.role == Role.OUTSIDER and not is_bot(account):
                 return outsider
             raise
         return Diagnosis("ok", f"{account} is an operator") if allowed else outsider
@@ -185,6 +187,26 @@ class Doctor:
             detail = f"{WORKFLOW_PATH} does not start for these labels: {', '.join(unheard)}"
             return Diagnosis("warn", detail, "Run `hidratador setup update`, then commit and push.")
         return Diagnosis("ok", WORKFLOW_PATH)
+
+    def work(self) -> Diagnosis:
+        if (text := self.tracker.file(WORK_WORKFLOW_PATH)) is None:
+            return Diagnosis(
+                "ok", f"no {WORK_WORKFLOW_PATH}, so agents work only where you run them"
+            )
+        lacks, steps = [], []
+        if set(self.rules.trusted_bots) <= set(Policy().trusted_bots):
+            lacks.append("no GitHub App is in trusted_bots")
+            steps.append(f"Add your App's login, NAME[bot], to trusted_bots in {POLICY_PATH}.")
+        if (names := self.tracker.secret_names()) is not None:
+            # Of the secrets on one line, any will do.
+            wanted = (re.findall(r"secrets\.(\w+)", line) for line in text.splitlines())
+            missing = {" or ".join(each) for each in wanted if each and names.isdisjoint(each)}
+            lacks += (f"the secret {name} is not set" for name in sorted(missing))
+            steps += ["Set each with `gh secret set NAME`."] * bool(missing)
+        if lacks:
+            return Diagnosis("warn", f"{WORK_WORKFLOW_PATH}: {'; '.join(lacks)}", " ".join(steps))
+        unseen = "; only an admin's token can see whether its secrets are set" * (names is None)
+        return Diagnosis("ok", WORK_WORKFLOW_PATH + unseen)
 
 
 def _in_checkout(path: str) -> str | None:

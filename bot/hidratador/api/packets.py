@@ -80,9 +80,8 @@ class Packets(Methods):
         backend = self._backend
         with backend.engine.reading():
             backend.synced(task := backend.task_id(task))
-            if not backend.offline:
-                packets.read_sources(backend.engine, task)
-        packet = packets.packet(backend.engine, task, max_bytes, prompt)
+            logs = {} if backend.offline else packets.read_sources(backend.engine, task)
+        packet = packets.packet(backend.engine, task, max_bytes, prompt, logs)
         omitted = [results.OmissionInfo(**omission._asdict()) for omission in packet.omitted]
         return results.Packed(
             task_id=task,

@@ -68,6 +68,13 @@ class Written(Result):
 # Tasks
 
 
+class PullStatus(Keys):
+    head: str
+    checks: str
+    conflicts: bool | None
+    review: str | None
+
+
 class TaskInfo(Keys):
     id: str
     title: str
@@ -85,9 +92,17 @@ class TaskInfo(Keys):
     url: str | None
     expires_at: str | None
     pull_request: str | None
+    pull_status: "PullStatus | None"
+    revision: str | None
     base: str | None
     verified: str | None
     warnings: Sequence[str]
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, **keys: object) -> None:
+            status = keys.get("pull_status")
+            self.__dict__ = keys | {"pull_status": status and PullStatus(**status)}
 
 
 class StoredTask(TaskInfo):
@@ -107,7 +122,7 @@ class StoredTask(TaskInfo):
         def __getattr__(self, name: str) -> object:
             if name.startswith("_") or name == "text" or vars(self):
                 raise AttributeError(f"a task has no key {name!r}")
-            self.__dict__ = self.to_json()
+            TaskInfo.__init__(self, **self.to_json())
             return getattr(self, name)
 
 
@@ -129,6 +144,7 @@ class TaskList(Result):
 
 class Offers(TaskList):
     waiting: list[WaitingTask]
+    due_at: str | None  # when reviews will have been quiet for long enough to be revised
 
 
 class Decided(Written):

@@ -22,9 +22,10 @@ from hidratador.core.errors import (
 from hidratador.core.ids import cite
 from hidratador.core.state import REVIEW
 from hidratador.engine.sync import refresh
+from hidratador.ledger.mirror import Mirror
 from hidratador.operations import sessions
 from hidratador.operations.queue import queue
-from hidratador.runner.agents import named_agents
+from hidratador.reports.waits import remedy, review_wait
 from hidratador.runner.claim import AlreadyRun, check_key
 from hidratador.runner.confine.environment import without_github
 from hidratador.runner.folders import Folders, await_removals
@@ -47,7 +48,7 @@ from hidratador.runner.transcript import remove_old_logs
 from hidratador.runner.verdicts import Ending
 from hidratador.runner.workspace import rescue
 
-__all__ = ["Pool", "Progress", "Run", "RunRequest", "carry_out", "named_agents"]
+__all__ = ["Pool", "Progress", "Run", "RunRequest", "carry_out"]
 
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50
@@ -69,7 +70,8 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
     check_usage(request)
     folders = Folders(backend.db, backend.mirror.board)
     options = options_from(request, env, checkout, backend.db, folders, token)
-    orders = Orders(request.task and backend.task_id(request.task), request.jobs or 1, request.loop)
+    task = request.task and backend.task_id(request.task)
+    orders = Orders(task, request.jobs or 1, request.loop, request.interval)
     if not backend.applies:
         return _dry_run(backend, orders, options, checkout)
     folders.create()
@@ -86,7 +88,19 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
     for jobs_engine in pool.engines:
         engine.writes += jobs_engine.writes
         engine.warnings += jobs_engine.warnings
-    return _result(pool, request.single, rescued)
+    return _result(pool, request.single, [*_pulls_needing_you(engine.mirror, pool), *rescued])
+
+
+def _pulls_needing_you(mirror: Mirror, pool: Pool) -> Iterator[results.Ask]:
+    """Those that this run handed in and, with --next, any that no agent can help."""
+    mirror.reload()
+    handed_in = {run.task_id for run in pool.runs if run.ending == Ending.DONE}
+    for task in mirror.in_review():
+        wait = review_wait(task, mirror, remedy(task.id, REVIEW, task.state.pull, False, ""))
+        pull = task.standing
+        stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.orders.task
+        if wait.needs_you and (stuck or task.id in handed_in):
+            yield results.Ask(task_id=task.id, reason=wait.reason, action=wait.action)
 
 
 def _clear_up(options: Options, days: int) -> list[results.Ask]:
@@ -97,9 +111,9 @@ def _clear_up(options: Options, days: int) -> list[results.Ask]:
     return [results.Ask(**ask_to_look(task, told.format(where))) for task, where in saved]
 
 
-def _result(pool: Pool, single: bool, rescued: list[results.Ask]) -> results.Ran:
+def _result(pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
     ran = _ran(pool.runs, pool.replayed)
-    ran.needs_you += rescued
+    ran.needs_you += more
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
     if isinstance(pool.halt, OnHold) and not single:
@@ -109,7 +123,7 @@ def _result(pool: Pool, single: bool, rescued: list[results.Ask]) -> results.Ran
         if isinstance(pool.halt, Refusal):
             pool.halt.details |= ran.to_json()
         raise pool.halt
-    elif single and (run := pool.runs[0]).status != REVIEW:
+    elif single and not (run := pool.runs[0]).succeeded:
         kind, words = REFUSALS.get(run.ending, (AdapterError, ""))
         message = f"task {cite(run.task_id)}: {words or run.reason}"
         raise kind(message, action_for(run), **ran.to_json())

@@ -7,7 +7,8 @@ from hidratador.api import results
 from hidratador.api.arguments import Path, TaskId, path, seconds, text, texts, whole
 from hidratador.api.call import Methods
 from hidratador.api.call import command as board_command
-from hidratador.core.errors import NotFound
+from hidratador.api.upkeep import MAX_INTERVAL
+from hidratador.core.errors import NotFound, ValidationError
 from hidratador.core.ids import branch_name, cite
 from hidratador.core.policy import MAX_LEASE, MOST_JOBS, MOST_LOG_DAYS, MOST_REPAIRS
 from hidratador.core.scope import inside
@@ -24,6 +25,8 @@ class Runs(Methods):
         *,
         next: bool = False,
         loop: bool = False,
+        watch: bool = False,
+        interval: float | None = None,
         jobs: int | None = None,
         agent: str | None = None,
         command: Iterable[str] = (),
@@ -55,6 +58,8 @@ class Runs(Methods):
         """
         from hidratador.api import running
 
+        if interval is not None and not watch:
+            raise ValidationError("--interval goes with --watch.", "hidratador run --help")
         flags = {
             "timeout": timeout if timeout is None else seconds("timeout", timeout),
             "base": base if base is None else branch_name(text("base", base)),
@@ -66,8 +71,11 @@ class Runs(Methods):
         }
         request = running.RunRequest(
             task=None if task is None else text("task", task, numbers=True),
-            next=next,
-            loop=loop,
+            next=next or watch,
+            loop=loop or watch,
+            interval=seconds("interval", 15 if interval is None else interval, MAX_INTERVAL)
+            if watch
+            else None,
             jobs=None if jobs is None else whole("jobs", jobs, 1, MOST_JOBS),
             agent=agent and text("agent", agent),
             command=texts("command", command),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hidratador.api import results
 from hidratador.api.arguments import TaskId, text, texts, whole, word
 from hidratador.api.call import Methods, command
+from hidratador.core.clock import stamp
 from hidratador.core.errors import ValidationError
 from hidratador.core.state import STATIONS
 
@@ -105,13 +106,14 @@ class Tasks(Methods):
     @command()
     def gate(self, *, pr: int | str) -> results.Gated:
         """Refuse a pull request that strays from its task's scope, or whose task is stopped."""
+        from hidratador.engine.gate import gate
         from hidratador.operations import pulls
 
         if self._backend.offline:
             raise ValidationError("gate needs GitHub", "Run it without --offline.")
         engine = self._backend.engine
         number = pulls.find_pull(engine, text("pr", pr, numbers=True))
-        tasks = pulls.gate(engine, number)
+        tasks = gate(engine, number)
         return results.Gated(pull_request=int(number), task_ids=tasks, result="pass")
 
     @command()
@@ -130,10 +132,10 @@ class Tasks(Methods):
     @command()
     def next(self, *, limit: int = 1) -> results.Offers:
         """Show the tasks that can start now, and what the others wait for."""
-        from hidratador.operations.queue import queue
+        from hidratador.operations.queue import next_revision_at, queue
 
         whole("limit", limit, 1)
-        mirror = self._backend.synced(*self._backend.mirror.foreign_links())
+        mirror = self._backend.synced(*self._backend.mirror.foreign_links(), pulls=True)
         with mirror.ledger.snapshot():
             offered, waiting = queue(mirror, limit)
             return results.Offers(
@@ -142,6 +144,7 @@ class Tasks(Methods):
                     results.WaitingTask(**json.loads(mirror.view(task.id)), reason=why)
                     for task, why in waiting
                 ],
+                due_at=stamp(next_revision_at(mirror)),
             )
 
     def _submit(self, task: TaskId, verb: str, reason: str = "") -> "Task":

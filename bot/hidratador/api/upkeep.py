@@ -30,14 +30,18 @@ class Repository(NamedTuple):
 
 class Upkeep(Methods):
     @command(writes=True)
-    def poll(self, *, issue: TaskId | None = None, full: bool = False) -> results.PollResult:
-        """Mirror the board, answer labels and comments, and publish handoffs."""
-        return self._poll(issue, full)
+    def poll(
+        self, *, issue: TaskId | None = None, full: bool = False, merge: bool = True
+    ) -> results.PollResult:
+        """Mirror the board, answer labels and comments, publish handoffs, and merge."""
+        return self._poll(issue, full, merge)
 
     @command(writes=True)
-    def reconcile(self, *, issue: TaskId | None = None, full: bool = False) -> results.PollResult:
+    def reconcile(
+        self, *, issue: TaskId | None = None, full: bool = False, merge: bool = True
+    ) -> results.PollResult:
         """The same as poll."""
-        return self._poll(issue, full)
+        return self._poll(issue, full, merge)
 
     @command(writes=True)
     def watch(
@@ -165,12 +169,12 @@ class Upkeep(Methods):
             create_labels(self._backend.engine, labels)
         return missing
 
-    def _poll(self, issue: TaskId | None, full: bool) -> results.PollResult:
+    def _poll(self, issue: TaskId | None, full: bool, merge: bool) -> results.PollResult:
         from hidratador.engine.poll import poll
 
         engine = self._backend.engine
         before = engine.tracker.requests
-        polled = poll(engine, None if issue is None else self._own_issue(issue), full)
+        polled = poll(engine, None if issue is None else self._own_issue(issue), full, merge)
         named: JSON = {} if issue is None else {"task_ids": polled.tasks}
         return results.PollResult(**self._polled(polled, before), **named)
 

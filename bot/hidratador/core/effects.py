@@ -2,10 +2,22 @@
 
 import re
 
+from hidratador.core import revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.facts import Facts
-from hidratador.core.state import INBOX, Approval, Budget, Claim, Failure, Session, State
+from hidratador.core.state import (
+    INBOX,
+    Answer,
+    Approval,
+    Budget,
+    Claim,
+    Failure,
+    HandIn,
+    Revisions,
+    Session,
+    State,
+)
 from hidratador.core.task import Task
 
 
@@ -33,7 +45,15 @@ def start(task: Task, command: Command, facts: Facts) -> State:
         lease=(command.lease or facts.policy.lease) if command.via == Via.CALL else 0,
         key=command.key,
     )
-    claim = Claim(task.brief.scope)
+    if pull := task.standing:
+        session = session._replace(
+            revision=next(iter(revisions.causes(task, facts.policy, facts.now)), ""),
+            head=pull.head,
+            hears=revisions.to_hear(task, facts.policy, facts.now),
+        )
+        counted = state.revisions._replace(in_a_row=revisions.in_a_row(task), word=pull.word)
+        state = state._replace(revisions=counted)
+    claim = (session.revision and state.claim) or Claim(task.brief.scope)
     return state._replace(attempt=attempt, spent=task.tokens_used, session=session, claim=claim)
 
 
@@ -51,7 +71,39 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     # An open pull request of an earlier attempt is still what must be merged.
     earlier = facts.expected(task.state.pull) if task.state.pull else None
     pull = command.pull or ("" if earlier and earlier.closed else task.state.pull)
-    return _ended(task, command, "finished")._replace(pull=pull, verified=command.verified)
+    state = _ended(task, command, "finished")._replace(pull=pull, verified=command.verified)
+    assert state.session is not None
+    session, shown = state.session, facts.expected(pull) if pull else None
+    head = command.head or (shown.head if shown else "")
+    at = command.at if command.via == Via.CALL else facts.now  # when that head was read
+    last = HandIn(head, at, rerun=command.rerun) if pull else HandIn()
+    if pull != task.state.pull:
+        return state._replace(hand_in=last, revisions=Revisions())
+    if head == session.head:
+        last = last._replace(futile=session.revision == "checks")
+    else:
+        last = last._replace(replaces=session.head)
+    counted = state.revisions.in_a_row + bool(session.revision)
+    heard = max(session.hears, state.revisions.heard)
+    so_far = state.revisions._replace(heard=heard, in_a_row=counted)
+    return state._replace(hand_in=last, revisions=so_far)
+
+
+def accept(task: Task, command: Command, facts: Facts) -> State:
+    if not task.state.pull:
+        return task.state
+    last = task.state.hand_in
+    people = tuple(dict.fromkeys((*last.accepted_by, command.actor)))
+    return task.state._replace(hand_in=last._replace(accepted_by=people))
+
+
+def ask_for_revision(task: Task, command: Command, facts: Facts) -> State:
+    so_far = task.state.revisions
+    return task.state._replace(revisions=so_far._replace(commands=so_far.commands + 1))
+
+
+def answer(task: Task, command: Command, facts: Facts) -> State:
+    return task.state._replace(answer=Answer(command.comment, command.at))
 
 
 def release(task: Task, command: Command, facts: Facts) -> State:
@@ -81,7 +133,7 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
-    return task.state._replace(approval=None, pull="", verified="")
+    return task.state._replace(approval=None, pull="", verified="", hand_in=HandIn())
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:

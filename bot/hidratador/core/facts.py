@@ -14,6 +14,9 @@ class Facts(Protocol):
     @property
     def policy(self) -> Policy: ...
 
+    def may_write(self, login: str) -> bool:
+        """Whether this is a person with write access."""
+
     def board_holds(self) -> list[str]:
         """The open issues that put the whole board on hold."""
 

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.intents import intents
 from hidratador.core.policy import Policy
 from hidratador.core.records import History, Posted, history, read_notes
 from hidratador.core.rules import FAILING, RENEWING
-from hidratador.core.state import Record, Session
+from hidratador.core.standing import standing
+from hidratador.core.state import OPEN, Record, Session
 from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
-from hidratador.core.thread import Thread
+from hidratador.core.thread import Thread, Threads, review_id
 from hidratador.core.trust import Trust
 
 _ADDED_AS = re.compile(r"\A<!-- hidratador-task:(\S+:[0-9a-f]+) -->\s*")
@@ -22,7 +24,8 @@ def task_line(key: str) -> str:
     return f"<!-- hidratador-task:{key} -->\n"
 
 
-def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
+def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: str) -> Task:
+    """Of the `others`, it reads only the reviews of the task's own pull request."""
     labels, stations = policy.labels, policy.labels.stations()
     records = history(thread, trust)
     added_as = _ADDED_AS.match(thread.body)
@@ -38,6 +41,8 @@ def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
         closed=thread.closed,
         completed=thread.completed,
         closes=thread.closes,
+        head=thread.pull.head,
+        branch=thread.pull.branch,
         holds_board=not thread.closed and _carries(thread, labels.hold_all, trust),
     )
     shown = tuple(name for name in thread.labels if name.lower() in stations)
@@ -55,7 +60,11 @@ def fold(thread: Thread, policy: Policy, trust: Trust, repo: str) -> Task:
         guessed = (Reservation(task.id, key, records.newer_since) for key in task.brief.scope)
         task = task._replace(reservations=(*task.reservations, *guessed))
     task = _with_lapse(task, records, trust)
-    return _with_intents(task, thread, records, policy, trust)
+    review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
+    if review and review.pull.head and not review.closed:
+        task = task._replace(standing=standing(task.id, review.pull, trust))
+    on_pull = review.comments if review and review.pull.head else ()
+    return _with_intents(task, intents(thread, on_pull, records.valid, policy, trust))
 
 
 def session_comment(records: list[Posted], session: str) -> Posted | None:
@@ -111,6 +120,7 @@ def _with_records(task: Task, thread: Thread, records: History) -> Task:
         record=record._replace(state=state, checkpoints=()),
         record_id=comment.id,
         record_at=comment.at,
+        record_author=comment.author,
         renewed=renewed,
         sessions=tuple(sessions.values()),
         failures=tuple(_failures(records.valid)),
@@ -172,10 +182,8 @@ def _with_lapse(task: Task, records: History, trust: Trust) -> Task:
     return task
 
 
-def _with_intents(
-    task: Task, thread: Thread, records: History, policy: Policy, trust: Trust
-) -> Task:
-    record, asked = task.record, intents(thread, records.valid, policy, trust)
+def _with_intents(task: Task, asked: list[Command]) -> Task:
+    record = task.record
     times, answered = {command.intent: command.at for command in asked}, set(record.answered)
     return task._replace(
         intents=tuple(c for c in asked if c.at >= record.floor and c.intent not in answered),

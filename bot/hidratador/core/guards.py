@@ -1,5 +1,6 @@
 """The checks that a move must pass. Each raises the refusal that it stands for."""
 
+from hidratador.core import revisions
 from hidratador.core.command import Command
 from hidratador.core.errors import (
     BudgetExceeded,
@@ -10,10 +11,12 @@ from hidratador.core.errors import (
     ValidationError,
 )
 from hidratador.core.facts import Facts
-from hidratador.core.ids import cite
-from hidratador.core.state import DONE
+from hidratador.core.ids import BRANCH_PREFIX, cite
+from hidratador.core.state import DONE, REVIEW
 from hidratador.core.task import Reservation, Task
 from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
+
+NOT_ON_OFFER = "task is {actual}; expected READY or INBOX"
 
 
 def unheld(task: Task, command: Command, facts: Facts) -> None:
@@ -110,7 +113,8 @@ def budget_spent(task: Task) -> BudgetExceeded:
 
 
 def scope_free(task: Task, command: Command, facts: Facts) -> None:
-    if rivals := _holders(task.brief.scope, task, command, facts):
+    kept = task.status == REVIEW and task.state.claim  # a revision has its scope already
+    if not kept and (rivals := _holders(task.brief.scope, task, command, facts)):
         raise reserved(rivals)
 
 
@@ -196,13 +200,41 @@ def ran_the_session(task: Task, account: str, facts: Facts) -> bool:
 
 def second_account(task: Task, command: Command, facts: Facts) -> None:
     if ran_the_session(task, command.actor, facts):
-        raise Conflict(
-            f"{command.actor} did this work, and cannot accept it without self_accept",
-            "Ask another operator to comment `/task accept`.",
-        )
+        raise _own_work(command)
 
 
-def no_pull(task: Task, command: Command, facts: Facts) -> None:
-    if pull := task.state.pull:
-        message = f"merging pull request {cite(pull)} is what accepts this task"
-        raise Conflict(message, f"Review and merge {cite(pull)}.")
+def _own_work(command: Command) -> Conflict:
+    return Conflict(
+        f"{command.actor} did this work, and cannot accept it without self_accept",
+        "Ask another operator to comment `/task accept`.",
+    )
+
+
+def may_merge(task: Task, command: Command, facts: Facts) -> None:
+    """With a pull request, to accept is to approve the head that was handed in."""
+    if not (pull := cite(task.state.pull)):
+        return
+    if not facts.policy.merge:
+        message = f"merging pull request {pull} is what accepts this task"
+        raise Conflict(message, f"Review and merge {pull}.")
+    hint, last = f"Approve {pull} in a review.", task.state.hand_in
+    if not facts.may_write(command.actor):
+        raise Conflict(f"only a person with write access can have {pull} merged", hint)
+    if task.was_worked_by(command.actor) and not facts.policy.self_accept:
+        raise _own_work(command)
+    if task.standing is None or task.standing.head != last.head or command.at < last.at:
+        raise Conflict(f"{pull} has commits that were not handed in; approve it there", hint)
+
+
+def revision_due(task: Task, command: Command, facts: Facts) -> None:
+    if task.status == REVIEW and not revisions.causes(task, facts.policy, facts.now):
+        message = NOT_ON_OFFER.format(actual=REVIEW) + ", or a revision to be due"
+        raise Conflict(message, f"hidratador task-show {task.id}")
+
+
+def agents_pull(task: Task, command: Command, facts: Facts) -> None:
+    hint = "Comment `/task retry REASON` to offer the task again."
+    if not facts.policy.revisions:
+        raise Conflict("the policy has revisions = 0", hint)
+    if task.standing is None or not task.standing.ours:
+        raise Conflict(f"it has no open pull request from {BRANCH_PREFIX}{task.id}", hint)

@@ -4,6 +4,7 @@ import re
 
 from hidratador.core.errors import ValidationError
 
+BRANCH_PREFIX = "hidratador/"  # and the task's id: the branch of its agents' work
 _LOCAL = r"[^\W_][\w.:/-]{0,99}"
 _ISSUE = (
     r"(?:#|gh-)?([0-9]{1,9})"

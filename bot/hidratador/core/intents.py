@@ -1,13 +1,14 @@
 """Finds what operators asked for in GitHub's own interface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, Posted
 from hidratador.core.rules import Verb
-from hidratador.core.thread import Event, Thread
+from hidratador.core.state import BLOCKED, State
+from hidratador.core.thread import Comment, Event, Thread
 from hidratador.core.trust import Trust, is_bot
 from hidratador.text.slash import slash_commands
 
@@ -15,8 +16,10 @@ ECHO_SECONDS = 60
 Place = tuple[int, int]
 
 
-def intents(thread: Thread, records: list[Posted], policy: Policy, trust: Trust) -> list[Command]:
-    """Every intent, answered or not, oldest first."""
+def intents(
+    thread: Thread, on_pull: Sequence[Comment], records: list[Posted], policy: Policy, trust: Trust
+) -> list[Command]:
+    """Every intent, answered or not, oldest first. Both threads' comments share one run of ids."""
     stations = policy.labels.stations()
     events = [((event.after, index), event) for index, event in enumerate(thread.events, 1)]
     labelled = [(p, e) for p, e in events if e.kind == "labeled" and e.value.lower() in stations]
@@ -27,7 +30,9 @@ def intents(thread: Thread, records: list[Posted], policy: Policy, trust: Trust)
     closing = closings[-1] if closings and thread.closed else (0, 0)
     taken_back = _taken_back(thread, labelled[-1][0][1]) if labelled else None
 
-    found = [(place, command) for place, command in _commands(thread, trust) if place >= start]
+    typed = _commands((*thread.comments, *on_pull), trust)
+    found = [(place, command) for place, command in typed if place >= start]
+    found += _answers(thread, records, trust)
     for place, event in events:
         if place < start and place != closing:
             continue
@@ -41,14 +46,31 @@ def intents(thread: Thread, records: list[Posted], policy: Policy, trust: Trust)
     return [command for _, command in sorted(found, key=lambda pair: pair[0])]
 
 
-def _commands(thread: Thread, trust: Trust) -> Iterator[tuple[Place, Command]]:
-    for comment in thread.comments:
+def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Place, Command]]:
+    for comment in comments:
         if comment.edited or comment.body.startswith(OURS) or not trust.operator(comment.author):
             continue
         for index, (verb, text) in enumerate(slash_commands(comment.body)):
             intent = digest(f"{comment.id}.{index}", 8)
             command = Command("", comment.author, comment.at, Via.COMMENT, intent, text)
             yield (comment.id, 0), command._replace(label=verb[:40])
+
+
+def _answers(
+    thread: Thread, records: list[Posted], trust: Trust
+) -> Iterator[tuple[Place, Command]]:
+    """What people who are operators have written since a question that is still open."""
+    state = records[-1].record.state if records else State()
+    if state.status != BLOCKED or not state.failure or state.failure.category != "question":
+        return
+    asked = next(p.comment.id for p in records if p.record.state.failure == state.failure)
+    for comment in thread.comments:
+        by_person = trust.vouches_for(comment) and not is_bot(comment.author)
+        plain = not comment.body.startswith(OURS) and not comment.minimized
+        if comment.id > asked and by_person and plain and not slash_commands(comment.body):
+            intent = digest(f"{comment.id}.answer", 8)
+            command = Command(Verb.ANSWER, comment.author, comment.at, Via.COMMENT, intent)
+            yield (comment.id, 0), command._replace(comment=comment.id)
 
 
 def _gesture(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from hidratador.core import revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.errors import LedgerError, OnHold, Refusal
 from hidratador.core.facts import Facts
@@ -9,7 +10,7 @@ from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, un
 from hidratador.core.ids import cite
 from hidratador.core.intents import ECHO_SECONDS
 from hidratador.core.rules import TYPED, Move, Verb, decide, move_of, verb_towards
-from hidratador.core.state import BLOCKED, INBOX, OPEN, READY, REVIEW, Record, State, Visit
+from hidratador.core.state import BLOCKED, OPEN, READY, REVIEW, Record, State, Visit
 from hidratador.core.task import Answered, Task, past_failure
 
 MAX_REPEATS = 3
@@ -55,12 +56,12 @@ def next_step(task: Task, facts: Facts) -> NextStep:
         command = _meaning(task, intent, facts)
         if command is None:
             passed.append(intent)
-        elif command.verb == Verb.READY and task.status == INBOX and _held(task, facts):
+        elif _waits(task, move_of(command.verb)) and _held(task, facts):
             waiting = True
         else:
             command = _due(task, facts, intent.at) or command
             return NextStep(_answer(task, command, facts, tuple(passed)))
-    if command := _due(task, facts, facts.now):
+    if command := _due(task, facts, facts.now) or _stall(task, facts):
         return NextStep(_answer(task, command, facts, tuple(passed)))
     return NextStep(None, tuple(passed), waiting or _retries_itself(task, facts))
 
@@ -71,6 +72,8 @@ def forecast(task: Task, facts: Facts) -> Forecast:
     while (owed := next_step(task, facts)).step:
         steps.append(owed.step)
         task = advanced(task, owed.step, facts.now)
+    if due := revisions.causes(task, facts.policy, facts.now):
+        task = task._replace(revision=due[0])
     return Forecast(task, steps, owed.waiting)
 
 
@@ -83,7 +86,9 @@ def advanced(task: Task, step: Step, now: int) -> Task:
     failed = [past_failure(failure, step.command.at, step.command.text)] if failure else []
     return task._replace(
         failures=(*task.failures, *failed),
-        record=task.record._replace(state=step.state),
+        record=task.record._replace(state=step.state, verb=step.verb),
+        record_author="",
+        revision="",
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
         held=task.held if move.holds is None else move.holds,
         renewed=now if move.renews else task.renewed,
@@ -131,6 +136,8 @@ def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
     """The command that an intent amounts to as the task stands now, if any."""
     session = task.state.session
     match intent.via:
+        case Via.COMMENT if intent.verb == Verb.ANSWER:
+            return intent if task.awaits_answer else None
         case Via.COMMENT:
             return _typed(intent)
         case Via.LABEL if intent.text != task.status:
@@ -188,6 +195,17 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
     if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
         return rule(Verb.RETRY, "The policy retries this kind of failure once.")
     return None
+
+
+def _stall(task: Task, facts: Facts) -> Command | None:
+    """Only once every intent is answered, since a person's word starts the count again."""
+    if why := revisions.stall(task, facts.policy, facts.now):
+        return Command(Verb.STALL, "", task.record_at, Via.RULE, text=why, category="no_progress")
+    return None
+
+
+def _waits(task: Task, move: Move) -> bool:
+    return move.awaits_resume and task.status in move.sources
 
 
 def _retries_itself(task: Task, facts: Facts) -> bool:

@@ -6,6 +6,7 @@ from hidratador.core.state import STATIONS
 
 POLICY_PATH = ".github/hidratador.toml"
 WORKFLOW_PATH = ".github/workflows/hidratador.yml"
+WORK_WORKFLOW_PATH = ".github/workflows/hidratador-work.yml"
 TEMPLATES_PATH = ".github/hidratador"
 MAX_LEASE = 7 * 86_400
 MOST_JOBS, MOST_REPAIRS, MOST_LOG_DAYS = 32, 20, 3650
@@ -62,5 +63,8 @@ class Policy(NamedTuple):
         TEMPLATES_PATH,
         "**/CODEOWNERS",
     )
+    revisions: int = 3
+    review_bots: tuple[str, ...] = ()
+    merge: str = ""  # squash, merge or rebase; with none, people merge
     run: RunPolicy = RunPolicy()
     labels: Labels = Labels()

@@ -37,6 +37,12 @@ def _category(text: str) -> str:
     return category
 
 
+def _method(value: object) -> str:
+    if (method := spelling(str(value))) not in ("", "squash", "merge", "rebase"):
+        raise ValueError(f'{value!r} is no way to merge; use "squash", "merge" or "rebase"')
+    return method
+
+
 def _budget(value: object) -> int:
     try:
         return read_budget(str(value))
@@ -121,6 +127,9 @@ class _File(Table):
     trusted_bots: _Bots = _DEFAULT.trusted_bots  # type: ignore[valid-type]
     notify: _Logins = ()  # type: ignore[valid-type]
     protected_paths: _Paths = _DEFAULT.protected_paths  # type: ignore[valid-type]
+    revisions: int = Field(default=_DEFAULT.revisions, ge=0, le=100, strict=True)
+    review_bots: _Bots = ()  # type: ignore[valid-type]
+    merge: Annotated[str, BeforeValidator(_method)] = ""
     run: _Run = _Run()
     labels: _Labels = _Labels()  # type: ignore[valid-type]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hidratador.core.codec import decode, encode
-from hidratador.core.state import IN_PROGRESS, INBOX, READY, STATIONS, Record, State
+from hidratador.core.state import IN_PROGRESS, INBOX, READY, REVIEW, STATIONS, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Trust
 from hidratador.text.quoting import fenced
@@ -130,7 +130,7 @@ def _is_possible(state: State) -> bool:
     keys = "".join(key for claim in claims for key in claim.scope)
     return (
         state.status in STATIONS
-        and (session.origin in (INBOX, READY) if session else state.status != IN_PROGRESS)
+        and (session.origin in (INBOX, READY, REVIEW) if session else state.status != IN_PROGRESS)
         and (not state.pull or bool(re.fullmatch("[0-9]{1,9}", state.pull)))
         and keys.encode(errors="ignore").decode() == keys
     )

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hidratador.core import effects, guards
-from hidratador.core.command import MAX_CONTEXT, MAX_NAME, MAX_REPORT, Command, check_length
+from hidratador.core.command import MAX_CONTEXT, MAX_NAME, MAX_REPORT, Command, Via, check_length
 from hidratador.core.errors import Conflict, ValidationError, nearest
 from hidratador.core.facts import Facts
 from hidratador.core.state import (
@@ -27,6 +27,7 @@ from hidratador.core.state import (
     State,
 )
 from hidratador.core.task import Task
+from hidratador.core.trust import is_bot
 
 
 class Verb(StrEnum):
@@ -41,6 +42,8 @@ class Verb(StrEnum):
     RELEASE = "release"
     ACCEPT = "accept"
     RETRY = "retry"
+    REVISE = "revise"
+    ANSWER = "answer"
     CANCEL = "cancel"
     BUDGET = "budget"
     RESCOPE = "rescope"
@@ -57,6 +60,8 @@ class Verb(StrEnum):
     REOPEN = "reopen"
     VOID = "void"
     WITHDRAW = "withdraw"
+    STALL = "stall"
+    NOTIFY = "notify"
     RESTATE = "restate"
     REFUSE = "refuse"
     UNKNOWN = "slash"
@@ -80,6 +85,8 @@ class Move(NamedTuple):
     fails: bool = False  # its record tells of a failure
     attaches: bool = False  # its text is context for the next packet
     reoffers: bool = False  # it has no target, yet may be what makes a task READY
+    awaits_resume: bool = False  # under a hold it waits, where others are refused
+    to_review: Callable[[Task], object] | None = None  # when it leads there, not to its target
 
 
 def _no_such_command(task: Task, command: Command, facts: Facts) -> None:
@@ -96,15 +103,16 @@ _CANNOT = "cannot {verb} a {actual} task"
 MOVES = {
     Verb.READY: Move(
         (INBOX,), READY, MOVED, [guards.readable, guards.may_approve], effects.approve,
-        "/task ready", "approve the issue as it now reads", by_label=True, note="",
+        "/task ready", "approve the issue as it now reads",
+        by_label=True, note="", awaits_resume=True,
     ),
     Verb.INBOX: Move((READY,), INBOX, MOVED, [], effects.unapprove, by_label=True),
     Verb.START: Move(
-        (READY, INBOX), IN_PROGRESS, SESSION,
-        [guards.unheld, guards.approved, guards.readable, guards.unblocked, guards.funded,
-         guards.scope_free],
+        (READY, INBOX, REVIEW), IN_PROGRESS, SESSION,
+        [guards.revision_due, guards.unheld, guards.approved, guards.readable, guards.unblocked,
+         guards.funded, guards.scope_free],
         effects.start, "/task start", "take it yourself",
-        by_label=True, note="", renews=True,
+        by_label=True, note="", renews=True, refusal=guards.NOT_ON_OFFER,
         rivals=OPEN,  # only a new claim must yield to an unanswered one
     ),
     Verb.CHECKPOINT: Move(
@@ -124,15 +132,22 @@ MOVES = {
     Verb.RELEASE: Move(
         _WORKING, READY, MOVED, [guards.tokens_rise], effects.release,
         "/task release", "give it back", by_label=True,
+        to_review=lambda task: task.active and task.active.revision,
     ),
     Verb.ACCEPT: Move(
-        (REVIEW,), DONE, MOVED, [guards.unheld, guards.no_pull, guards.second_account],
-        effects.nothing, "/task accept", "accept the work", by_label=True, refusal=_CANNOT,
+        (REVIEW,), DONE, MOVED, [guards.unheld, guards.may_merge, guards.second_account],
+        effects.accept, "/task accept", "accept the work", by_label=True, refusal=_CANNOT,
+        to_review=lambda task: task.state.pull,  # it is done once that is merged
     ),
     Verb.RETRY: Move(
         (BLOCKED, REVIEW), READY, MOVED, [guards.unheld, guards.still_open], effects.retry,
         "/task retry REASON", "offer it again", by_label=True, refusal=_CANNOT,
     ),
+    Verb.REVISE: Move(
+        (REVIEW, IN_PROGRESS), None, REPLY, [guards.agents_pull], effects.ask_for_revision,
+        "/task revise TEXT", "send the pull request back to an agent", refusal=_CANNOT,
+    ),
+    Verb.ANSWER: Move((BLOCKED,), READY, MOVED, [], effects.answer, note="", awaits_resume=True),
     Verb.CANCEL: Move(
         OPEN, CANCELLED, MOVED, [], effects.stop,
         "/task cancel REASON", "drop it", by_label=True, refusal=_CANNOT,
@@ -170,11 +185,14 @@ MOVES = {
     # What the board does of its own accord
     Verb.VOID: Move((READY,), INBOX, MOVED, [], effects.unapprove),
     Verb.WITHDRAW: Move(RESERVING, None, MOVED, [], effects.withdraw, reoffers=True),
+    Verb.STALL: Move((REVIEW,), BLOCKED, FAILURE, [], effects.fail, note="summary", fails=True),
+    Verb.NOTIFY: Move((BLOCKED,), None, REPLY),
     Verb.RESTATE: Move(STATIONS, None, REPLY, reoffers=True),
     Verb.REFUSE: Move(STATIONS, None, REPLY, note=""),  # the record of any refused intent
     Verb.UNKNOWN: Move(STATIONS, None, REPLY, [_no_such_command]),
 }
 # fmt: on
+_UNASKED = (Verb.START, Verb.RESTATE, Verb.NOTIFY)
 TYPED = {verb.value: move for verb, move in MOVES.items() if move.usage}
 RENEWING = frozenset(verb for verb, move in MOVES.items() if move.renews)
 FAILING = frozenset(verb for verb, move in MOVES.items() if move.fails)
@@ -197,8 +215,20 @@ def decide(task: Task, command: Command, facts: Facts) -> State:
         guard(task, command, facts)
     state = move.effect(task, command, facts)
     if move.target:
-        state = state._replace(status=move.target, prior_claim=None)
+        target = REVIEW if move.to_review and move.to_review(task) else move.target
+        state = state._replace(status=target, prior_claim=None)
+    if state.revisions.in_a_row and _is_a_persons_word(command):
+        state = state._replace(revisions=state.revisions._replace(in_a_row=0))
     return state if state.status in RESERVING else state._replace(claim=None)
+
+
+def _is_a_persons_word(command: Command) -> bool:
+    """A worker may run under a person's account, and its claims and reports are not theirs."""
+    if command.via == Via.CALL:
+        by_hand = not command.session and command.verb not in _UNASKED
+    else:
+        by_hand = command.via != Via.RULE
+    return by_hand and not is_bot(command.actor)
 
 
 def check_sizes(command: Command) -> None:

@@ -27,6 +27,7 @@ CAUSES = {  # each category of failure, with what is said of one that has no sum
     "dependency": "Something that the task needs is missing.",
     "rejected": "The work was rejected.",
     "unverified": "The work did not pass inspection or verification.",
+    "question": "The worker has a question.",
 }
 CATEGORIES = tuple(CAUSES)
 
@@ -35,6 +36,15 @@ class Approval(NamedTuple):
     by: str
     at: int
     digest: str  # of the title and body that were approved
+    extra: str = ""
+
+
+class Heard(NamedTuple):
+    """How much of what reviewers asked for has gone to a worker."""
+
+    at: int = 0  # every remark up to this time
+    id: int = 0  # and, within that second, up to this id
+    commands: int = 0  # and so many `/task revise`
     extra: str = ""
 
 
@@ -51,6 +61,9 @@ class Session(NamedTuple):
     evidence: str = ""  # a digest of the last evidence
     repeats: int = 0
     key: str = ""  # a digest of the idempotency key
+    revision: str = ""  # its cause, if it is one
+    head: str = ""  # of the pull request, when it began
+    hears: Heard = Heard()
     extra: str = ""
 
 
@@ -75,6 +88,32 @@ class Budget(NamedTuple):
     extra: str = ""
 
 
+class HandIn(NamedTuple):
+    """The last time that work was handed in with a pull request."""
+
+    head: str = ""
+    at: int = 0
+    replaces: str = ""  # the head before it, which GitHub may go on showing for a moment
+    futile: bool = False  # it was to mend failed checks, and changed nothing
+    rerun: int = 0  # the last of the failed jobs, if they were then run again
+    accepted_by: tuple[str, ...] = ()  # with `/task accept`
+    extra: str = ""
+
+
+class Revisions(NamedTuple):
+    heard: Heard = Heard()
+    commands: int = 0  # how many `/task revise` there have been
+    in_a_row: int = 0  # with no word from a person
+    word: int = 0  # the time of the last review by a person that `in_a_row` has taken in
+    extra: str = ""
+
+
+class Answer(NamedTuple):
+    comment: int
+    at: int
+    extra: str = ""
+
+
 class State(NamedTuple):
     status: str = INBOX
     attempt: int = 0
@@ -88,6 +127,9 @@ class State(NamedTuple):
     failure: Failure | None = None
     auto_retried: bool = False
     verified: str = ""  # the commit that was handed in, if it passed the policy's verify lines
+    hand_in: HandIn = HandIn()
+    revisions: Revisions = Revisions()
+    answer: Answer | None = None  # to the last question
     extra: str = ""
 
 

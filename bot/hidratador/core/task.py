@@ -5,7 +5,8 @@ from typing import NamedTuple
 from hidratador.core.command import Command
 from hidratador.core.policy import Policy
 from hidratador.core.spend import Spend
-from hidratador.core.state import IN_PROGRESS, Failure, Record, Session, State
+from hidratador.core.state import BLOCKED, IN_PROGRESS, Failure, Record, Session, State
+from hidratador.core.thread import CiCheck
 
 
 class Brief(NamedTuple):
@@ -66,11 +67,41 @@ class Leftover(NamedTuple):
     session: str = ""
 
 
+class Remark(NamedTuple):
+    """A review or a line comment that asks for a change."""
+
+    at: int
+    id: int
+    author: str
+    size: int  # about the bytes that it takes in a packet
+
+
+class Standing(NamedTuple):
+    """Where a task's open pull request stands. `core.standing` works it out."""
+
+    head: str
+    checks: str  # none, pending, passed or failed
+    conflicts: bool | None = None
+    review: str = ""  # approved or changes_requested
+    ours: bool = False  # it is from the task's own branch
+    failed: tuple[CiCheck, ...] = ()  # those that an agent could mend, once all have ended
+    stuck: str = ""  # what is wrong with the other checks that did not pass
+    remarks: tuple[Remark, ...] = ()  # oldest first
+    reviewed: int = 0  # when a reviewer last spoke
+    word: int = 0  # and when one who is a person did
+    approvers: tuple[str, ...] = ()  # the people with write access who approved this head
+    unfit: str = ""  # anything else about it that forbids a merge
+    base: str = ""
+    updated: int = 0
+    checks_hidden: bool = False
+
+
 class Task(NamedTuple):
     id: str
     record: Record
     record_id: int = 0
     record_at: int = 0
+    record_author: str = ""
     is_task: bool = False  # issues that tasks depend on, and pull requests, are folded too
     is_pull: bool = False
     title: str = ""
@@ -94,6 +125,10 @@ class Task(NamedTuple):
     blocked_by: tuple[str, ...] = ()
     open_pulls: tuple[str, ...] = ()
     closes: tuple[str, ...] = ()
+    head: str = ""  # of a pull request
+    branch: str = ""
+    standing: Standing | None = None
+    revision: str = ""  # the cause that is due; only a forecast knows it
     sessions: tuple[Session, ...] = ()
     failures: tuple[PastFailure, ...] = ()
     reservations: tuple[Reservation, ...] = ()
@@ -118,6 +153,12 @@ class Task(NamedTuple):
     @property
     def active(self) -> Session | None:
         return self.state.session if self.status == IN_PROGRESS else None
+
+    @property
+    def awaits_answer(self) -> bool:
+        failure = self.state.failure
+        asked = failure is not None and failure.category == "question"
+        return asked and self.status == BLOCKED and not self.closed
 
     @property
     def expires(self) -> int | None:
@@ -169,6 +210,10 @@ class Task(NamedTuple):
         if brief.budget_problem and self.commanded_budget is None:
             return (brief.budget_problem, *brief.problems)
         return brief.problems
+
+    def was_worked_by(self, account: str) -> bool:
+        worked = (session for session in self.sessions if session.status != "withdrawn")
+        return any(session.account.lower() == account.lower() for session in worked)
 
     def token_budget(self, policy: Policy) -> int:
         return self.commanded_budget or self.brief.budget or policy.token_budget

@@ -1,5 +1,6 @@
 """An issue as a tracker reports it. Times are the board's, in whole seconds since the epoch."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -11,8 +12,9 @@ class Comment(NamedTuple):
     edited: int = 0
     editor: str = ""
     url: str = ""  # only where it cannot be told from the thread's
-    path: str = ""  # the file that a review comment is about
+    path: str = ""  # the file that a line comment is about
     minimized: bool = False
+    review: int = 0  # the review that a line comment came with
 
 
 class Event(NamedTuple):
@@ -27,6 +29,59 @@ class Event(NamedTuple):
     at: int
     value: str = ""
     after: int = 0  # the id of the last comment before it, since times tie
+
+
+class CiCheck(NamedTuple):
+    """`state` is pending, passed, failed, or why it gave no answer: cancelled or unapproved."""
+
+    name: str
+    state: str
+    workflow: str = ""
+    url: str = ""
+    summary: str = ""
+    run: int = 0  # on Actions, its workflow run
+    job: int = 0  # and its job, which has a log
+
+
+class Review(NamedTuple):
+    """`verdict` is approved, changes_requested, commented or dismissed."""
+
+    comment: Comment
+    verdict: str
+    commit: str = ""
+
+
+class ReviewThread(NamedTuple):
+    """Comments on one line of a diff. Its id is that of the first."""
+
+    comments: tuple[Comment, ...]
+    line: int = 0
+    hunk: str = ""
+    resolved: bool = False
+
+
+class Pull(NamedTuple):
+    """A pull request's own thread has the first two. The rest come with its reviews."""
+
+    head: str = ""
+    branch: str = ""  # none if it is in a fork
+    base: str = ""
+    author: str = ""
+    updated: int = 0
+    draft: bool = False
+    retargeted: bool = False
+    conflicts: bool | None = None  # None while GitHub does not know
+    checks: tuple[CiCheck, ...] = ()
+    base_checks: tuple[CiCheck, ...] = ()
+    checks_hidden: bool = False  # then `checks` has only Actions' runs and commit statuses
+    clean: bool = False  # GitHub's merge state, which is read only if the checks are hidden
+    reviews: tuple[Review, ...] = ()
+    threads: tuple[ReviewThread, ...] = ()
+    requested: tuple[str, ...] = ()  # who has been asked for a review
+
+    def comments(self) -> list[Comment]:
+        on_lines = (comment for thread in self.threads for comment in thread.comments)
+        return [*(review.comment for review in self.reviews), *on_lines]
 
 
 class Thread(NamedTuple):
@@ -45,18 +100,20 @@ class Thread(NamedTuple):
     blocked_by: tuple[str, ...] = ()
     open_pulls: tuple[str, ...] = ()  # those that would close this issue
     closes: tuple[str, ...] = ()  # the issues that this pull request would close
-    failed_checks: tuple[str, ...] = ()
+    pull: Pull = Pull()
 
     def accounts(self) -> set[str]:
         """Everyone whose standing could change what the thread means."""
         named = {self.author, *(event.actor for event in self.events)}
-        named.update(login for c in self.comments for login in (c.author, c.editor))
+        said = (*self.comments, *self.pull.comments())
+        named.update(login for c in said for login in (c.author, c.editor))
         return named - {""}
 
     def link(self, comment: Comment) -> str:
         return comment.url or (self.url and f"{self.url}#issuecomment-{comment.id}")
 
 
+Threads = Callable[[str], Thread | None]  # finds one by its id
 REVIEW_PREFIX = "review/"
 UNSEEN = "an issue that this token may not see"  # as a dependency, it is never met
 

@@ -29,9 +29,22 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "url": task.url or None,
         "expires_at": stamp(task.expires),
         "pull_request": task.state.pull or None,
+        "pull_status": _pull_status(task),
+        "revision": task.revision or None,
         "base": task.brief.base or None,
         "verified": task.state.verified or None,
         "warnings": [*task.unreadable, *task.brief.warnings],
+    }
+
+
+def _pull_status(task: Task) -> JSON | None:
+    if (pull := task.standing) is None or task.status not in OPEN:
+        return None
+    return {
+        "head": pull.head,
+        "checks": pull.checks,
+        "conflicts": pull.conflicts,
+        "review": pull.review or None,
     }
 
 

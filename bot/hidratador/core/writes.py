@@ -9,7 +9,7 @@ MAX_BODY = 65_000  # characters; GitHub stops at 65,536
 
 class Write(NamedTuple):
     """`op` is comment, edit_comment, delete_comment, add_label, remove_label, close,
-    create_issue, edit_issue, create_label or open_pull."""
+    create_issue, edit_issue, create_label, open_pull, reply, request_review, rerun or merge."""
 
     op: str
     issue: str = ""
@@ -19,6 +19,10 @@ class Write(NamedTuple):
     label: str = ""
     color: str = ""
     reason: str = ""  # completed or not_planned
+    method: str = ""  # how to merge
+    head: str = ""  # the only commit that may be merged
+    reviewer: str = ""
+    run: int = 0  # the workflow run whose failed jobs are to run again
     branch: str = ""
     base: str = ""
 

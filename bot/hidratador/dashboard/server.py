@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     status: int
     text: str
     type: str = "application/json"
@@ -55,17 +55,17 @@ class Server(ThreadingTCPServer):
         finally:
             self.shutdown()
 
-    def answer(self, path: str, query: dict[str, str]) -> Answer:
+    def answer(self, path: str, query: dict[str, str]) -> HttpAnswer:
         with self._turn:
             if path == "/":
                 page = self._site.page()
-                return Answer(200, page.html, "text/html", page.policy)
+                return HttpAnswer(200, page.html, "text/html", page.policy)
             if path == "/api/board":
-                return Answer(200, json.dumps(self._site.board(query.get("known", ""))))
+                return HttpAnswer(200, json.dumps(self._site.board(query.get("known", ""))))
             if path == "/api/tasks":
                 numbers = (_number(query.get(name)) for name in ("offset", "limit"))
                 checked = feed_query(query.get("status"), *numbers)
-                return Answer(200, json.dumps(self._site.tasks(checked)))
+                return HttpAnswer(200, json.dumps(self._site.tasks(checked)))
         return _error(404, "there are only / and /api/tasks")
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -97,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """The page asks every few seconds, which is not news."""
 
-    def _reply(self) -> Answer:
+    def _reply(self) -> HttpAnswer:
         if not re.fullmatch(_OUR_HOST, ",".join(self.headers.get_all("Host", [])).strip()):
             return _error(403, "the Host header must be localhost, 127.0.0.1 or [::1]")
         if self.command not in ("GET", "HEAD"):
@@ -116,5 +116,5 @@ def _number(text: str | None) -> int | str | None:
     return int(text) if text and text.isdecimal() and len(text) < 16 else text
 
 
-def _error(status: int, message: str) -> Answer:
-    return Answer(status, json.dumps({"error": message}))
+def _error(status: int, message: str) -> HttpAnswer:
+    return HttpAnswer(status, json.dumps({"error": message}))

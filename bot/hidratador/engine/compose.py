@@ -6,6 +6,7 @@ from hidratador.core.clock import stamp
 from hidratador.core.command import Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
+from hidratador.core.mentions import to_mention
 from hidratador.core.next_step import Step
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
@@ -15,11 +16,11 @@ from hidratador.core.records import (
     read_notes,
     record_line,
 )
-from hidratador.core.rules import TYPED, move_of
-from hidratador.core.state import Checkpoint, Record
+from hidratador.core.rules import TYPED, Verb, move_of
+from hidratador.core.state import REVIEW, Checkpoint, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
-from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
+from hidratador.core.trust import LOCAL_ACCOUNT
 from hidratador.core.views import task_view
 from hidratador.core.writes import MAX_BODY
 from hidratador.engine.engine import Engine
@@ -83,8 +84,6 @@ def record_text(
 ) -> str:
     """What people read, without the marker."""
     policy, blocks, state = engine.mirror.policy, note_blocks(notes), record.state
-    approver = state.approval.by if state.approval else ""
-    people = [who for who in (approver, task.author) if who and not is_bot(who)]
     text = engine.templates.render(
         template,
         verb=str(record.verb),
@@ -93,15 +92,23 @@ def record_text(
         state=state,
         checkpoints=[c._asdict() | {"at": stamp(c.at)} for c in record.checkpoints],
         notes=blocks,
-        notify=policy.notify or [who for who in people if engine.trust.operator(who)][:1],
+        notify=to_mention(task, policy, engine.trust),
+        policy=policy,
         labels=policy.labels,
-        commands=[verb for verb, move in TYPED.items() if state.status in move.sources],
+        commands=_commands(task),
         usage={move.usage: move.purpose for move in TYPED.values()},
         **more,
     ).strip()
     if read_notes(text) != notes:  # a repository's template may leave them out
         text = "\n\n".join([*blocks.values(), text])
     return text
+
+
+def _commands(task: Task) -> list[str]:
+    """Those worth suggesting."""
+    on_pull = task.standing and task.standing.ours
+    pointless = [Verb.REVISE] * (not on_pull) + [Verb.START] * (task.status == REVIEW)
+    return [v for v, move in TYPED.items() if task.status in move.sources and v not in pointless]
 
 
 def within_limit(body: str) -> str:

@@ -7,7 +7,7 @@ from hidratador.core.codec import encode
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS
 from hidratador.core.thread import REVIEW_PREFIX, Thread
-from hidratador.core.trust import is_bot
+from hidratador.core.trust import Role, is_bot
 from hidratador.engine.engine import Engine
 from hidratador.ledger import folding, people
 from hidratador.trackers.protocol import Config, Page, PermissionsHidden
@@ -30,7 +30,8 @@ def configure(engine: Engine, config: Config) -> None:
             folding.reconsider_all(mirror)
         mirror.set("policy_text", config.policy)
         mirror.set("account", config.account)
-        own = {} if config.operator is None else {config.account.lower(): config.operator}
+        mirror.set("default_branch", config.default_branch)
+        own = {} if config.role is None else {config.account.lower(): config.role}
         if people.remember(mirror, own, certain=True) or policy != mirror.policy:
             mirror.policy = policy
             mirror.set("policy", encode(policy))
@@ -50,12 +51,13 @@ def learn_permissions(engine: Engine, page: Page) -> None:
         return
     try:
         likely = {*page.insiders, *filter(engine.trust.operator, asking)}
-        answers, certain = tracker.operators(sorted(asking), likely), True
+        answers, certain = tracker.roles(sorted(asking), likely), True
     except PermissionsHidden:
         if tracker.applies:
             engine.check_account()
             raise
-        answers, certain = {login: login in page.insiders for login in asking}, False
+        answers = {who: Role.WRITE if who in page.insiders else Role.OUTSIDER for who in asking}
+        certain = False
     with mirror.ledger.transaction():
         if people.remember(mirror, answers, certain):
             folding.refold(mirror)

@@ -27,6 +27,12 @@ class LastRead(NamedTuple):
     settled_through: int  # no comment with a lower id could still have been hidden
 
 
+class RefusedMerge(NamedTuple):
+    facts: object  # while these stay the same, asking again at once is pointless
+    at: int
+    message: str
+
+
 class Engine:
     """For one thread of execution: neither the ledger's connection nor the tracker is shared."""
 
@@ -38,6 +44,7 @@ class Engine:
         self.warnings: list[str] = []
         self.config: Config | None = None  # once this process has read it
         self._templates: tuple[dict[str, str], Templates] | None = None
+        self.refused_merges: dict[str, RefusedMerge] = {}  # by task
         self._inside = False
         self._forget()
 
@@ -62,7 +69,7 @@ class Engine:
 
     def _forget(self) -> None:
         self.seen: dict[str, LastRead] = {}
-        self.synced = False
+        self.synced: set[str] = set()  # the stations that a sync has covered
         self.holds_label = ""  # the label under which the last read looked for holds
         self._unsent: dict[str, tuple[Thread, Task]] = {}
 
@@ -137,4 +144,5 @@ class Engine:
         found, mirror = self.find(write.issue), self.mirror
         before = found[0] if found else Thread(write.issue or NEW)
         thread = applied(before, write, self.account, mirror.now, _UNSENT_IDS + len(self.writes))
-        self._unsent[thread.id] = thread, fold(thread, mirror.policy, self.trust, mirror.repo)
+        folded = fold(thread, mirror.thread, mirror.policy, self.trust, mirror.repo)
+        self._unsent[thread.id] = thread, folded

@@ -1,5 +1,6 @@
 """Packets of mirrored tasks, and the comment that hands a READY task over."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from hidratador.core.digest import digest
@@ -29,8 +30,12 @@ class Handoff(NamedTuple):
     problem: str = ""
 
 
-def material(engine: Engine, thread: Thread, task: Task) -> Material:
-    return select(task, thread, engine.mirror.thread, engine.mirror.policy, engine.trust)
+def material(
+    engine: Engine, thread: Thread, task: Task, logs: Mapping[int, str] | None = None
+) -> Material:
+    """A handoff comment has no `logs`: more people may read it than may read those."""
+    mirror = engine.mirror
+    return select(task, thread, mirror.thread, mirror.policy, engine.trust, logs or {})
 
 
 def holder(engine: Engine, thread: Thread, task: Task) -> Comment | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hidratador.core.command import Command
 from hidratador.core.display import repairs
 from hidratador.core.fold import session_comment
+from hidratador.core.mentions import failed_under_a_persons_account, nobody_was_told
 from hidratador.core.next_step import Step, advanced, forecast, next_step, successor
 from hidratador.core.records import SUPERSEDED, history, read_notes
 from hidratador.core.rules import Verb
@@ -56,6 +57,10 @@ def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
     found = Needs(tidy(engine, task), repairs(task, engine.mirror.policy, owed.waiting), owed.step)
     if owed.step:
         return found
+    untold = failed_under_a_persons_account(task) and task.record_author != engine.account
+    if untold and nobody_was_told(task, engine.mirror.policy, engine.trust):
+        notice = Command(Verb.NOTIFY, engine.account)
+        return found._replace(step=Step(notice, task.state, owed.passed))
     comment = handoff.holder(engine, thread, task) if task.status == READY else None
     if _needs_record(engine, task, found.display) or (task.status == READY and not comment):
         restate = Command(Verb.RESTATE, engine.account)

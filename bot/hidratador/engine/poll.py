@@ -1,10 +1,14 @@
 """Compares what threads show with what they should show, and writes the difference."""
 
 import math
+import re
 from typing import NamedTuple
 
+from hidratador.core.ids import BRANCH_PREFIX
 from hidratador.core.state import REVIEW
+from hidratador.core.thread import review_id
 from hidratador.engine.engine import Engine
+from hidratador.engine.merge import merge_approved
 from hidratador.engine.plan import writes_needed
 from hidratador.engine.reconcile import Reconciler
 from hidratador.engine.sync import read, refresh, sync
@@ -18,7 +22,9 @@ class Polled(NamedTuple):
     tasks: list[str]  # with one issue: the tasks that it concerns
 
 
-def poll(engine: Engine, issue: str | None = None, full: bool = False) -> Polled:
+def poll(
+    engine: Engine, issue: str | None = None, full: bool = False, merge: bool = True
+) -> Polled:
     mirror = engine.mirror
     with engine.writing():
         if issue is None:
@@ -30,24 +36,29 @@ def poll(engine: Engine, issue: str | None = None, full: bool = False) -> Polled
         admitted, deferred = _admit(engine, concerned if issue else mirror.owed(), allowance)
         reconciler = Reconciler(engine, allowance)
         reconciler.run(admitted)
+        unmerged: dict[str, str] = {}
+        if merge and mirror.policy.merge and allowance > 0:
+            waiting = (task for task in mirror.in_review() if not issue or task.id in concerned)
+            merged, unmerged = merge_approved(engine, waiting)
+            reconciler.run(merged)
     refused = {id_: error.message for id_, error in reconciler.failures.items() if mirror.has(id_)}
     standing = {
         id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned
     }
-    return Polled(
-        standing | reconciler.problems | refused, deferred + len(reconciler.deferred), concerned
-    )
+    problems = standing | reconciler.problems | unmerged | refused
+    return Polled(problems, deferred + len(reconciler.deferred), concerned)
 
 
 def _concerned(engine: Engine, issue: str) -> list[str]:
     """The task that an issue is, or those whose work a pull request holds."""
     mirror = engine.mirror
-    refresh(engine, [issue])
+    refresh(engine, [issue, review_id(issue)] if mirror.repo else [issue])  # it may be either
     ids, found = [issue], mirror.recorded(issue)
     if found and found.is_pull:
-        if found.closed and not found.closes and not mirror.linked_from(issue):
+        branch_of = re.findall(rf"^{BRANCH_PREFIX}([0-9]{{1,9}})$", found.branch)
+        if found.closed and not (found.closes or branch_of or mirror.linked_from(issue)):
             read(engine, [], Listing((mirror.policy.labels.of(REVIEW),), newest_only=True))
-        ids = list(dict.fromkeys([*found.closes, *mirror.linked_from(issue)]))
+        ids = list(dict.fromkeys([*found.closes, *branch_of, *mirror.linked_from(issue)]))
         refresh(engine, ids)
     return [task.id for task in map(mirror.recorded, ids) if task and task.is_task]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from hidratador.core.errors import AdapterError, Refusal
 from hidratador.core.next_step import forecast
 from hidratador.core.rules import Verb
-from hidratador.core.state import Record
+from hidratador.core.state import OPEN, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Thread
 from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
@@ -38,7 +38,7 @@ class Reconciler:
         while active:
             if engine.tracker.applies:
                 refresh(engine, active)
-            if not engine.synced and self._any_claims(active):
+            if not engine.synced.issuperset(OPEN) and self._any_claims(active):
                 sync(engine, also=active)
             plans = self._plans(active)  # all are rendered before any is sent
             tasks = [found[1] for found in map(engine.find, plans) if found]

@@ -6,9 +6,8 @@ from hidratador.core.guards import budget_spent, earlier_rivals, reserved
 from hidratador.core.next_step import Step, forecast, next_step
 from hidratador.core.records import history
 from hidratador.core.rules import Verb, check_sizes, decide, move_of
-from hidratador.core.state import READY
 from hidratador.core.task import Task
-from hidratador.core.thread import Thread, review_id
+from hidratador.core.thread import Thread
 from hidratador.core.views import problem
 from hidratador.core.writes import Write
 from hidratador.engine.compose import postable
@@ -28,7 +27,7 @@ def submit(engine: Engine, task_id: str, command: Command) -> Task:
         nonce=new_nonce(), owner=postable(command.owner), label=postable(command.label)
     )
     with engine.writing(command.session):
-        _read_what_it_rests_on(engine, task_id, command)
+        read_for(engine, task_id, command)
         engine.check_account()
         submission = _Submission(engine, command)
         submission.carry_out(task_id)
@@ -47,14 +46,12 @@ def check_format(task: Task) -> None:
         raise ValidationError(problem(task), "Upgrade Hidratador; nothing was written.")
 
 
-def _read_what_it_rests_on(engine: Engine, task_id: str, command: Command) -> None:
+def read_for(engine: Engine, task_id: str, command: Command) -> None:
+    """Reads what a command rests on, unless this operation just has."""
     move, ids = move_of(command.verb), [task_id, command.pull] if command.pull else [task_id]
-    if move.rivals and not engine.synced:
+    if not engine.synced.issuperset(move.rivals):
         sync(engine, ids, stations=move.rivals)
     refresh(engine, ids)
-    pull = engine.task(task_id)[1].state.pull
-    if pull and move.target == READY:  # the handoff quotes its reviews
-        refresh(engine, [review_id(pull)])
 
 
 class _Submission:

@@ -1,33 +1,43 @@
 """Brings the mirror up to date: the whole board, or the threads that a write depends on."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from hidratador.core.revisions import is_lagging
 from hidratador.core.state import OPEN
 from hidratador.core.thread import review_id
 from hidratador.engine.configure import concerns_us, configure, has_our_label, learn_permissions
 from hidratador.engine.engine import Engine, LastRead
 from hidratador.ledger import folding
-from hidratador.trackers.protocol import Change, Listing
+from hidratador.trackers.protocol import Change, Listing, Watch
 
 FRESH_SECONDS = 30
+_CHECKS_MAY_BEGIN = 3600  # seconds after a pull request last changed
 
 
 def sync(
-    engine: Engine, also: Collection[str] = (), full: bool = False, stations: Sequence[str] = OPEN
+    engine: Engine,
+    also: Collection[str] = (),
+    full: bool = False,
+    stations: Sequence[str] = OPEN,
+    pulls: bool = False,
 ) -> bool:
     """Reads what changed, and `also`. A first sync reads the issues at these `stations`.
+
+    With no `also`, or with `pulls`, it looks for ended checks and moved bases too.
 
     False if GitHub announced a comment that its thread does not show yet.
     """
     mirror, tracker = engine.mirror, engine.tracker
     cursor = mirror.get("cursor")
     # The policy rides along with any read, so its own feed matters only when there may be none.
-    changes = tracker.changes(cursor, config=not also or cursor is None)
+    watched = list(_watched(engine)) if pulls or not also else None
+    changes = tracker.changes(cursor, watched is not None or cursor is None, watched)
     engine.tick()
     read_now = _list(engine, full, stations)
     changed = [c.id for c in changes.threads if _worth_reading(engine, c, first=cursor is None)]
     changed += filter(mirror.has, map(review_id, list(changed)))
+    changed += map(review_id, changes.pulls)
     if full:
         changed += mirror.thread_ids()  # those that the listing lacked are linked, or gone
     wanted = [id_ for id_ in (*changed, *also, *_links(engine, also)) if id_ not in read_now]
@@ -44,7 +54,7 @@ def sync(
         if mirror.repo:  # a look at the local board should not cost a write to disk
             mirror.set("synced_at", str(mirror.now))
         folding.catch_up(mirror)
-    engine.synced = set(stations) >= set(OPEN)
+    engine.synced.update(stations)
     return complete
 
 
@@ -110,6 +120,24 @@ def _list(engine: Engine, full: bool, stations: Sequence[str]) -> set[str]:
             done = [label for label in labels if full or label in (*listed, *missing)]
             mirror.set("listed", "\n".join(done))
             return found
+
+
+def _watched(engine: Engine) -> Iterator[Watch]:
+    """No feed tells of a check that ends, or of a base that moves."""
+    mirror = engine.mirror
+    for task in mirror.in_review():
+        if (pull := task.standing) is None:  # never read, or by an older release
+            yield Watch(task.state.pull, stale=True)
+            continue
+        young = mirror.now < pull.updated + _CHECKS_MAY_BEGIN
+        unsettled = pull.checks in ("pending", "failed") or (pull.checks == "none" and young)
+        yield Watch(
+            task.state.pull,
+            head=pull.head if unsettled else "",
+            base="" if pull.base == mirror.get("default_branch") else pull.base,
+            checks_hidden=pull.checks_hidden,
+            stale=pull.conflicts is None or is_lagging(task, mirror.now),
+        )
 
 
 def _worth_reading(engine: Engine, change: Change, first: bool) -> bool:

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 
 from hidratador.api.checkout import published_commit, read_text
 from hidratador.core.errors import ValidationError
-from hidratador.core.policy import TEMPLATES_PATH, WORKFLOW_PATH, Labels, Policy
+from hidratador.core.policy import TEMPLATES_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Policy
 from hidratador.install.tooling import Tooling
 from hidratador.packets.render import Templates
 from hidratador.text.quoting import workflow_string
@@ -27,12 +27,19 @@ def checkout_templates(root: str) -> Templates:
     return Templates({name: read_text(root, f"{TEMPLATES_PATH}/{name}") or "" for name in names})
 
 
-def managed_texts(templates: Templates, labels: Labels, action: str) -> dict[str, str]:
-    """With no Action to name, there is no workflow."""
-    quoted = {role: workflow_string(name) for role, name in labels._asdict().items()}
+def managed_texts(templates: Templates, policy: Policy, action: str, agent: str) -> dict[str, str]:
+    """With no Action to name there is no workflow, and with no agent, none that works."""
+    quoted = {role: workflow_string(name) for role, name in policy.labels._asdict().items()}
     names = {WORKFLOW_PATH: "workflow.yml.j2"} if action else {}
+    facts: dict[str, object] = {"labels": quoted, "action": action, "agent": None}
+    if action and agent:
+        from hidratador.api.agents import agent_facts
+
+        names[WORK_WORKFLOW_PATH] = "work-workflow.yml.j2"
+        words = re.findall(r"[\w-]+", " ".join((*policy.run.setup, *policy.run.verify)))
+        facts |= {"agent": agent_facts(agent), "programs": words}
     return {
-        path: templates.render(name, labels=quoted, action=action).rstrip("\n") + "\n"
+        path: templates.render(name, **facts).rstrip("\n") + "\n"
         for path, name in (names | {FORM: "issue-form.yml.j2"}).items()
     }
 

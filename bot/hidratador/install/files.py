@@ -19,9 +19,11 @@ FORMAT = 1
 class Receipt(NamedTuple):
     action: str
     files: Mapping[str, str]  # the digest of what was written at each path
+    agent: str = ""  # whom the work workflow runs, if there is one
 
     def text(self) -> str:
-        return json.dumps({"format": FORMAT, **self._asdict()}, indent=2) + "\n"
+        facts = {name: fact for name, fact in self._asdict().items() if fact}
+        return json.dumps({"format": FORMAT, **facts}, indent=2) + "\n"
 
 
 class FileChange(NamedTuple):
@@ -56,8 +58,8 @@ def read_receipt(root: str) -> Receipt:
                 f"{RECEIPT} has format {version}, and this hidratador reads format {FORMAT}",
                 "Upgrade hidratador. Nothing was changed.",
             )
-        case {"format": 1, "action": str(action), "files": dict(files)}:
-            return Receipt(action, files)
+        case {"format": 1, "action": str(action), "files": dict(files), **more}:
+            return Receipt(action, files, str(more.get("agent", "")))
     raise ValidationError(
         f"{RECEIPT} is not a receipt that setup wrote",
         "Restore it with git, or delete it: `setup install` adopts unchanged files.",

@@ -8,18 +8,25 @@ from hidratador.api.checkout import checkout_root, read_text
 from hidratador.api.upkeep import Repository
 from hidratador.core.codec import JSON
 from hidratador.core.errors import Conflict, Refusal, ValidationError
-from hidratador.core.policy import POLICY_PATH, WORKFLOW_PATH, Labels
+from hidratador.core.policy import POLICY_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Policy
 from hidratador.install import content, files
 from hidratador.install.content import FORM
 from hidratador.install.files import RECEIPT, FileChange, Receipt
 from hidratador.install.tooling import Tooling, detect
 
 STEPS = ("status", "install", "update", "uninstall")
-MANAGED = (WORKFLOW_PATH, FORM)
+MANAGED = (WORKFLOW_PATH, WORK_WORKFLOW_PATH, FORM)
 
 
 def setup(
-    board: Board, step: str, *, apply: bool, dry_run: bool, force: bool, action: str | None
+    board: Board,
+    step: str,
+    *,
+    apply: bool,
+    dry_run: bool,
+    force: bool,
+    action: str | None,
+    agent: str | None,
 ) -> JSON:
     step = word("step", step, STEPS)
     root = checkout_root()
@@ -49,12 +56,13 @@ def setup(
                 "You are this repository's only operator, so the policy sets self_accept = true: "
                 "you may accept your own agents' work."
             )
-    labels = _labels(policy, strict=installing)
-    wanted = content.managed_texts(templates, labels, action)
+    rules, agent = _rules(policy, strict=installing), _agent(agent, receipt.agent)
+    wanted = content.managed_texts(templates, rules, action, agent)
     missing: list[str] = []
     if installing:
-        changes += _installation(root, receipt, wanted, action, force)
-        missing = board.add_labels(labels, answer, create=apply) if answer else []
+        changes += _installation(root, receipt, wanted, Receipt(action, {}, agent), force)
+        notes += _app_notes(agent) if agent and not receipt.agent else []
+        missing = board.add_labels(rules.labels, answer, create=apply) if answer else []
         if missing and not (apply or dry_run):
             notes.append("No label was created. Add --apply to create them.")
         if not content.is_pinned(action):
@@ -96,6 +104,27 @@ def _chosen(tooling: Tooling) -> list[str]:
     return told if tooling.verify else [*told, missing]
 
 
+def _agent(given: str | None, recorded: str) -> str:
+    """`none` takes the work workflow away again."""
+    if given is None or given.strip().lower() == "none":
+        return recorded if given is None else ""
+    from hidratador.api.agents import agent_facts
+
+    return agent_facts(given).name
+
+
+def _app_notes(agent: str) -> list[str]:
+    from hidratador.api.agents import agent_facts
+
+    return [
+        "The work workflow needs a GitHub App, installed on this repository, that may write "
+        "contents, issues, pull requests and actions, and read checks and commit statuses.",
+        "Set the secrets HIDRATADOR_APP_ID, HIDRATADOR_APP_PRIVATE_KEY and "
+        f"{agent_facts(agent).key_variable}, and add the App's login to trusted_bots.",
+        f'To have approved work merged, put merge = "squash" in {POLICY_PATH}.',
+    ]
+
+
 def _action(given: str | None, recorded: str, newest: bool) -> str:
     """An update moves to this program's commit, but never to another repository."""
     if given is None and (newest or not recorded):
@@ -116,37 +145,42 @@ def _ask_github(board: Board, apply: bool, notes: list[str]) -> Repository | Non
         return None
 
 
-def _labels(policy: str | None, strict: bool) -> Labels:
+def _rules(policy: str | None, strict: bool) -> Policy:
     """A broken policy must not stand in the way of looking, or of uninstalling."""
     from hidratador.core.policy_file import read_policy
 
     try:
-        return read_policy(policy or "", POLICY_PATH).labels
+        return read_policy(policy or "", POLICY_PATH)
     except ValidationError:
         if strict:
             raise
-        return Labels()
+        return Policy()
 
 
 def _installation(
-    root: str, receipt: Receipt, wanted: dict[str, str], action: str, force: bool
+    root: str, receipt: Receipt, wanted: dict[str, str], chosen: Receipt, force: bool
 ) -> list[FileChange]:
     changes = []
     for path, text in wanted.items():
         state = files.state(root, path, receipt, text)
         if state != "current" or read_text(root, path) != text:
             changes.append(_change(root, path, text, state, force))
-    renewed = Receipt(action, {path: files.fingerprint(text) for path, text in wanted.items()})
+    changes += _removed(root, receipt, [path for path in MANAGED if path not in wanted], {}, force)
+    renewed = chosen._replace(files={path: files.fingerprint(t) for path, t in wanted.items()})
     return changes if renewed == receipt else [*changes, FileChange(RECEIPT, renewed.text())]
 
 
 def _removal(root: str, receipt: Receipt, wanted: dict[str, str], force: bool) -> list[FileChange]:
-    """Only setup's own paths, whatever else a receipt may name."""
-    states = {
-        p: files.state(root, p, receipt, wanted.get(p)) for p in MANAGED if p in receipt.files
-    }
-    changes = [_change(root, p, None, s, force) for p, s in states.items() if s != "missing"]
+    changes = _removed(root, receipt, list(MANAGED), wanted, force)
     return [*changes, FileChange(RECEIPT, None)] if receipt.action else changes
+
+
+def _removed(
+    root: str, receipt: Receipt, paths: list[str], wanted: dict[str, str], force: bool
+) -> list[FileChange]:
+    """Only setup's own paths, whatever else a receipt may name."""
+    states = {p: files.state(root, p, receipt, wanted.get(p)) for p in paths if p in receipt.files}
+    return [_change(root, p, None, s, force) for p, s in states.items() if s != "missing"]
 
 
 def _change(root: str, path: str, text: str | None, state: str, force: bool) -> FileChange:
@@ -169,7 +203,7 @@ def _policy_state(root: str) -> str:
 
 def _files(root: str, wanted: dict[str, str]) -> list[JSON]:
     receipt, listed = files.read_receipt(root), []
-    for path in MANAGED:
+    for path in (p for p in MANAGED if p != WORK_WORKFLOW_PATH or p in {*wanted, *receipt.files}):
         state = files.state(root, path, receipt, wanted.get(path))
         outdated = state == "current" and read_text(root, path) != wanted.get(path)
         listed.append((path, state, path in receipt.files, outdated))

@@ -8,11 +8,13 @@ from hidratador.core.codec import encode
 from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.fold import fold
+from hidratador.core.mentions import failed_under_a_persons_account
 from hidratador.core.next_step import forecast
+from hidratador.core.revisions import next_change
 from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, READY
 from hidratador.core.task import Reservation, Task
-from hidratador.core.thread import UNSEEN, Thread, review_id
+from hidratador.core.thread import REVIEW_PREFIX, UNSEEN, Thread, review_id
 from hidratador.core.trust import Trust
 from hidratador.core.views import problem, task_view
 from hidratador.ledger import journal, people, recent_writes
@@ -40,6 +42,9 @@ def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
             sql = "SELECT source FROM tasks WHERE board = ? AND id = ?"
             if newer and ledger.value(sql, mirror.board, thread.id) != source:
                 _fold(mirror, thread, source, trust)
+                if thread.id.startswith(REVIEW_PREFIX):  # it is part of its tasks' fold
+                    for task in filter(None, map(mirror.thread, mirror.linked_from(thread.id))):
+                        _fold(mirror, task, digest(encode(task)), trust)
         if mirror.repo:
             recent_writes.note(mirror, threads)
         catch_up(mirror)
@@ -105,7 +110,7 @@ def mark_reconciled(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> Non
 
 
 def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool = True) -> None:
-    task = fold(thread, mirror.policy, trust, mirror.repo)
+    task = fold(thread, mirror.thread, mirror.policy, trust, mirror.repo)
     key = task.key.rpartition(":")[0] if task.is_task or task.holds_board else ""
     if task.holds_board != (task.id in mirror.board_holds()):
         _mark_pending(mirror, 1)
@@ -133,23 +138,33 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)
     mirror.ledger.rows(
         """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
-           due = ?, worked = ?, problem = ?, view = ?, expected = ? WHERE board = ? AND id = ?""",
+           due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?
+           WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
-        bool(ahead.steps or untidy or status == READY),
-        expected.expires if expected.expires and expected.expires >= mirror.now else None,
+        bool(ahead.steps or untidy or status == READY or failed_under_a_persons_account(task)),
+        _last_still_second(mirror, expected),
         FAILED if expected.failures else bool(expected.sessions),
         problem(expected) or None,
         json.dumps(task_view(expected, mirror.policy)) if task.is_task else None,
-        encode(expected) if ahead.steps else None,
+        encode(expected) if expected is not task else None,
+        bool(expected.revision) or None,
         *(mirror.board, task.id),
     )
     _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})
-    _link(mirror, expected)
+    _link(mirror, task, expected)
     if moved:
         _mark(mirror, mirror.linked_from(task.id))
         journal.append(mirror, task.id, "moved" if status else "dropped", status or "")
     return moved
+
+
+def _last_still_second(mirror: Mirror, task: Task) -> int | None:
+    """After it, the forecast changes by the clock alone."""
+    if task.expires and task.expires >= mirror.now:
+        return task.expires
+    change = next_change(task, mirror.policy, mirror.now)
+    return change and change - 1
 
 
 def _coming_claim(task: Task, expected: Task) -> list[Reservation]:
@@ -174,11 +189,10 @@ def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
     _mark_pending(mirror, CLAIMING)
 
 
-def _link(mirror: Mirror, task: Task) -> None:
-    pull = task.state.pull
+def _link(mirror: Mirror, recorded: Task, task: Task) -> None:
     targets = {*task.depends_on, *task.open_pulls} - {UNSEEN} if task.status in OPEN else set()
-    if pull:
-        targets |= {pull, review_id(pull)} if task.status == READY else {pull}
+    for state in (state for state in (recorded.state, task.state) if state.pull):
+        targets |= {state.pull, review_id(state.pull)} if state.status in OPEN else {state.pull}
     if targets != set(mirror.links(task.id)):
         mirror.ledger.rows("DELETE FROM links WHERE board = ? AND task = ?", mirror.board, task.id)
         rows = [(mirror.board, task.id, target) for target in targets]

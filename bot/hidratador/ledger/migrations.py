@@ -54,7 +54,17 @@ STEPS = [
         PRIMARY KEY (board, sequence)
     ) WITHOUT ROWID
     """,
-    # Version 1 cannot read format 2 records, so it must not open a ledger that holds them. The
-    # rows that it folded are made again.
-    "UPDATE meta SET value = '' WHERE key = 'fold_version'",
+    # Rows are folded again, and people's access is asked again, since write access now matters.
+    """
+    UPDATE meta SET value = '' WHERE key = 'fold_version';
+    DELETE FROM meta WHERE key LIKE '/repos/%';
+    UPDATE people SET asked_at = 0 WHERE asked_at IS NOT NULL;
+    ALTER TABLE people RENAME COLUMN operator TO role;
+    ALTER TABLE tasks ADD COLUMN revising INTEGER;
+    CREATE INDEX tasks_revising ON tasks (board, revising) WHERE revising = 1;
+    UPDATE threads SET data = json_set(json_remove(data, '$.failed_checks'), '$.pull.checks', json((
+        SELECT json_group_array(json_object('name', value, 'state', 'failed'))
+        FROM json_each(data, '$.failed_checks')
+    ))) WHERE id LIKE 'review/%'
+    """,
 ]

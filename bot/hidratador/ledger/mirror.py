@@ -53,6 +53,12 @@ class Mirror:
         self.set(name, str(serial := int(self.get(name) or 0) + 1))
         return serial
 
+    def may_write(self, login: str) -> bool:
+        from hidratador.core.trust import Role
+
+        sql = "SELECT role FROM people WHERE board = ? AND login = ?"
+        return bool(self.ledger.value(sql, self.board, login.lower()) == Role.WRITE)
+
     def has_estimates(self) -> bool:
         sql = "SELECT 1 FROM people WHERE board = ? AND asked_at IS NULL LIMIT 1"
         return bool(self.ledger.rows(sql, self.board))
@@ -115,6 +121,15 @@ class Mirror:
     def tasks(self, status: str) -> "Iterator[Task]":
         """The expected tasks at a station, by priority and then oldest first."""
         return self._each(self._ids(f"status = ? ORDER BY {_QUEUE_ORDER}", status))
+
+    def revisions(self) -> "Iterator[Task]":
+        """The tasks with a revision due, in the same order."""
+        return self._each(self._ids(f"revising = 1 ORDER BY {_QUEUE_ORDER}"))
+
+    def in_review(self) -> "Iterator[Task]":
+        """The tasks in REVIEW that have a pull request, in the same order."""
+        linked = "id IN (SELECT task FROM links WHERE board = ?1 AND target GLOB 'review/*')"
+        return self._each(self._ids(f"status = 'REVIEW' AND {linked} ORDER BY {_QUEUE_ORDER}"))
 
     def worked_tasks(self, least: int = 1) -> "Iterator[Task]":
         """Those with a session or, at FAILED, with a failure."""

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
-from hidratador.core.trust import Trust
+from hidratador.core.trust import Role, Trust
 from hidratador.ledger.mirror import Mirror
 
 
 def trust(mirror: Mirror) -> Trust:
-    sql = "SELECT login, operator FROM people WHERE board = ? AND (operator OR was_operator)"
+    sql = "SELECT login, role FROM people WHERE board = ? AND (role OR was_operator)"
     known = dict(mirror.ledger.rows(sql, mirror.board))
-    operators = {login for login, operator in known.items() if operator}
-    return Trust(operators, known.keys() - operators, mirror.policy.trusted_bots)
+    return Trust(known, {login for login, role in known.items() if not role}, mirror.policy)
 
 
 def not_asked_since(mirror: Mirror, logins: Iterable[str], since: int) -> set[str]:
@@ -23,18 +22,18 @@ def estimated(mirror: Mirror) -> set[str]:
     return set(mirror.ledger.column(sql, mirror.board))
 
 
-def remember(mirror: Mirror, answers: Mapping[str, bool], certain: bool) -> bool:
+def remember(mirror: Mirror, answers: Mapping[str, Role], certain: bool) -> bool:
     """True if someone's standing changed. An estimate never replaces an answer."""
     changed = False
-    for login, operator in answers.items():
-        sql = "SELECT operator, was_operator, asked_at FROM people WHERE board = ? AND login = ?"
+    for login, role in answers.items():
+        sql = "SELECT role, was_operator, asked_at FROM people WHERE board = ? AND login = ?"
         known = mirror.ledger.rows(sql, mirror.board, login)
-        before, was_operator, asked_at = known[0] if known else (operator, False, None)
-        if certain or (asked_at is None and (operator or not known)):
-            changed |= bool(before) != operator
+        before, was_operator, asked_at = known[0] if known else (role, False, None)
+        if certain or (asked_at is None and (role or not known)):
+            changed |= before != role
             mirror.ledger.rows(
                 "REPLACE INTO people VALUES (?, ?, ?, ?, ?)",
-                *(mirror.board, login, operator, was_operator or (operator and certain)),
+                *(mirror.board, login, role, was_operator or bool(role and certain)),
                 mirror.now if certain else None,
             )
     return changed

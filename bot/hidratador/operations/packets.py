@@ -1,5 +1,7 @@
 """Packets and notes of a task as the mirror has it."""
 
+from collections.abc import Mapping
+
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.next_step import advanced, forecast, successor
@@ -11,20 +13,33 @@ from hidratador.engine.engine import Engine
 from hidratador.engine.handoff import material
 from hidratador.engine.sync import refresh
 from hidratador.packets import fit, select
+from hidratador.text.logs import cut_log, plain_log
+from hidratador.text.redact import redact
+
+_MOST_LOGS = 10
+_LOG_BYTES = 100_000  # fitting a packet cuts each several times over
 
 
-def read_sources(engine: Engine, task_id: str) -> None:
-    """Reads all that a task's packet is made from."""
+def read_sources(engine: Engine, task_id: str) -> dict[int, str]:
+    """Reads all that a task's packet is made from, and gives the logs of its failed jobs."""
     refresh(engine, [task_id])
-    if pull := engine.task(task_id)[1].state.pull:
-        refresh(engine, [review_id(pull)])
+    task = engine.task(task_id)[1]
+    if task.state.pull:
+        refresh(engine, [review_id(task.state.pull)])
+    jobs = [check.job for check in (task.standing.failed if task.standing else ()) if check.job]
+    logs = ((job, plain_log(engine.tracker.job_log(job))) for job in jobs[:_MOST_LOGS])
+    return {job: cut_log(redact(log), _LOG_BYTES) for job, log in logs}
 
 
 def packet(
-    engine: Engine, task_id: str, max_bytes: int | None = None, prompt: bool = False
+    engine: Engine,
+    task_id: str,
+    max_bytes: int | None = None,
+    prompt: bool = False,
+    logs: Mapping[int, str] | None = None,
 ) -> fit.Packet:
     """`prompt` puts the packet inside a worker's instructions."""
-    sources = material(engine, *_answered(engine, task_id))
+    sources = material(engine, *_answered(engine, task_id), logs)
     budget = max_bytes or engine.mirror.policy.max_bytes
     return (fit.expand if prompt else fit.pack)(sources, engine.templates, budget)
 
@@ -81,8 +96,9 @@ def _checkpoints(records: list[Posted]) -> list[JSON]:
 def _answered(engine: Engine, task_id: str) -> tuple[Thread, Task]:
     """A thread as it will be once its intents are answered, since they may carry text."""
     (thread, task), now = engine.task(task_id), engine.mirror.now
-    for step in forecast(task, engine.mirror).steps:
+    ahead = forecast(task, engine.mirror)
+    for step in ahead.steps:
         record = successor(task, step, engine.account, "", now)
         thread = drafted(engine, thread, record, step)
         task = advanced(task, step, now)._replace(record=record)
-    return thread, task
+    return thread, task._replace(revision=ahead.task.revision)

@@ -1,22 +1,14 @@
-"""A task's pull request: opening it, and gating its merge."""
+"""A task's pull request: finding it, opening it, and describing it."""
 
 from collections.abc import Callable
 
-from hidratador.core.command import Command
-from hidratador.core.errors import Conflict, NotFound
-from hidratador.core.guards import unheld
-from hidratador.core.ids import cite, task_id
-from hidratador.core.scope import covers, matches
-from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
-from hidratador.core.task import Task
-from hidratador.core.views import problem
+from hidratador.core.errors import NotFound
+from hidratador.core.ids import task_id
 from hidratador.core.writes import MAX_BODY, Write
 from hidratador.engine.confirm import MOST_DOUBTS, in_doubt
 from hidratador.engine.engine import Engine
-from hidratador.engine.sync import refresh, sync
 from hidratador.trackers.protocol import BranchPull
 
-_MOST_NAMED = 20
 _OPENING, _CLOSING = "<!-- hidratador-description -->", "<!-- /hidratador-description -->"
 
 
@@ -63,45 +55,3 @@ def _with_our_part(body: str, describe: Callable[[int], str]) -> str:
         before, after = body[:start], body[end + len(_CLOSING) :]
     room = MAX_BODY - len(f"{before}{_OPENING}\n\n\n{_CLOSING}{after}")
     return f"{before}{_OPENING}\n{describe(room)}\n\n{_CLOSING}{after}"
-
-
-def gate(engine: Engine, number: str) -> list[str]:
-    """The tasks of a pull request that may be merged. Conflict if it may not."""
-    mirror = engine.mirror
-    with engine.reading():
-        sync(engine, also=[number], stations=(READY, *RESERVING, CANCELLED))
-        pull = mirror.recorded(number)
-        if pull is None or not pull.is_pull:
-            raise NotFound(
-                f"no such pull request: {cite(number)}", "Check the number and the repository."
-            )
-        refresh(engine, ids := list(dict.fromkeys([*pull.closes, *mirror.linked_from(number)])))
-    tasks = [
-        task
-        for task in map(mirror.expected, ids)
-        if task and task.is_task and (task.id in pull.closes or task.state.pull == number)
-    ]
-    for task in tasks:
-        unheld(task, Command(), mirror)
-        if task.newer_format:
-            raise Conflict(f"task {cite(task.id)}: {problem(task)}", "Upgrade Hidratador.")
-        if task.status in (BLOCKED, CANCELLED):
-            raise Conflict(
-                f"task {cite(task.id)} is {task.status}", f"hidratador task-show {task.id}"
-            )
-    if tasks and all(task.scope for task in tasks):
-        _check_scope(engine, number, tasks)
-    return [task.id for task in tasks]
-
-
-def _check_scope(engine: Engine, pull: str, tasks: list[Task]) -> None:
-    scope, shared = {key for task in tasks for key in task.scope}, engine.mirror.policy.shared_paths
-    files = engine.tracker.pull_files(pull)
-    if outside := [path for path in files if not covers(scope, path) and not matches(shared, path)]:
-        more = f" and {len(outside) - _MOST_NAMED} more" if len(outside) > _MOST_NAMED else ""
-        owners = ", ".join(cite(task.id) for task in tasks)
-        raise Conflict(
-            f"files outside the scope of {owners}: {', '.join(outside[:_MOST_NAMED])}{more}",
-            f"Undo them, or: hidratador task-update {tasks[0].id} --field scope --value PATHS",
-            files=outside,
-        )

@@ -1,10 +1,12 @@
-"""Which READY tasks can start now."""
+"""Which tasks can start now: revisions first, then READY ones."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.errors import Refusal
 from hidratador.core.ids import cite
+from hidratador.core.revisions import quiet_at
 from hidratador.core.rules import Verb, decide
 from hidratador.core.scope import ancestors
 from hidratador.core.state import READY
@@ -25,7 +27,7 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
     taken: dict[str, str] = {}  # each chosen key, with its task
     above: dict[str, str] = {}  # and each directory that holds one
     limit = 0 if mirror.board_holds() else limit
-    for task in mirror.tasks(READY):
+    for task in chain(mirror.revisions(), mirror.tasks(READY)):
         if len(found.tasks) >= limit and len(found.waiting) >= MOST_WAITING:
             break
         if task.id in skip:
@@ -45,12 +47,19 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
 
 
 def why_waiting(task: Task, mirror: Mirror) -> str:
-    """Why a READY task is not offered, or "" if it is."""
+    """Why a READY task or a revision is not offered, or "" if it is."""
     try:
         decide(task, Command(Verb.START, at=mirror.now), mirror)
     except Refusal as refusal:
         return refusal.message
     # A retry is a call to carry on with the task's own pull request.
-    if pulls := [pull for pull in task.open_pulls if pull != task.state.pull]:
+    if not task.revision and (pulls := [p for p in task.open_pulls if p != task.state.pull]):
         return f"pull request {cite(pulls[0])} is open and closes it"
     return "a newer Hidratador wrote its record" if task.newer_format else ""
+
+
+def next_revision_at(mirror: Mirror) -> int | None:
+    """When a revision may next fall due by the clock alone, as reviews go quiet."""
+    unheld = (task for task in mirror.in_review() if not task.held and not task.revision)
+    times = (quiet_at(task, mirror.policy, mirror.now) for task in unheld)
+    return min(filter(None, times), default=None)

@@ -135,6 +135,7 @@ def _render(templates: Templates, name: str, material: Material, **variables: ob
             scope=material.scope,
             token_budget=material.token_budget,
             tokens_used=material.tokens_used,
+            revises=material.revises,
             tokens_left=max(material.token_budget - material.tokens_used, 0),
             **variables,
         )

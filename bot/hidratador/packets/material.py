@@ -13,10 +13,20 @@ class Piece(NamedTuple):
     url: str = ""
     label: str = ""  # a few words that tell it from its neighbours; may be a user's text
     markdown: bool = False  # raw Markdown that may still hide text; else all of it is visible
+    hidden: str = ""  # what was taken out of it already
 
 
-MANDATORY = ("objective", "acceptance", "checkpoint", "failure", "retry")
-OPTIONAL = ("context", "review", "check", "dependency", "discussion", "attempt")
+MANDATORY = (
+    "objective",
+    "acceptance",
+    "checkpoint",
+    "failure",
+    "question",
+    "answer",
+    "retry",
+    "request",
+)
+OPTIONAL = ("review", "thread", "check", "context", "dependency", "discussion", "attempt")
 
 
 class Omission(NamedTuple):
@@ -35,6 +45,8 @@ class Material(NamedTuple):
     scope: tuple[str, ...]
     token_budget: int
     tokens_used: int
+
     mandatory: tuple[Piece, ...]
     optional: tuple[Piece, ...]  # the most wanted first
     omitted: tuple[Omission, ...]  # left out already, whatever the budget
+    revises: str = ""  # the pull request, if this attempt is a revision

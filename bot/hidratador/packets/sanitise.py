@@ -15,7 +15,7 @@ LONGEST_LINE = 1024  # bytes; GitHub's longest title fits
 
 
 def sanitise(piece: Piece) -> tuple[Piece, list[Omission]]:
-    text, hidden = visible(piece.text) if piece.markdown else (piece.text, ())
+    text, hidden = visible(piece.text) if piece.markdown else (piece.text, (piece.hidden,))
     cleaner = _Cleaner(piece.source, piece.url, *hidden)
     clean = piece._replace(
         text=cleaner.text(text).strip("\n").rstrip(),

@@ -1,6 +1,6 @@
 """Chooses what may go into a task's packet, and in what order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 
 from hidratador.core.digest import digest
 from hidratador.core.guards import unapproved
@@ -8,7 +8,6 @@ from hidratador.core.ids import cite
 from hidratador.core.policy import Policy
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
-    OURS,
     Posted,
     checkpoint_note,
     handoff_id,
@@ -18,14 +17,21 @@ from hidratador.core.records import (
 from hidratador.core.rules import FAILING, Verb
 from hidratador.core.state import CAUSES, DONE
 from hidratador.core.task import Task
-from hidratador.core.thread import Comment, Thread, review_id
-from hidratador.core.trust import LOCAL_ACCOUNT, Trust, is_bot
+from hidratador.core.thread import Comment, Thread, Threads, review_id
+from hidratador.core.trust import LOCAL_ACCOUNT, Trust
+from hidratador.packets.feedback import Feedback, feedback, is_command, is_ours
 from hidratador.packets.material import Material, Omission, Piece
 
-Threads = Callable[[str], Thread | None]
 
-
-def select(task: Task, thread: Thread, others: Threads, policy: Policy, trust: Trust) -> Material:
+def select(
+    task: Task,
+    thread: Thread,
+    others: Threads,
+    policy: Policy,
+    trust: Trust,
+    logs: Mapping[int, str],
+) -> Material:
+    """`logs` has those of failed jobs, by their ids."""
     if not task.vetted:
         raise unapproved(task)
     records, brief = history(thread, trust).valid, task.brief
@@ -37,6 +43,7 @@ def select(task: Task, thread: Thread, others: Threads, policy: Policy, trust: T
         if text
     ]
     review = others(review_id(task.state.pull)) if task.state.pull else None
+    said = feedback(task, review, logs, trust) if review else Feedback()
     as_typed = brief.paths if task.scope == brief.scope else task.scope
     return Material(
         task_id=task.id,
@@ -47,19 +54,22 @@ def select(task: Task, thread: Thread, others: Threads, policy: Policy, trust: T
         scope=as_typed,
         token_budget=task.token_budget(policy),
         tokens_used=task.tokens_used,
+        revises=task.state.pull if task.revision or (task.active and task.active.revision) else "",
         mandatory=(
             *from_brief,
             *_last_checkpoint(thread, records),
-            *_setbacks(task, thread, records),
+            *_setbacks(task, thread, records, trust),
+            *_commanded_revisions(task, thread, records),
         ),
         optional=(
+            *said.due,
             *_context(task, thread, records),
-            *(_review(review, task.state.pull, trust) if review else ()),
+            *said.earlier,
             *_results(task, others, trust),
             *discussion,
             *_attempts(task, thread, records),
         ),
-        omitted=(*hidden, *withheld),
+        omitted=(*hidden, *withheld, *said.omitted),
     )
 
 
@@ -97,26 +107,43 @@ def _last_checkpoint(thread: Thread, records: list[Posted]) -> Iterator[Piece]:
                 yield piece._replace(author=session.owner if session else piece.author)
 
 
-def _setbacks(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
-    """The last failure, and the reason for the last retry."""
+def _setbacks(task: Task, thread: Thread, records: list[Posted], trust: Trust) -> Iterator[Piece]:
+    """The last failure or question, the last answer, and the reason for the last retry."""
     if failure := task.state.failure:
         failed = [posted for posted in records if posted.record.verb in FAILING]
         label = f"{failure.category}, attempt {failure.attempt}"
         told = [p for p in failed[-1:] if p.record.state.failure == failure]
         bare = Piece("failure", "failure", "", CAUSES.get(failure.category, ""), task.url, label)
-        yield next(_note("failure", "summary", thread, told[0], label), bare) if told else bare
+        piece = next(_note("failure", "summary", thread, told[0], label), bare) if told else bare
+        asked = failure.category == "question"
+        yield (
+            piece._replace(kind="question", label=f"in attempt {failure.attempt}")
+            if asked
+            else piece
+        )
+    for said in (c for c in thread.comments if _is_answer(task, c) and trust.vouches_for(c)):
+        yield Piece(
+            "answer", f"comment/{said.id}", said.author, said.body, thread.link(said), "", True
+        )
     for posted in [posted for posted in records if posted.record.verb == Verb.RETRY][-1:]:
         yield from _note("retry", "reason", thread, posted)
 
 
-def _review(review: Thread, pull: str, trust: Trust) -> Iterator[Piece]:
-    if review.failed_checks:
-        names = "\n".join(review.failed_checks)
-        yield Piece("check", f"checks/{pull}", "", names, review.url, f"failed on {cite(pull)}")
-    for index, comment in reversed(list(enumerate(review.comments))):
-        if trust.vouches_for(comment) and not comment.minimized and not _is_ours(comment, trust):
-            source, label = f"review/{pull}/{index}", comment.path or cite(pull)
-            yield Piece("review", source, comment.author, comment.body, comment.url, label, True)
+def _is_answer(task: Task, comment: Comment) -> bool:
+    return task.state.answer is not None and comment.id == task.state.answer.comment
+
+
+def _commanded_revisions(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
+    """What `/task revise` said. One that came during an attempt is left for the next."""
+    revisions = task.state.revisions
+    last = task.active.hears.commands if task.active else revisions.commands
+    for posted in (posted for posted in records if posted.record.verb == Verb.REVISE):
+        state = posted.record.state
+        if (
+            state.pull == task.state.pull
+            and revisions.heard.commands < state.revisions.commands <= last
+        ):
+            yield from _note("request", "reason", thread, posted)
 
 
 def _results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
@@ -130,10 +157,12 @@ def _results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
 
 
 def _discussion(task: Task, thread: Thread, trust: Trust) -> tuple[list[Piece], list[Omission]]:
-    approved = task.state.approval.at if task.state.approval else 0
+    # Whoever approves or answers has read what stands above.
+    approved = max(word.at if word else 0 for word in (task.state.approval, task.state.answer))
     pieces, withheld = [], []
     for comment in reversed(thread.comments):
-        if _is_ours(comment, trust) or _is_command(comment, trust):
+        answer = _is_answer(task, comment) and trust.vouches_for(comment)
+        if answer or is_ours(comment, trust) or is_command(comment, trust):
             continue
         source, url = f"comment/{comment.id}", thread.link(comment)
         seen = trust.vouches_for(comment) or max(comment.at, comment.edited) < approved
@@ -158,18 +187,6 @@ def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
         ):
             label = f"{state.attempt}, {state.session.status} at {state.session.tokens:,} tokens"
             yield from _note("attempt", notes[verb], thread, posted, label)
-
-
-def _is_ours(comment: Comment, trust: Trust) -> bool:
-    marked = comment.body.startswith(OURS) or is_bot(comment.author)
-    return marked and trust.vouches_for(comment)
-
-
-def _is_command(comment: Comment, trust: Trust) -> bool:
-    """A one-line command. What it said that matters is in the record that answered it."""
-    text = comment.body.strip()
-    one_line = text.lower().split(" ")[0] == "/task" and "\n" not in text
-    return one_line and not comment.edited and trust.operator(comment.author)
 
 
 def _named(account: str) -> str:

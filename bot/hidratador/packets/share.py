@@ -7,6 +7,7 @@ from hidratador.core.digest import digest
 from hidratador.packets.cut import Cuttable, bulky_spans
 from hidratador.packets.material import Omission, Piece
 from hidratador.packets.sanitise import LONGEST_LINE, sanitise
+from hidratador.text.logs import cut_log
 
 _BRIEF = ("objective", "acceptance")
 _SHORTEST_CUT = 240  # bytes; less of a report or a log tells the reader nothing
@@ -41,7 +42,11 @@ class Candidate:
         return Omission(self.raw.source, reason, self._hash, self.raw.url)
 
     def within(self, limit: int) -> Piece:
-        return self.clean[0]._replace(text=self.text.within(limit))
+        piece = self.clean[0]
+        is_log = piece.kind == "check"
+        return piece._replace(
+            text=cut_log(piece.text, limit) if is_log else self.text.within(limit)
+        )
 
 
 def share(
@@ -66,15 +71,20 @@ def share(
     spare += reserve
 
     misses = 0
+    checks = sum(candidate.raw.kind == "check" for candidate in optional)
     for candidate in optional:
-        room = spare - candidate.frame
+        room, parts = spare - candidate.frame, 2
+        if candidate.raw.kind == "check":  # each failed check gets as much as the next
+            parts, checks = checks + 1, checks - 1
         # Hidden text may be most of a piece, so a few that look too large get a closer look.
         if room <= 0 or (misses >= _MISSES and len(candidate.raw.text) > room):
             continue
-        if candidate.text.most <= room:
+        if candidate.text.most <= (
+            room if parts == 2 else max(room // parts, min(room, _SHORTEST_CUT))
+        ):
             shares[candidate] = candidate.text.most
         elif room >= _SHORTEST_CUT:
-            shares[candidate] = max(room // 2, _SHORTEST_CUT)
+            shares[candidate] = max(room // parts, _SHORTEST_CUT)
         else:
             misses += 1
             continue

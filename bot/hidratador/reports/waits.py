@@ -3,13 +3,21 @@
 from typing import NamedTuple
 
 from hidratador.core.ids import cite
-from hidratador.core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, REVIEW
+from hidratador.core.revisions import is_approved, is_lagging, merge_obstacle, quiet_at
+from hidratador.core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, READY, REVIEW
 from hidratador.core.task import Task
 from hidratador.core.views import problem
+from hidratador.ledger.mirror import Mirror
 from hidratador.operations.queue import why_waiting
 from hidratador.reports.snapshot import Snapshot
 
 _MOST_NAMED = 8
+ANSWER = "Answer it in a comment on the issue."
+_CAUSES = {
+    "conflict": "it conflicts with its base",
+    "checks": "its checks fail",
+    "review": "a reviewer has asked for changes",
+}
 
 
 class Wait(NamedTuple):
@@ -26,10 +34,11 @@ def wait_of(task: Task, snapshot: Snapshot) -> Wait:
     if trouble := problem(task):
         return Wait(trouble, True)
     if task.status == BLOCKED:
-        return Wait(_failure(task), True, action)
+        return Wait(
+            _failure(task), True, ANSWER if task.awaits_answer and snapshot.repo else action
+        )
     if task.status == REVIEW:
-        pull = task.state.pull
-        return Wait(f"{cite(pull) if pull else 'the work'} is ready for review", True, action)
+        return review_wait(task, snapshot, action)
     if task.status == IN_PROGRESS:
         return Wait()
     if snapshot.unmet[task.id]:
@@ -39,6 +48,37 @@ def wait_of(task: Task, snapshot: Snapshot) -> Wait:
     if spent:
         return Wait("its token budget is spent", True, action)
     return Wait(why_waiting(task, snapshot))
+
+
+def review_wait(task: Task, mirror: Mirror, accept: str) -> Wait:
+    """`accept` is the advice for work that has nothing wrong with it."""
+    policy, pull, name = mirror.policy, task.standing, cite(task.state.pull) or "the work"
+    if pull is None:
+        return Wait(f"{name} is ready for review", True, accept)
+    if task.revision:
+        why = why_waiting(task, mirror)
+        spent = remedy(task.id, READY, None, task.is_spent(policy), "")
+        return Wait(
+            f"{name} awaits a revision: {why or _CAUSES[task.revision]}", bool(spent), spent
+        )
+    if pull.checks == "pending" or is_lagging(task, mirror.now):
+        return Wait(f"the checks of {name} are running")
+    if quiet_at(task, policy, mirror.now):
+        return Wait(f"{name} has new reviews, which a revision will soon take up")
+    if pull.conflicts:
+        return Wait(f"{name} conflicts with its base", True, f"Resolve the conflict in {name}.")
+    if pull.checks == "failed":
+        why = f"the check {pull.failed[0].name} fails" if pull.failed else pull.stuck
+        return Wait(f"on {name}, {why}", True, f"See to the checks of {name}.")
+    if pull.review == "changes_requested":
+        return Wait(f"{name} has a request for changes", True, f"Review {name} again.")
+    if not policy.merge:
+        return Wait(f"{name} is ready for review", True, accept)
+    if not is_approved(task, policy):
+        return Wait(f"{name} is ready for review", True, f"Review and approve {name}.")
+    if obstacle := merge_obstacle(task, policy, mirror.now):
+        return Wait(f"{name} is approved, but {obstacle}", True, f"Look at {name}.")
+    return Wait(f"{name} is approved, and the next poll merges it")
 
 
 def dependency_wait(task: Task, snapshot: Snapshot) -> Wait:

@@ -20,16 +20,17 @@ from hidratador.operations.pulls import ensure_pull, open_pull_from
 from hidratador.runner.description import describer
 from hidratador.runner.diagnostics import diagnose
 from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.git.command import branch_of
-from hidratador.runner.git.start import Merged
+from hidratador.runner.git.command import GitError, branch_of
+from hidratador.runner.git.start import Merged, Start
 from hidratador.runner.inspection import Limits
 from hidratador.runner.launch import Launch
 from hidratador.runner.lease import Lease, ending_of
 from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
 from hidratador.runner.prompts import Prompts
-from hidratador.runner.report import Report
+from hidratador.runner.report import OUTCOMES, Report
 from hidratador.runner.runs import Run
+from hidratador.runner.salvage import Salvage
 from hidratador.runner.stages import Job, Outcome, Stages, here
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import VERDICTS, Ending
@@ -54,12 +55,17 @@ class Attempt:
             raise
         if outcome.ending != Ending.DONE:
             outcome = self._give_up(outcome)
+        elif self.lease.task.record.verb == Verb.STALL:
+            outcome = outcome.spoilt(Ending.NO_PROGRESS, self.lease.task.failures[-1].summary)
         return self._run(outcome)
 
     def _job(self, checkout: Checkout | None) -> Job:
         engine, task = self.engine, self.lease.task
-        packets.read_sources(engine, task.id)
-        prompts = Prompts(packets.packet(engine, task.id, prompt=True).text, self._render)
+        with engine.reading():
+            logs = packets.read_sources(engine, task.id)
+        logs = {job: self.options.secrets.redact(log) for job, log in logs.items()}
+        packet = packets.packet(engine, task.id, prompt=True, logs=logs)
+        prompts = Prompts(packet.text, self._render)
         policy, default = (
             engine.mirror.policy,
             engine.config.default_branch if engine.config else "",
@@ -70,7 +76,8 @@ class Attempt:
         merged = next((Merged(p.head, p.merge_commit) for p in pulls if p.merge_commit), None)
         run = run._replace(base=opened_on or task.brief.base or run.base or default)
         limits = Limits(task.scope, policy.shared_paths, policy.protected_paths)
-        return Job(task.id, prompts, run, limits, merged)
+        only_changes = self.lease.session.revision in ("checks", "review")
+        return Job(task.id, prompts, run, limits, merged, only_changes)
 
     def _work(self, checkout: Checkout | None) -> Outcome:
         try:
@@ -85,8 +92,12 @@ class Attempt:
             outcome = self.lease.during(stages.work)
             if outcome.saved.commit and checkout and checkout.home:
                 outcome = self._push(stages, outcome)
+                if options.salvage and outcome.where and not outcome.pushed:
+                    salvage = Salvage(options.salvage, job.task, options.secrets.redact)
+                    with suppress(GitError, OSError):  # the board must still be told
+                        salvage.branch(checkout, stages.start.base)
             if outcome.ending == Ending.DONE:
-                outcome = self._hand_in(job, stages.start.base_branch, outcome)
+                outcome = self._hand_in(job, stages.start, outcome)
             transcript.section(f"ending: {outcome.ending}", outcome.findings)
         return outcome
 
@@ -118,17 +129,19 @@ class Attempt:
             outcome = self.lease.during(partial(stages.merge_what_was_pushed, outcome))
         return outcome
 
-    def _hand_in(self, job: Job, base: str, outcome: Outcome) -> Outcome:
+    def _hand_in(self, job: Job, start: Start, outcome: Outcome) -> Outcome:
         self.progress.activity = "handing in"
-        report = Report(*map(_fitted, outcome.report))
-        verified = outcome.saved.commit if outcome.verified else ""
-        finish = Command(
-            Verb.FINISH, text=report.summary, evidence=report.evidence, verified=verified
-        )
+        report, state = outcome.report.edited(_fitted), self.lease.task.state
+        head = outcome.saved.commit or (start.branch if job.only_changes else "")
+        # What was verified had the base merged in, so an unchanged head keeps only its old proof.
+        verified = outcome.verified if outcome.saved.commit else head == state.verified
+        finish = Command(Verb.FINISH, text=report.summary, evidence=report.evidence, head=head)
+        finish = finish._replace(verified=head if verified else "")
         failure = Ending.PULL_REQUEST_FAILED
         try:
             if outcome.where and self.engine.tracker.has_pulls:
-                finish = finish._replace(pull=self._open_pull(job, base, outcome, finish))
+                pull = self._open_pull(job, start.base_branch, outcome, finish)
+                finish = finish._replace(pull=pull)
             failure = Ending.FINISH_FAILED
             self._end(finish, outcome)
         except (AdapterError, ValidationError) as refusal:
@@ -160,6 +173,8 @@ class Attempt:
             outcome.findings,
             outcome.report.summary,
         ]
+        if outcome.ending == Ending.QUESTION:  # it reads as the question, and nothing else
+            words = [outcome.report.summary]
         text = _fitted("\n\n".join(filter(None, words)))
         try:
             self._end(Command(verdict.verb, text=text, category=verdict.category), outcome)
@@ -173,7 +188,7 @@ class Attempt:
         return outcome
 
     def _end(self, command: Command, outcome: Outcome) -> None:
-        lease, progress = self.lease, self.progress
+        lease, progress, replies = self.lease, self.progress, outcome.report.edited(_fitted).replies
         seconds = time.monotonic() - progress.began
         self.diagnostics = diagnose(
             outcome.ending, self._launches, outcome.launch, self.options, progress.spend, seconds
@@ -182,7 +197,7 @@ class Attempt:
         stored = json.dumps(self.diagnostics) if kept else ""
         command = command._replace(spend=progress.spend, diagnostics=stored)
         try:
-            lease.patiently(lambda: lease.report(command))
+            lease.patiently(lambda: lease.report(command, dict(replies)))
         except Refusal:
             # A try whose reply was lost may have ended the session after all.
             with suppress(Refusal):
@@ -193,7 +208,7 @@ class Attempt:
 
     def _run(self, outcome: Outcome) -> Run:
         task, done = self.lease.task, outcome.ending == Ending.DONE
-        said = outcome.report.summary[:300] if outcome.ending == Ending.BLOCKED else ""
+        said = outcome.report.summary[:300] if outcome.ending in OUTCOMES[1:] else ""
         found = " ".join(outcome.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
         return Run(
             task.id,
@@ -209,6 +224,7 @@ class Attempt:
             "" if done else outcome.last_lines,
             (VERDICTS[outcome.ending].halts_loop and not outcome.own_fault)
             or (outcome.ending == Ending.BASE_MISSING and not task.brief.base),
+            self.engine.tracker.has_pulls,
         )
 
     def _render(self, template: str, /, **variables: object) -> str:

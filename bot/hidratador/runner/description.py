@@ -26,7 +26,7 @@ def describer(
         for record, comment in reversed(records)
         if record.verb == Verb.FINISH and (summary := read_notes(comment.body).get("reason"))
     ]
-    said = {name: closing_nothing(text) for name, text in report._asdict().items()}
+    said = {name: closing_nothing(getattr(report, name)) for name in ("summary", "evidence")}
     facts = {
         "report": render("pull_request.md.j2", tokens=tokens, **said).strip(),
         "verified": verified,

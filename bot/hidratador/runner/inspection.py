@@ -90,6 +90,10 @@ class Inspector:
                 found.findings.setdefault(path, "is outside the task's scope")
         return found._replace(differs=bool(changed))
 
+    def is_secret_file(self, path: str) -> bool:
+        """By its name alone."""
+        return self._is_dotenv(path) or self._is_key_store(path) or path in self._limits.copied
+
     def _withhold(self, found: Inspection, net: dict[str, tuple[Entry, Entry]]) -> None:
         """Goes through every commit that the remote lacks."""
         changes = [

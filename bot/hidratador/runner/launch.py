@@ -17,12 +17,11 @@ from hidratador.runner.confine.environment import is_model_credential
 from hidratador.runner.options import Options
 from hidratador.runner.process import Exit, run_process
 from hidratador.runner.progress import Progress
-from hidratador.runner.report import parse
+from hidratador.runner.report import OUTCOMES, parse
 from hidratador.runner.routes import Route, list_models, serves
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import VERDICTS, Ending
 
-RESULTS = (Ending.DONE, Ending.BLOCKED)
 POLL = 0.5  # seconds between looks at an agent's files
 
 
@@ -87,7 +86,7 @@ class Launcher:
             watch.meter()
         # A result stands though the process lingered or spent the last token. An error that our
         # own signal provoked does not.
-        stands = ending in RESULTS and (agent.complete or end.stopped == Ending.BUDGET)
+        stands = ending in OUTCOMES and (agent.complete or end.stopped == Ending.BUDGET)
         ending = ending if stands else end.stopped or ending
         return Launch(route, ending, agent, end, round(time.monotonic() - watch.began, 1))
 

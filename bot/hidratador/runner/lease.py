@@ -1,7 +1,7 @@
 """Keeps a session alive while its agent works, and notices when it should stop."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
@@ -91,8 +91,8 @@ class Lease:
             refresh(self.engine, [self.task.id])
         self._note(expected(self.engine, self.task.id))
 
-    def report(self, command: Command) -> None:
-        self._note(sessions.report(self.engine, command._replace(session=self.session.id)))
+    def report(self, command: Command, replies: Mapping[int, str] | None = None) -> None:
+        self._note(sessions.report(self.engine, command._replace(session=self.session.id), replies))
 
     def patiently(self, step: Callable[[], T]) -> T:
         return self.progress.patiently(step, lambda error: not isinstance(error, WriteRefused))

@@ -24,6 +24,7 @@ class Options(NamedTuple):
     owner: str = ""
     lease: int = 0
     key: str = ""
+    salvage: Path | None = None  # on a machine that will not last: for work that is only here
 
     @property
     def env(self) -> Mapping[str, str]:

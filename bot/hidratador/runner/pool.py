@@ -1,5 +1,6 @@
 """Several jobs working through the backlog, and knowing when to wait and when to stop."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -7,10 +8,12 @@ from contextlib import closing
 from threading import Condition, Thread
 from typing import NamedTuple
 
-from hidratador.core.errors import AdapterError, NotFound, Refusal
+from hidratador.core.errors import AdapterError, NotFound, OnHold, Refusal
 from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
+from hidratador.operations.queue import next_revision_at, queue
+from hidratador.operations.watch import KEPT_WRITES, Watcher
 from hidratador.runner.attempt import Attempt
 from hidratador.runner.claim import AlreadyRun, claim
 from hidratador.runner.git.checkout import Checkout
@@ -28,6 +31,7 @@ class Orders(NamedTuple):
     task: str | None = None  # None: the next that can start
     jobs: int = 1
     loop: bool = False
+    interval: float | None = None  # with one, it stays up and polls
 
 
 class Pool:
@@ -48,11 +52,14 @@ class Pool:
         self.halt: Exception | None = None  # why no further task is taken
         self.resume_at = 0.0
         self._pauses = 0
+        self._offers = 0  # counts the polls that found something to do
         self._turn = Condition()  # jobs claim one at a time, so they never race each other
 
     def run(self, watch: Callable[[], None]) -> None:
         """Calls `watch` from this thread only, so a stalled terminal stalls no job."""
         jobs = [Thread(target=self._job, daemon=True) for _ in range(self.orders.jobs)]
+        if self.orders.interval:
+            jobs.append(Thread(target=self._poll, args=(self.orders.interval,), daemon=True))
         for job in jobs:
             job.start()
         try:
@@ -73,6 +80,27 @@ class Pool:
         for progress in list(self.active):
             progress.interrupt()
 
+    def _poll(self, interval: float) -> None:
+        """Beside the jobs, so that commands are answered and work is merged while all are busy."""
+        try:
+            engine = self._open_engine()
+            self.engines.append(engine)
+            watcher = Watcher(engine, interval, steers=True)
+            with closing(engine.mirror.ledger):
+                while not self._stopping:
+                    before, until = watcher.trouble, time.monotonic() + watcher.cycle()
+                    if watcher.trouble and not before:
+                        self.news.append("The board cannot be polled just now.")
+                    self._offers += not watcher.trouble and bool(queue(engine.mirror, 1).tasks)
+                    while not self._stopping and (left := until - time.monotonic()) > 0:
+                        time.sleep(min(left, 0.1))
+        except Exception as error:
+            self.halt = self.halt or error
+
+    @property
+    def _stopping(self) -> bool:
+        return self.interrupted or self.halt is not None
+
     def _job(self) -> None:
         try:
             engine = self._open_engine()
@@ -80,6 +108,8 @@ class Pool:
             with closing(engine.mirror.ledger):
                 while claimed := self._take(engine):
                     self._attempt(engine, *claimed)
+                    if self.orders.interval:
+                        del engine.writes[:-KEPT_WRITES]
                     if not self.orders.loop:
                         break
         except AlreadyRun as earlier:
@@ -88,26 +118,40 @@ class Pool:
             self.halt = self.halt or error
 
     def _take(self, engine: Engine) -> tuple[Task, Progress] | None:
+        orders = self.orders
         with self._turn:
-            look_at, seen = 0.0, len(self.runs)
-            while not (self.interrupted or self.halt):
-                idle = time.monotonic() < look_at and seen == len(self.runs) and self.active
-                if idle or time.monotonic() < self.resume_at:
-                    self._turn.wait(0.2)
+            look_at, seen = 0.0, (len(self.runs), self._offers)
+            while not self._stopping:
+                quiet = time.monotonic() < look_at and seen == (len(self.runs), self._offers)
+                if (
+                    quiet and (self.active or orders.interval)
+                ) or time.monotonic() < self.resume_at:
+                    self._turn.wait(0.1)
                     continue
+                seen = len(self.runs), self._offers
                 try:
-                    return self._begin(claim(engine, self.orders.task, self.options))
-                except NotFound:
-                    if not self.orders.loop:
+                    return self._begin(claim(engine, orders.task, self.options))
+                except (NotFound, OnHold) as refusal:
+                    if not (orders.interval or (orders.loop and isinstance(refusal, NotFound))):
                         raise
-                    if not self.active:
+                    if not (orders.interval or self.active or self._wait_for_reviewers(engine)):
                         break
-                    look_at, seen = time.monotonic() + IDLE, len(self.runs)
+                    look_at = math.inf if orders.interval else time.monotonic() + IDLE
                 except AdapterError as error:
-                    if not (self.orders.loop and self.runs):  # at the start, someone is watching
+                    # At the start of a loop, someone is watching.
+                    if not (orders.interval or (orders.loop and self.runs)):
                         raise
                     self._pause("GitHub is unavailable", error)
         return None
+
+    def _wait_for_reviewers(self, engine: Engine) -> bool:
+        """Waits until reviews have been quiet for long enough. False if none is waiting."""
+        if (due := next_revision_at(engine.mirror)) is None:
+            return False
+        self.news.append("Waiting for the reviewers to finish.")
+        while not self._stopping and engine.tracker.now() < due:
+            engine.tracker.wait(0.2)
+        return True
 
     def _begin(self, task: Task) -> tuple[Task, Progress]:
         progress = Progress(task.id, task.title)
@@ -145,9 +189,9 @@ class Pool:
     def _pause(self, cause: str, last_word: Refusal) -> None:
         if time.monotonic() < self.resume_at:
             return  # another job met the same trouble
-        if self._pauses == len(PAUSES):
+        if self._pauses >= len(PAUSES) and not self.orders.interval:
             self.halt = last_word
             return
-        seconds, self._pauses = PAUSES[self._pauses], self._pauses + 1
+        seconds, self._pauses = PAUSES[min(self._pauses, len(PAUSES) - 1)], self._pauses + 1
         self.resume_at = time.monotonic() + seconds
         self.news.append(f"Waiting {seconds // 60} min: {cause}.")

@@ -1,6 +1,7 @@
 """The structured result: the only words of an agent that are kept."""
 
 import json
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hidratador.core.codec import JSON
@@ -8,14 +9,28 @@ from hidratador.core.spend import MAX_SPEND
 from hidratador.runner.verdicts import Ending
 from hidratador.text.invisible import without_invisible
 
+OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION)
 SCHEMA = {
     "type": "object",
     "properties": {
-        "outcome": {"type": "string", "enum": ["done", "blocked"]},
-        "summary": {"type": "string", "description": "What you changed, or what blocks you."},
+        "outcome": {"type": "string", "enum": list(OUTCOMES)},
+        "summary": {
+            "type": "string",
+            "description": "What you changed, what blocks you, or your question.",
+        },
         "evidence": {"type": "string", "description": "What you ran, and what it showed."},
+        "replies": {
+            "type": "array",
+            "description": "Your answers to review threads, if you were given any.",
+            "items": {
+                "type": "object",
+                "properties": {"id": {"type": "integer"}, "text": {"type": "string"}},
+                "required": ["id", "text"],
+                "additionalProperties": False,
+            },
+        },
     },
-    "required": ["outcome", "summary", "evidence"],
+    "required": ["outcome", "summary", "evidence", "replies"],
     "additionalProperties": False,
 }
 
@@ -23,19 +38,26 @@ SCHEMA = {
 class Report(NamedTuple):
     summary: str = ""
     evidence: str = ""
+    replies: tuple[tuple[int, str], ...] = ()  # each a review thread's id, and a text
+
+    def edited(self, edit: Callable[[str], str]) -> "Report":
+        replies = tuple((thread, edit(text)) for thread, text in self.replies)
+        return Report(edit(self.summary), edit(self.evidence), replies)
 
 
 def judge_report(value: object) -> tuple[Ending, Report]:
     """What a result that came by the agreed channel amounts to."""
     fields = table(value)
     outcome = text(fields.get("outcome")).strip().lower()
-    summary, evidence = (_prose(fields.get(key)) for key in Report._fields)
-    if outcome not in ("done", "blocked") or summary is None or evidence is None:
+    summary, evidence = (_prose(fields.get(key)) for key in ("summary", "evidence"))
+    if outcome not in OUTCOMES or summary is None or evidence is None:
         return Ending.INVALID_RESULT, Report()
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
         return Ending.INVALID_RESULT, Report()
+    if outcome == Ending.QUESTION and not summary:
+        return Ending.INVALID_RESULT, Report()
     ending = Ending.NO_EVIDENCE if outcome == Ending.DONE and not evidence else Ending(outcome)
-    return ending, Report(summary, evidence)
+    return ending, Report(summary, evidence, _replies(fields.get("replies")))
 
 
 def mentions_report(prose: str) -> bool:
@@ -64,6 +86,16 @@ def count(value: object) -> int | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return int(value) if 0 <= value <= MAX_SPEND and value == int(value) else None
+
+
+def _replies(value: object) -> tuple[tuple[int, str], ...]:
+    """One that cannot be read is dropped: it must not cost the work that it speaks of."""
+    texts: dict[int, list[str]] = {}
+    for reply in map(table, value if isinstance(value, list) else ()):
+        thread, said = str(reply.get("id")).strip(" #"), _prose(reply.get("text"))
+        if thread.isascii() and thread.isdecimal() and len(thread) < 20 and said:
+            texts.setdefault(int(thread), []).append(said)
+    return tuple((thread, "\n\n".join(dict.fromkeys(said))) for thread, said in texts.items())
 
 
 def _prose(value: object) -> str | None:

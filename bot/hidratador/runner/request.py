@@ -29,6 +29,7 @@ class RunRequest(NamedTuple):
     task: str | None = None
     next: bool = False
     loop: bool = False
+    interval: float | None = None  # between polls, if it is to stay up
     jobs: int | None = None
     agent: str | None = None
     command: tuple[str, ...] = ()
@@ -136,6 +137,7 @@ def options_from(
         owner=(request.owner or "").strip() or os.path.basename(name)[:100],
         lease=request.lease or 0,
         key=request.idempotency_key or "",
+        salvage=Path(named).absolute() if (named := os.environ.get("HIDRATADOR_SALVAGE")) else None,
     )
 
 

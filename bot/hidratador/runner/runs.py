@@ -5,11 +5,11 @@ from typing import NamedTuple
 from hidratador.core.codec import JSON
 from hidratador.core.records import history, read_notes
 from hidratador.core.rules import Verb
-from hidratador.core.state import BLOCKED, IN_PROGRESS, READY, REVIEW, Session
+from hidratador.core.state import BLOCKED, DONE, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.operations.sessions import session_key
-from hidratador.reports.waits import remedy
+from hidratador.reports.waits import ANSWER, remedy
 from hidratador.runner.report import parse, table
 from hidratador.runner.verdicts import VERDICTS, Ending
 
@@ -36,6 +36,12 @@ class Run(NamedTuple):
     kept: str = ""  # the folder with the work that could not go on the branch
     last_lines: str = ""  # of a failed attempt's output, for a terminal
     halts_loop: bool = False
+    on_github: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        """A revision that is given back is in REVIEW too."""
+        return self.status in (REVIEW, DONE) and self.ending == Ending.DONE
 
     @property
     def reason(self) -> str:
@@ -65,6 +71,7 @@ def keyed_sessions(engine: Engine, key: str) -> list[tuple[Task, Session]]:
 
 def recorded_run(engine: Engine, task: Task, session: Session) -> Run:
     status, ending = ENDINGS.get(session.status, (task.status, None))
+    status = REVIEW if status == READY and session.revision else status
     diagnostics: JSON = {"result": ending, "tokens": session.tokens or None}
     pull = None
     for record, comment in history(engine.task(task.id)[0], engine.trust).valid:
@@ -101,6 +108,10 @@ def ask_to_look(task: str, reason: str) -> JSON:
 
 def action_for(run: Run) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
+    if run.ending == Ending.QUESTION and run.status == BLOCKED and run.on_github:
+        return ANSWER
+    if run.status == REVIEW and run.ending != Ending.DONE:  # a revision that was given back
+        return f"Run {task} again."
     if run.status in (REVIEW, BLOCKED):
         spent = run.ending == Ending.BUDGET
         action = remedy(task, run.status, run.pull_request, spent, "hidratador --apply")
@@ -112,8 +123,8 @@ def action_for(run: Run) -> str:
 
 
 def _asks(run: Run) -> list[tuple[str, str]]:
-    if run.status == REVIEW:
-        return [("it is ready for review", action_for(run))]
+    if run.status == REVIEW and run.ending == Ending.DONE:
+        return [] if run.pull_request else [("it is ready for review", action_for(run))]
     settled = run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD) and not run.detail
     return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
 

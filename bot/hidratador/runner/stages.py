@@ -17,12 +17,12 @@ from hidratador.runner.git.command import GitError, branch_of, wip_of
 from hidratador.runner.git.start import Merged, MissingBase, Start, find_start
 from hidratador.runner.git.worktree import Work, ignored_files
 from hidratador.runner.inspection import Inspection, Limits, one_line
-from hidratador.runner.launch import RESULTS, Launch, Launcher
+from hidratador.runner.launch import Launch, Launcher
 from hidratador.runner.lines import FailedLine, Shell
 from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
 from hidratador.runner.prompts import Prompts
-from hidratador.runner.report import Report
+from hidratador.runner.report import OUTCOMES, Report
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import Ending
 from hidratador.runner.workspace import Note, Saved, Workspace
@@ -43,6 +43,7 @@ class Job(NamedTuple):
     policy: RunPolicy = RunPolicy()  # with the flags, and the base that this task has
     limits: Limits = Limits()
     merged: Merged | None = None
+    only_changes: bool = False  # a newer base, merged in, is not worth a push by itself
 
 
 class Outcome(NamedTuple):
@@ -134,8 +135,8 @@ class Stages:
         self._transcript.section("prompt", prompt + "\n")
         launch = self.launcher.try_routes(place, prompt, self.job.policy.timeout)
         words = launch.agent.report if launch.agent else Report()
-        report = Report(*map(self.options.secrets.redact, words))
-        stands = launch.ending in (*RESULTS, Ending.LEASE_LOST)
+        report = words.edited(self.options.secrets.redact)
+        stands = launch.ending in (*OUTCOMES, Ending.LEASE_LOST)
         ending = Ending.BUDGET if self.progress.spent and not stands else launch.ending
         outcome = Outcome(ending, launch, report)
         if ending == Ending.DONE:
@@ -156,7 +157,8 @@ class Stages:
 
     def save(self, space: Workspace, outcome: Outcome, work: Work, found: Inspection) -> Outcome:
         self._enter("saving the work")
-        saved = space.save(work, found, self._unsaved_submodules(space))
+        idle = self.job.only_changes and self.start.earlier == (self.start.branch,)
+        saved = space.save(work, found, self._unsaved_submodules(space), if_changed=idle)
         return outcome._replace(
             saved=saved, where=branch_of(self.job.task) if saved.commit else None
         )

@@ -11,6 +11,8 @@ class Ending(StrEnum):
 
     DONE = "done"
     BLOCKED = "blocked"
+    QUESTION = "question"
+    NO_PROGRESS = "no_progress"
     NO_EVIDENCE = "no_evidence"
     INVALID_RESULT = "invalid_result"
     MISPLACED_RESULT = "misplaced_result"
@@ -57,6 +59,8 @@ VERDICTS = {
     Ending.BLOCKED: Verdict(
         "the agent reported that it is blocked", "agent", category="dependency"
     ),
+    Ending.QUESTION: Verdict("the agent has a question", "agent", category="question"),
+    Ending.NO_PROGRESS: Verdict("revising it makes no progress", "finish", category="no_progress"),
     Ending.NO_EVIDENCE: Verdict("the agent reported the work done, but gave no evidence", "result"),
     Ending.INVALID_RESULT: Verdict("the agent's result does not have the agreed form", "result"),
     Ending.MISPLACED_RESULT: Verdict("the agent's result was in its prose", "result"),

@@ -17,6 +17,7 @@ from hidratador.runner.git.start import Start
 from hidratador.runner.git.worktree import Prepared, Work, Worktree
 from hidratador.runner.inspection import Inspection, Inspector, Limits, one_line
 from hidratador.runner.options import Options
+from hidratador.runner.salvage import Salvage
 
 
 class Saved(NamedTuple):
@@ -89,7 +90,14 @@ class Workspace:
         """Hides what the branch will lack, or the work could pass only thanks to it."""
         return self.worktree.without(self._unsaved(work, found))
 
-    def save(self, work: Work, found: Inspection, also: list[str], on_branch: bool = True) -> Saved:
+    def save(
+        self,
+        work: Work,
+        found: Inspection,
+        also: list[str],
+        on_branch: bool = True,
+        if_changed: bool = False,
+    ) -> Saved:
         """Puts the work on the task's branch, and the rest, with the paths `also`, in a folder."""
         worktree, store, start = self.worktree, self.worktree.store, self._note.start
         redact = self._options.secrets.redact
@@ -103,7 +111,8 @@ class Workspace:
         for ref, commit in refs.items():
             store.git("update-ref", ref, commit)
         kept = self._keep([*self._unsaved(work, found), *also], [*work.strays, *refs])
-        tip = self._after_merged_work(tip, tree) if on_branch and (changed or start.earlier) else ""
+        has_work = changed or (start.earlier and not if_changed)
+        tip = self._after_merged_work(tip, tree) if on_branch and has_work else ""
         if tip:
             store.git("update-ref", "refs/heads/work", tip)
             worktree.hand_over_large_files()
@@ -155,6 +164,10 @@ class Workspace:
                 shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, ignore=_special)
             elif source.is_file() or source.is_symlink():
                 shutil.copy2(source, target, follow_symlinks=False)
+        if top := self._options.salvage:
+            salvage = Salvage(top, self._note.task, self._options.secrets.redact)
+            salvage.strays(store, self.inspector, refs, self._note.start.base)
+            salvage.files(kept / "files", self.inspector)
         return str(kept)
 
 

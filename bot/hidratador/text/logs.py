@@ -15,10 +15,12 @@ _ERROR = (
     r"^\s*+(?:##\[error\](?!Process completed)|(?:--- )?FAIL(?:ED|URE)?\b|Traceback \(most"
     r"|(?:fatal |npm )?(?:error|ERROR|Error|ERR!)(?:\[\w+\])?[: ]"
     r"|panic:|fatal:|not ok |[\u25cf\u00d7\u2716\u2717] "
-    r"|[\w.]*(?:Error|Exception)\b[:\s]|_{3,} .+ _{3,}$|\S+:[0-9]+(?::[0-9]+)?: (?!warning|note))"
+    r"|[\w.]*(?:Error|Exception)\b[:\s]|_{3,} .+ _{3,}$|\S+:[0-9]+:[0-9]+: (?!warning|note))"
     r"|^E[: ] | panicked at |[:)\]-] (?:fatal )?error(?: TS[0-9]+)?:|\bERR_\w+"
 )
-_MAYBE = r"(?i)\b(?:errors?|failed|failures?|fatal|denied|not found|cannot|timed out)\b"
+_MAYBE = (
+    r"(?i)^\S+:[0-9]+: |\b(?:errors?|failed|failures?|fatal|denied|not found|cannot|timed out)\b"
+)
 
 
 def plain_log(text: str) -> str:
@@ -30,16 +32,17 @@ def plain_log(text: str) -> str:
 
 
 def cut_log(text: str, limit: int) -> str:
-    """At most `limit` bytes: the first error, the end, the other errors, then whatever fits."""
+    """At most `limit` bytes: the first error, other errors' lines, the end, then whatever fits."""
     if len(text.encode()) <= limit:
         return text
     lines = [_short(line) for line in text.split("\n")]
-    errors = _matching(lines, _ERROR) or _matching(lines, _MAYBE)[-20:]
     end = max((n for n in range(len(lines)) if lines[n].startswith("##[error]")), default=None)
     last = len(lines) - 1 if end is None else end  # after that, a CI job only cleans up
-    picker = _Picker(lines, limit)
+    errors = _matching(lines, _ERROR) or _matching(lines[: last + 1], _MAYBE)[-20:]
+    picker = _Picker(lines, last, limit)
     for error in errors[:1]:
         picker.take(_around(error), limit // 4)
+    picker.take(errors, limit // 4)
     picker.take(range(last, -1, -1), limit // 4)
     for error in errors[:200]:
         picker.take(_around(error), limit // 6)
@@ -48,13 +51,14 @@ def cut_log(text: str, limit: int) -> str:
 
 
 class _Picker:
-    def __init__(self, lines: list[str], limit: int) -> None:
+    def __init__(self, lines: list[str], last: int, limit: int) -> None:
+        self._last = last
         self._lines, self._room, self._taken = lines, limit - _GAP_BYTES, set[int]()
 
     def take(self, wanted: "range | list[int]", most: int) -> None:
         """Takes lines in this order, until `most` bytes or the room is used up."""
         for number in wanted:
-            if number in self._taken or not 0 <= number < len(self._lines):
+            if number in self._taken or not 0 <= number <= self._last:
                 continue
             apart = self._taken.isdisjoint((number - 1, number + 1))
             cost = len(self._lines[number].encode()) + 1 + _GAP_BYTES * apart
@@ -79,7 +83,9 @@ def _matching(lines: list[str], pattern: str) -> list[int]:
 
 
 def _around(error: int) -> list[int]:
-    return [*range(error, error + _AFTER + 1), *range(error - 1, error - _BEFORE - 1, -1)]
+    """Go prints the cause on the line before."""
+    after = range(error + 1, error + _AFTER + 1)
+    return [error, error - 1, *after, *range(error - 2, error - _BEFORE - 1, -1)]
 
 
 def _short(line: str) -> str:

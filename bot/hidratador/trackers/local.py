@@ -7,10 +7,18 @@ from contextlib import AbstractContextManager
 
 from hidratador.core.errors import NotFound, ValidationError
 from hidratador.core.thread import Thread
-from hidratador.core.trust import LOCAL_ACCOUNT
+from hidratador.core.trust import LOCAL_ACCOUNT, Role
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror
-from hidratador.trackers.protocol import BranchPull, Changes, Config, Listing, Page, WriteResult
+from hidratador.trackers.protocol import (
+    BranchPull,
+    Changes,
+    Config,
+    Listing,
+    Page,
+    Watch,
+    WriteResult,
+)
 
 
 class LocalTracker:
@@ -28,7 +36,7 @@ class LocalTracker:
     def now(self) -> int:
         return int(time.time())
 
-    def changes(self, cursor: str | None, config: bool) -> Changes:
+    def changes(self, cursor: str | None, config: bool, watched: Sequence[Watch] | None) -> Changes:
         return Changes("", config=config)
 
     def read(
@@ -37,8 +45,11 @@ class LocalTracker:
         # The mirror has every thread already, so a listing would add nothing.
         yield Page([], self.now(), config=self._config())
 
-    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
-        return dict.fromkeys(logins, True)
+    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
+        return dict.fromkeys(logins, Role.WRITE)
+
+    def job_log(self, job: int) -> str:
+        return ""
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
         return []
@@ -53,6 +64,9 @@ class LocalTracker:
         return True
 
     def file(self, path: str) -> str | None:
+        return None
+
+    def secret_names(self) -> set[str] | None:
         return None
 
     def quota(self) -> dict[str, tuple[int, int]]:

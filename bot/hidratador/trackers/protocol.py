@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.thread import Thread
+from hidratador.core.trust import Role
 from hidratador.core.writes import Write
 
 
@@ -19,10 +20,21 @@ class Change(NamedTuple):
     comment: int = 0  # a comment that the thread must show once it is read
 
 
+class Watch(NamedTuple):
+    """What to look at, so as to notice that a pull request stands elsewhere."""
+
+    pull: str
+    head: str = ""  # a commit whose checks may yet change
+    base: str = ""  # its branch, unless that is the default one
+    checks_hidden: bool = False
+    stale: bool = False  # only reading it again will tell
+
+
 class Changes(NamedTuple):
     cursor: str
     threads: Sequence[Change] = ()
     config: bool = False
+    pulls: Sequence[str] = ()  # of those that are watched
 
 
 class Listing(NamedTuple):
@@ -35,7 +47,7 @@ class Config(NamedTuple):
     policy: str
     policy_path: str
     templates: Mapping[str, str]
-    operator: bool | None = None  # whether the account is one, if the board says
+    role: Role | None = None  # the account's, if the board says
     default_branch: str = ""
 
 
@@ -70,6 +82,10 @@ class BranchPull(NamedTuple):
 class WriteRefused(AdapterError):
     """The board said no to one write, which need not stop others."""
 
+    def __init__(self, write: Write, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.write = write
+
 
 class PermissionsHidden(ValidationError):
     """This token may not ask who is an operator."""
@@ -87,7 +103,7 @@ class Tracker(Protocol):
     def now(self) -> int:
         """The board's time, never this machine's."""
 
-    def changes(self, cursor: str | None, config: bool) -> Changes:
+    def changes(self, cursor: str | None, config: bool, watched: Sequence[Watch] | None) -> Changes:
         """What changed since a cursor. `config` asks about the policy and templates too."""
 
     def read(
@@ -95,8 +111,11 @@ class Tracker(Protocol):
     ) -> Iterator[Page]:
         """Whole threads, streamed."""
 
-    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
-        """Which of these people have triage access or more."""
+    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
+        """These people's access."""
+
+    def job_log(self, job: int) -> str:
+        """The output of a job on Actions, or "" if there is none to be had."""
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
         """The latest pull requests from a branch of this repository, the newest first."""
@@ -112,6 +131,9 @@ class Tracker(Protocol):
 
     def file(self, path: str) -> str | None:
         """A file of the default branch."""
+
+    def secret_names(self) -> set[str] | None:
+        """The secrets that workflows can use, or None if this token may not ask."""
 
     def quota(self) -> dict[str, tuple[int, int]]:
         """What is left of each request budget, and its size."""

@@ -77,6 +77,9 @@ class Run:
         plans = {}
 
         def complete(source, path):
+            if source is None:  # an item that this token may not see
+                self.errors.append({"type": "FORBIDDEN", "path": list(path), "message": "Hidden"})
+                return None
             if isinstance(source, list):
                 self.nodes += len(source)
                 return [complete(item, (*path, index)) for index, item in enumerate(source)]
@@ -112,7 +115,7 @@ class Run:
         resolve = FIELDS.get(f"{kind.name}.{name}") or FIELDS.get(name)
         if kind.name in PLAIN or kind.name.endswith("Connection"):
             resolve = partial(_key, name)
-        elif name.startswith("viewer") and kind.name != "Query":
+        elif (name.startswith("viewer") and kind.name != "Query") or name in PER_VIEWER:
             arguments["viewer"] = self.viewer
         if "first" in definition.args:
             resolve = partial(_page, resolve)
@@ -137,8 +140,10 @@ class Run:
 # Types whose values are dictionaries.
 PLAIN = {
     *("PageInfo", "Label", "Ref", "Blob", "Tree", "TreeEntry", "UserContentEdit", "CheckRun"),
-    *("StatusContext", "StatusCheckRollup", "PullRequestCommit"),
+    *("StatusContext", "StatusCheckRollup", "CheckSuite", "WorkflowRun", "Workflow"),
+    *("ReviewRequest", "BaseRefChangedEvent"),
 }
+PER_VIEWER = ("statusCheckRollup", "checkSuites")
 
 
 def _key(name, source):

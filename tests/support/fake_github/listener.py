@@ -56,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_PATCH = do_DELETE = exchange
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = exchange
 
     def log_message(self, *_):
         pass

@@ -1,6 +1,6 @@
 """What GitHub holds. These methods act as people do in its interface: unchecked and unlogged."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 ROLES = ("none", "read", "triage", "write", "maintain", "admin")
 
@@ -13,6 +13,8 @@ class Account:
     kind: str = "User"
     rate_limit: int = 5000
     deleted: bool = False
+    without: tuple = ()  # permissions that its token lacks: "checks", "actions:write", and so on
+    app_key: object = None  # an App's public key
 
 
 @dataclass(eq=False)
@@ -73,16 +75,6 @@ class Comment(Post):
         self.issue.timeline.remove(self)
         del self.github.nodes[self.id]
         self.repo.listings.clear()
-
-
-class ReviewComment(Comment):
-    kind = "PullRequestReviewComment"
-    path = ""
-
-
-class Review(Comment):
-    kind = "PullRequestReview"
-    state, comments = "COMMENTED", ()
 
 
 class Issue(Post):
@@ -175,50 +167,3 @@ class Issue(Post):
         self.touch()
         event = Event(f"{kind}Event", self.github.next_id(), by, self.updated_at, detail, closer)
         self.timeline.append(event)
-
-
-@dataclass(eq=False)
-class Commit:
-    sha: str
-    id: int = 0
-    checks: dict = field(default_factory=dict)  # name: conclusion
-    statuses: dict = field(default_factory=dict)  # context: state
-    kind = "Commit"
-
-
-class Pull(Issue):
-    kind = "PullRequest"
-    merged = False
-
-    def __init__(self, repo, author, title, body, head, base, files):
-        super().__init__(repo, author, title, body)
-        self.head, self.base, self.files, self.reviews = head, base, list(files), []
-        self.commit, self.merge_commit = repo.head_of(head), None
-        repo.pulls.append(self)
-
-    @property
-    def closes(self):
-        return self.repo.closed_by_text(self.body) if self.base == self.repo.default_branch else []
-
-    def review(self, by, body="", state="COMMENTED", comments=()):
-        """`comments` are (path, text)."""
-        review = Review(self, by, body)
-        review.state, review.comments = state, []
-        for path, text in comments:
-            review.comments.append(comment := ReviewComment(self, by, text))
-            comment.path = path
-        self.reviews.append(review)
-        self.touch()
-        return review
-
-    def set_checks(self, checks=(), statuses=()):
-        """Each maps a name to "success", "failure" and so on."""
-        self.commit.checks.update(checks)
-        self.commit.statuses.update(statuses)
-
-    def merge(self, by, method="squash"):
-        self.repo.catch_up()
-        self.merged, self.merge_commit = True, self.repo.merge(self, method)
-        self.close(by)
-        for issue in self.closes:
-            issue.close(by, closer=self)

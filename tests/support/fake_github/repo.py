@@ -4,7 +4,8 @@ import re
 import shutil
 import subprocess
 
-from .model import ROLES, Commit, Issue, Pull
+from .model import ROLES, Issue
+from .pulls import Commit, Pull
 from .wire import ApiError
 
 GIT = shutil.which("git")
@@ -22,7 +23,7 @@ class Repo:
         self.issues, self.pulls = {}, []  # `issues` has the pull requests too, by number
         self.labels, self.roles, self.files = {}, {}, {}
         self.unlisted = set()  # members whom the list of collaborators leaves out
-        self.commits = 1
+        self.commits, self.secrets = 1, []
         self.branches, self.by_sha = {}, {}  # with no `remote`, a branch is only a made-up id
         self.listings = {}  # sorted lists, kept until anything changes
 
@@ -68,7 +69,7 @@ class Repo:
         sha = self.remote and self._git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
         sha = sha or self.branches.setdefault(branch, f"{self.github.next_id():040x}")
         if sha not in self.by_sha:
-            self.by_sha[sha] = commit = Commit(sha)
+            self.by_sha[sha] = commit = Commit(sha, self.github)
             commit.id = self.github.register(commit)
         return self.by_sha[sha]
 
@@ -89,13 +90,17 @@ class Repo:
         """The base's new commit."""
         if self.remote:
             base, head = f"refs/heads/{pull.base}", pull.commit.sha
-            tree = self._git("merge-tree", "--write-tree", base, head)
+            tree = self.merged_tree(pull)
             parents = ("-p", base, *(("-p", head) if method == "merge" else ()))
             self._git(
                 "update-ref", base, self._git("commit-tree", tree, *parents, "-m", pull.title)
             )
         self.push(pull.base)
         return self.head_of(pull.base).sha
+
+    def merged_tree(self, pull):
+        """Nothing, if there is a conflict."""
+        return self._git("merge-tree", "--write-tree", f"refs/heads/{pull.base}", pull.commit.sha)
 
     def _git(self, *arguments):
         """What it prints, or "" if it fails."""

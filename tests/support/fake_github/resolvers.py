@@ -3,6 +3,7 @@
 import re
 from operator import attrgetter
 from typing import NamedTuple
+from zlib import crc32
 
 from .wire import ApiError, stamp
 
@@ -66,13 +67,57 @@ def _edits(post):
     return [{"editedAt": stamp(at), "editor": _actor(by)} for at, by in reversed(versions)]
 
 
-def _rollup(commit):
-    runs = [
-        {"kind": "CheckRun", "name": n, "conclusion": c.upper()} for n, c in commit.checks.items()
+def _rollup(commit, viewer):
+    jobs = [None if "checks" in viewer.without else _job(job) for job in commit.jobs]
+    statuses = [
+        {"kind": "StatusContext", "context": context, "state": state.upper()}
+        | {"description": f"It is {state}", "targetUrl": f"https://ci.example/{context}"}
+        for context, state in commit.statuses.items()
     ]
-    for context, state in commit.statuses.items():
-        runs.append({"kind": "StatusContext", "context": context, "state": state.upper()})
-    return {"contexts": runs} if runs else None
+    return {"contexts": [*jobs, *statuses]} if jobs or statuses else None
+
+
+def _progress(state):
+    done = state != "pending"
+    return {
+        "status": "COMPLETED" if done else "QUEUED",
+        "conclusion": state.upper() if done else None,
+    }
+
+
+def _job(job):
+    facts = {"kind": job.kind, "databaseId": job.id, "name": job.name, "title": None}
+    facts |= {"summary": None if job.run else job.log, "checkSuite": _suite(job.run)}
+    return facts | _progress(job.state) | {"detailsUrl": f"https://github.example/job/{job.id}"}
+
+
+def _suite(run):
+    if not run:
+        return _progress("pending") | {"workflowRun": None}
+    workflow = {"databaseId": crc32(run.workflow.encode()), "name": run.workflow}
+    facts = {"databaseId": run.id, "event": "pull_request", "workflow": workflow}
+    return _progress(run.state) | {"workflowRun": facts | {"url": "https://github.example/run"}}
+
+
+def _suites(commit, viewer):
+    if "checks" in viewer.without:
+        raise ApiError(200, "Resource not accessible by personal access token", "FORBIDDEN")
+    return list(map(_suite, [*commit.runs, None]))  # every installed app has one, queued for ever
+
+
+def _ref(repo, branch):
+    repo.catch_up()
+    return {"name": branch, "target": repo.head_of(branch)}
+
+
+def _mergeable(pull):
+    pull.repo.catch_up()
+    return {True: "MERGEABLE", False: "CONFLICTING", None: "UNKNOWN"}[pull.mergeable]
+
+
+def _head(pull):
+    pull.repo.catch_up()
+    return pull.commit.sha
 
 
 def _actor(account):
@@ -130,10 +175,31 @@ FIELDS = {
     ],
     "closingIssuesReferences": attrgetter("closes"),
     "reviews": attrgetter("reviews"),
-    "commits": lambda pull: [{"commit": pull.commit}],
+    "headRefOid": _head,
+    "headRefName": attrgetter("head"),
+    "baseRefName": attrgetter("base"),
+    "headRef": lambda pull: _ref(pull.repo, pull.head),
+    "baseRef": lambda pull: _ref(pull.repo, pull.base),
+    "isCrossRepository": attrgetter("forked"),
+    "isDraft": attrgetter("draft"),
+    "mergeable": _mergeable,
+    "reviewThreads": attrgetter("threads"),
+    "reviewRequests": lambda pull: [{"requestedReviewer": who} for who in pull.requested],
+    "PullRequest.timelineItems": lambda pull, itemTypes: [
+        {"kind": "BaseRefChangedEvent", "previousRefName": base} for base in pull.former_bases
+    ],
+    "oid": attrgetter("sha"),
     "statusCheckRollup": _rollup,
+    "checkSuites": _suites,
+    "commit": attrgetter("commit"),
+    "submittedAt": lambda review: (review.state != "PENDING" and stamp(review.created_at)) or None,
+    "isResolved": attrgetter("resolved"),
+    "line": attrgetter("line"),
+    "originalLine": attrgetter("line"),
+    "diffHunk": lambda comment: f"@@ -1 +1 @@\n+line {comment.thread.line} of the file",
+    "pullRequestReview": attrgetter("review"),
     "PullRequestReview.state": attrgetter("state"),
-    "PullRequestReview.comments": attrgetter("comments"),
+    "PullRequestReviewThread.comments": attrgetter("comments"),
     "databaseId": attrgetter("id"),
     "fullDatabaseId": lambda comment: str(comment.id),
     "isMinimized": attrgetter("minimized"),

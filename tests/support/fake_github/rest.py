@@ -230,30 +230,3 @@ def remove_label(request, repo, issue, name):
         raise ApiError(404, "Label does not exist")
     issue.unlabel(request.account, name)
     return list(map(shapes.label, issue.labels))
-
-
-@route("GET", "/pulls")
-def pulls(request, repo):
-    repo.catch_up()
-    state, branch = request.query.get("state", "open"), request.query.get("head", "")
-    found = (pull for pull in reversed(repo.pulls) if state in ("all", pull.state))
-    return Page((p for p in found if branch.partition(":")[2] in ("", p.head)), shapes.pull)
-
-
-@route("POST", "/pulls", "write")
-def create_pull(request, repo):
-    title, body, branch, base = map(request.body.get, ("title", "body", "head", "base"))
-    if any(pull.head == branch and pull.state == "open" for pull in repo.pulls):
-        raise ApiError(422, f"Validation Failed: A pull request already exists for {branch}.")
-    files = repo.changed_files(base, branch) if repo.remote else ()
-    return Reply(
-        201, shapes.pull(repo.open_pull(request.account, title, body, branch, base, files))
-    )
-
-
-@route("GET", r"/pulls/(?P<issue>\d+)/files")
-def pull_files(request, repo, issue):
-    if issue.kind != "PullRequest":
-        raise ApiError(404, "Not Found")
-    files = issue.files or (repo.remote and repo.changed_files(issue.base, issue.head)) or []
-    return Page(files[:3000], shapes.file)

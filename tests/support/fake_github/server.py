@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from email.utils import formatdate
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from . import graph, rest
+import jwt
+
+from . import graph, rest, rest_pulls  # noqa: F401, which adds its routes
 from .listener import Listener
 from .model import Account
 from .repo import Repo
@@ -186,6 +188,12 @@ class FakeGitHub:
         return fault.reply if fault else reply
 
     def _answer(self, request, url):
+        if request.path.startswith("/downloads/"):
+            text = self.nodes[int(request.path.rpartition("/")[2])].log
+            lines = (f"2026-06-01T12:00:00.0000000Z {line}\n" for line in text.split("\n"))
+            return Reply(200, "".join(lines).encode("utf-8-sig"))
+        if request.path.endswith(("/installation", "/access_tokens")):
+            return self._as_app(request)
         if request.account is None:
             return Reply(401, {"message": "Bad credentials"})
         resource = "graphql" if request.is_graphql else "core"
@@ -202,6 +210,15 @@ class FakeGitHub:
         quota = self.quota(request.account, resource)
         reply.headers |= {f"x-ratelimit-{name}": value for name, value in quota.items()}
         return reply
+
+    def _as_app(self, request):
+        proof = request.headers["authorization"].removeprefix("Bearer ")
+        for app in (account for account in self.accounts.values() if account.app_key):
+            with contextlib.suppress(jwt.PyJWTError):
+                if jwt.decode(proof, app.app_key, ["RS256"])["iss"] == str(app.id):
+                    self.tokens[token := f"fake-token-{self.next_id()}"] = app
+                    return Reply(200, {"id": 1, "token": token})
+        return Reply(401, {"message": "A JSON web token could not be decoded"})
 
     def _dispatch(self, request, url):
         if request.is_graphql:

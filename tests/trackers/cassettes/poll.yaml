@@ -164,7 +164,7 @@ interactions:
       code: 200
       message: OK
 - request:
-    body: '{"body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2
+    body: '{"body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
       {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
       -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
       it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
@@ -184,7 +184,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
@@ -225,13 +225,13 @@ interactions:
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename id number url createdAt
-      closedAt closed merged closingIssuesReferences(first: 100) { pageInfo { hasNextPage
-      endCursor } nodes { number repository { nameWithOwner } } } } fragment comment
-      on IssueComment { serial: fullDatabaseId isMinimized body createdAt lastEditedAt
-      authorAssociation author { ...who } editor { ...who } } fragment text on Blob
-      { text isTruncated } fragment who on Actor { __typename login }", "variables":
-      {"hold": "hold:all"}}'
+      } state } } } fragment pull on PullRequest { __typename number createdAt id
+      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
+      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
+      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -253,7 +253,7 @@ interactions:
         "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z", "actor": {"__typename":
         "User", "login": "ada"}, "label": {"name": "station:ready"}}, {"__typename":
         "IssueComment", "serial": "5000000014", "isMinimized": false, "body": "<!--
-        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -326,7 +326,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:0e0568e0a6834452
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
@@ -341,7 +341,7 @@ interactions:
       date:
       - Thu, 28 May 2026 20:26:45 GMT
       etag:
-      - W/"bffad3c44a13727fcf973bafea31caf902a76128"
+      - W/"52c2c9a7fea67c0739578905eb8f8997d21827cf"
     status:
       code: 200
       message: OK
@@ -391,13 +391,13 @@ interactions:
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename id number url createdAt
-      closedAt closed merged closingIssuesReferences(first: 100) { pageInfo { hasNextPage
-      endCursor } nodes { number repository { nameWithOwner } } } } fragment comment
-      on IssueComment { serial: fullDatabaseId isMinimized body createdAt lastEditedAt
-      authorAssociation author { ...who } editor { ...who } } fragment text on Blob
-      { text isTruncated } fragment who on Actor { __typename login }", "variables":
-      {"hold": "hold:all"}}'
+      } state } } } fragment pull on PullRequest { __typename number createdAt id
+      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
+      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
+      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -419,7 +419,7 @@ interactions:
         "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z", "actor": {"__typename":
         "User", "login": "ada"}, "label": {"name": "station:ready"}}, {"__typename":
         "IssueComment", "serial": "5000000014", "isMinimized": false, "body": "<!--
-        hidratador:handoff-1-1:0e0568e0a6834452 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
         it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
         a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from hidratador.api.agents import named_agents
 from hidratador.api.board import Board
 from hidratador.api.results import Result
-from hidratador.api.running import named_agents
 from hidratador.cli.frame import command, current, view
 
 
@@ -38,6 +38,8 @@ def _lines(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
 @click.argument("task", required=False)
 @click.option("--next", is_flag=True, help="Take the first task that can start.")
 @click.option("--loop", is_flag=True, help="Carry on until no task can start.")
+@click.option("--watch", is_flag=True, help="Stay up, poll, and take work as it becomes due.")
+@click.option("--interval", type=float, metavar="SECONDS", help="Between polls. Default: 15.")
 @click.option("--jobs", type=int, metavar="N", help="Tasks side by side.")
 @click.option("--agent", metavar="|".join(named_agents()), help="Whom to run.")
 @click.option("--model", metavar="NAME", help="The model, on the agent's own login.")
@@ -73,6 +75,7 @@ def run(board: Board, **given: Any) -> Result:
     \b
     hidratador run 42 --agent claude --apply
     hidratador run --next --loop --jobs 3 --agent codex --apply
+    hidratador run --watch --apply
     hidratador run 42 --apply -- ./my-agent.sh
     """
     from hidratador.cli.views import run as views

@@ -29,6 +29,11 @@ def demo(board: Board) -> JSON:
     metavar="OWNER/REPO@REF",
     help="The Action that the workflow uses. Default: where this command was installed from.",
 )
+@click.option(
+    "--agent",
+    metavar="claude|codex|none",
+    help="Add a workflow in which this agent works the board; none removes it.",
+)
 def setup(board: Board, **given: Any) -> JSON:
     """Install the bot's workflow, issue form, policy and labels.
 

@@ -10,19 +10,24 @@ from hidratador.cli.frame import command
 
 _issue = click.option("--issue", metavar="N", help="Only this issue or pull request.")
 _full = click.option("--full", is_flag=True, help="Read every issue again, old ones included.")
+_merge = click.option(
+    "--no-merge", "merge", flag_value=False, default=True, help="Leave merging to another poller."
+)
 
 
 @command("poll", from_origin=True)
 @_issue
 @_full
+@_merge
 def poll(board: Board, **given: Any) -> Result:
-    """Mirror the board, answer labels and comments, and publish handoffs."""
+    """Mirror the board, answer labels and comments, publish handoffs, and merge."""
     return board.poll(**given)
 
 
 @command("reconcile")
 @_issue
 @_full
+@_merge
 def reconcile(board: Board, **given: Any) -> Result:
     """The same as poll, on the board that other commands use."""
     return board.reconcile(**given)

@@ -67,6 +67,8 @@ class Agent(ABC):
     home_variable: ClassVar[str] = ""  # names the folder of its settings and its login
     home_default: ClassVar[str] = ""  # that folder, under the user's home
     login_file: ClassVar[str] = ""  # in that folder; it may be renewed during the work
+    package: ClassVar[str] = ""  # on npm, at the version that the work workflow installs
+    key_variable: ClassVar[str] = ""  # where that workflow puts the model's key
     has_turn_limit: ClassVar[bool] = False
 
     def __init__(self, setup: Setup) -> None:

@@ -61,6 +61,7 @@ OPEN_MESSAGES = 1000  # far more than subagents can interleave
 
 class Claude(StreamingAgent):
     name, aliases = "claude", ("claude_code",)
+    package, key_variable = "@anthropic-ai/claude-code@2.1.358", "ANTHROPIC_API_KEY"
     credentials = (
         "ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)"
         "|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"

@@ -38,6 +38,7 @@ MAX_RECONNECTS = 5  # it would wait for an unreachable endpoint for ever
 
 class Codex(StreamingAgent):
     name = "codex"
+    package, key_variable = "@openai/codex@0.177.4", "CODEX_API_KEY"
     credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
     home_variable, home_default, login_file = "CODEX_HOME", ".codex", "auth.json"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hidratador.core.digest import digest
 from hidratador.core.errors import AdapterError
+from hidratador.core.ids import BRANCH_PREFIX
 
 log = logging.getLogger(__name__)
 TIMEOUT = 600
@@ -112,7 +113,7 @@ def slug(task_id: str) -> str:
 
 
 def branch_of(task_id: str) -> str:
-    return f"hidratador/{slug(task_id)}"
+    return BRANCH_PREFIX + slug(task_id)
 
 
 def wip_of(task_id: str) -> str:

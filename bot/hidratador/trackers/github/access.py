@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from hidratador.core.codec import JSON
+from hidratador.core.trust import Role
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.github.client import Client, Reply
 from hidratador.trackers.protocol import PermissionsHidden
@@ -14,24 +15,26 @@ CROWD = 5  # past this many lookups, one list of collaborators is cheaper
 _ROSTER_SECONDS = 60
 _ROSTER_PAGES = 10
 _PAGE = 100
+_WRITING = ("push", "maintain", "admin")
 
 
 class Access:
     def __init__(self, client: Client, mirror: Mirror) -> None:
         self._client, self._mirror = client, mirror
         self._lookups = 0
-        self._roster: set[str] | None = None
+        self._roster: dict[str, Role] | None = None
         self._listed_at = 0
 
-    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
+    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
         self._lookups += len(logins)
         roster = self.roster() if self._lookups > CROWD else None
         if roster is None:
             return {login: self._ask(login) for login in logins}
         # A token may not see every member of an organisation in the list.
-        return {who: who in roster or (who in insiders and self._ask(who)) for who in logins}
+        unlisted = {who: self._ask(who) for who in logins if who in insiders and who not in roster}
+        return {who: roster.get(who) or unlisted.get(who, Role.OUTSIDER) for who in logins}
 
-    def _ask(self, login: str) -> bool:
+    def _ask(self, login: str) -> Role:
         client = self._client
         reply = self._read(
             client.path(f"collaborators/{quote(login, safe='')}/permission"), _grants
@@ -41,19 +44,19 @@ class Access:
                 f"this token may not ask who has access to {client.repo}: {reply.message}",
                 "Use a token with push access, or that of an app listed in trusted_bots.",
             )
-        return reply.status != 404 and bool(client.checked(reply).data)  # 404: the account is gone
+        return Role(reply.status != 404 and client.checked(reply).data)  # 404: the account is gone
 
-    def roster(self) -> set[str] | None:
+    def roster(self) -> dict[str, Role] | None:
         """Every operator, or None if the list is hidden or very long."""
         client = self._client
         if client.now() - self._listed_at > _ROSTER_SECONDS:
             self._roster, self._listed_at = None, client.now()
-            found: set[str] = set()
+            found: dict[str, Role] = {}
             for page in range(1, _ROSTER_PAGES + 1):
                 url = client.path(f"collaborators?per_page={_PAGE}&page={page}")
                 if (reply := self._read(url, _roles)).status != 200:
                     break
-                found.update(login for login, operator in reply.data.items() if operator)
+                found |= {login: Role(role) for login, role in reply.data.items() if role}
                 if len(reply.data) < _PAGE:
                     self._roster = found
                     break
@@ -69,16 +72,18 @@ class Access:
         return reply._replace(status=200, data=kept) if reply.status in (200, 304) else reply
 
 
-def _grants(answer: JSON) -> bool:
-    return _triages(answer.get("user") or {}) or _triages(answer)
+def _grants(answer: JSON) -> Role:
+    return max(_role(answer.get("user") or {}), _role(answer))
 
 
-def _roles(users: list[JSON]) -> dict[str, bool]:
-    return {user["login"].lower(): _triages(user) for user in users}
+def _roles(users: list[JSON]) -> dict[str, Role]:
+    return {user["login"].lower(): _role(user) for user in users}
 
 
-def _triages(user: JSON) -> bool:
+def _role(user: JSON) -> Role:
     """`permission` folds triage into read, and `role_name` may be a custom one."""
     granted = user.get("permissions") or {}
-    by_name = user.get("role_name") == "triage" or user.get("permission") in ("admin", "write")
-    return by_name or any(granted.get(level) for level in ("triage", "push", "maintain", "admin"))
+    if user.get("permission") in ("admin", "write") or any(map(granted.get, _WRITING)):
+        return Role.WRITE
+    triages = user.get("role_name") == "triage" or granted.get("triage")
+    return Role.TRIAGE if triages else Role.OUTSIDER

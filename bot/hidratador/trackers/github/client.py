@@ -72,7 +72,8 @@ class Client:
         if reply.status == 401:
             hint = "Check that it has not expired; `hidratador doctor` shows more."
             raise ValidationError(f"{self.address.host} refused the token: {reply.message}", hint)
-        if reply.status in _REDIRECTS and method == "GET" and "location" in reply.headers:
+        moved = reply.status in _REDIRECTS and method == "GET" and "location" in reply.headers
+        if moved and not url.endswith("/logs"):  # a log is on another host, and is fetched apart
             reply = self._once(method, self._ours(reply.headers["location"]), body, headers)
         return reply
 

@@ -1,22 +1,27 @@
 """Finds what changed with conditional requests on constant URLs: an unchanged feed is free."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
+from urllib.parse import quote
 
 from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.records import OURS
 from hidratador.trackers.github.client import Client, Reply
 from hidratador.trackers.github.shapes import seconds
-from hidratador.trackers.protocol import Change, Changes
+from hidratador.trackers.protocol import Change, Changes, Watch
 
 OVERLAP = 60  # seconds that a feed is read back, since items show late and times tie
 _NEWEST_FIRST = "sort=updated&direction=desc&per_page=100"
+_SHA = "application/vnd.github.sha"
+_DENIED = "-"  # in place of an ETag: asking again would cost a point each time
 _ISSUE_FIELDS = ("title", "body", "state", "state_reason", "comments", "updated_at")
 
 
-def changes(client: Client, cursor: str | None, config: bool) -> Changes:
+def changes(
+    client: Client, cursor: str | None, config: bool, watched: Sequence[Watch] | None
+) -> Changes:
     marks = json.loads(cursor or "{}")
     issues = _fresh(client, f"issues?state=all&{_NEWEST_FIRST}", marks, "issues", _issue_content)
     comments = _fresh(
@@ -26,7 +31,32 @@ def changes(client: Client, cursor: str | None, config: bool) -> Changes:
     found = [_issue_change(issue, first=cursor is None) for issue in issues]
     if cursor:
         found += map(_comment_change, comments)
-    return Changes(json.dumps(marks), found, moved)
+    pulls = [] if watched is None else _stirred(client, marks, watched, moved)
+    return Changes(json.dumps(marks), found, moved, pulls)
+
+
+def _stirred(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool) -> list[str]:
+    """The pull requests to read again. `moved` is whether the default branch has."""
+    before, etags = marks.get("watched", {}), dict[str, str]()
+
+    def changed(feed: str, accept: str = "") -> bool:
+        if feed not in etags and before.get(feed) != _DENIED:
+            reply = _conditional(client, feed, before.get(feed), accept)
+            denied = reply.status not in (200, 304)
+            etags[feed] = _DENIED if denied else reply.headers.get("etag", before.get(feed, ""))
+        return bool(etags.setdefault(feed, _DENIED) != before.get(feed))
+
+    def stirred(watch: Watch) -> bool:
+        commit = f"commits/{watch.head}"
+        runs = f"actions/runs?head_sha={watch.head}&"
+        feeds = [runs if watch.checks_hidden else f"{commit}/check-runs?", f"{commit}/status?"]
+        news = [changed(f"{feed}per_page=100") for feed in feeds if watch.head]
+        news.append(changed(f"commits/{quote(watch.base)}", _SHA) if watch.base else moved)
+        return watch.stale or any(news)
+
+    pulls = [watch.pull for watch in watched if stirred(watch)]
+    marks["watched"] = etags
+    return pulls
 
 
 def _fresh(
@@ -57,7 +87,7 @@ def _fresh(
 
 def _head_moved(client: Client, marks: JSON) -> bool:
     """The policy file's own URL would cost a point each time that it is absent."""
-    reply = _conditional(client, "commits/HEAD", marks.get("head"), "application/vnd.github.sha")
+    reply = _conditional(client, "commits/HEAD", marks.get("head"), _SHA)
     if reply.status in (304, 409):  # 409: the repository has no commit yet
         return False
     marks["head"] = client.checked(reply).headers.get("etag")

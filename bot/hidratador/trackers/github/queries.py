@@ -27,6 +27,7 @@ _TIMELINE_ITEM = f"""__typename
     ... on ReopenedEvent {{ {_EVENT} }}
     ... on RenamedTitleEvent {{ {_EVENT} }}"""
 _SAID = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
+_SERIAL = "serial: fullDatabaseId"
 _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
     policy: object(expression: "HEAD:{POLICY_PATH}") {{ ...text }}
     templates: object(expression: "HEAD:{TEMPLATES_PATH}") {{
@@ -41,9 +42,14 @@ class Connection(NamedTuple):
     field: str
     nodes: str
     arguments: str = ""
+    most: int = 100  # on its first page
 
     def selection(self, size: int, continued: bool = False) -> str:
-        arguments = [f"first: {size}", self.arguments, "after: $after" if continued else ""]
+        arguments = [
+            f"first: {size if continued else min(size, self.most)}",
+            self.arguments,
+            "after: $after" if continued else "",
+        ]
         given = ", ".join(filter(None, arguments))
         return f"{self.field}({given}) {{ {MORE} nodes {{ {self.nodes} }} }}"
 
@@ -56,15 +62,37 @@ ISSUE = (
     Connection("Issue", "closedByPullRequestsReferences", f"{_LINKED} state"),
 )
 PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED),)
-REVIEW_COMMENTS = Connection("PullRequestReview", "comments", f"{_SAID} url path isMinimized")
+LINE_COMMENTS = Connection(
+    "PullRequestReviewThread",
+    "comments",
+    f"{_SERIAL} {_SAID} url isMinimized diffHunk pullRequestReview {{ {_SERIAL} submittedAt }}",
+    most=20,
+)
 REVIEW = (
     Connection("PullRequest", "comments", "...comment url"),
-    Connection("PullRequest", "reviews", f"id state url {_SAID} {REVIEW_COMMENTS.selection(100)}"),
+    Connection(
+        "PullRequest", "reviews", f"{_SERIAL} state url submittedAt commit {{ oid }} {_SAID}"
+    ),
+    Connection(
+        "PullRequest",
+        "reviewThreads",
+        f"id isResolved path line originalLine {LINE_COMMENTS.selection(100)}",
+        most=20,  # each costs a fetch
+    ),
+    Connection("PullRequest", "reviewRequests", "requestedReviewer { ... on User { login } }"),
 )
+_RUN = "workflowRun { databaseId event url workflow { databaseId name } }"
 CHECKS = Connection(
     "Commit",
     "contexts",
-    "... on CheckRun { name conclusion } ... on StatusContext { context state }",
+    "... on CheckRun { databaseId name status conclusion detailsUrl title summary"
+    f" checkSuite {{ {_RUN} }} }} ... on StatusContext {{ context state description targetUrl }}",
+)
+SUITES = Connection("Commit", "checkSuites", f"status conclusion {_RUN}")
+_PULL = "id url closedAt closed merged headRefOid headRefName isCrossRepository"
+_RETARGETED = (
+    "retargeted: timelineItems(first: 1, itemTypes: [BASE_REF_CHANGED_EVENT])"
+    " { nodes { ... on BaseRefChangedEvent { previousRefName } } }"
 )
 
 
@@ -105,18 +133,20 @@ class Queries:
         return self._document(f"node(id: $node) {{ ... on {connection.owner} {{ {selection} }} }}")
 
     def _fragments(self) -> dict[str, str]:
-        comment_id = "databaseId" if "fullDatabaseId" in self.lacking else "fullDatabaseId"
-        checks = f"id statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
+        checks = f"id oid statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
+        suites = SUITES.selection(self.depth)
         return {
             "issue": "Issue { __typename id number title body url createdAt closedAt state"
             f" stateReason authorAssociation author {{ ...who }} {self._connections(ISSUE)} }}",
-            "pull": "PullRequest { __typename id number url createdAt closedAt closed merged"
+            "pull": f"PullRequest {{ __typename number createdAt {_PULL}"
             f" {self._connections(PULL)} }}",
-            "review": f"PullRequest {{ id url {self._connections(REVIEW)}"
-            f" commits(last: 1) {{ nodes {{ commit {{ {checks} }} }} }} }}",
+            "review": f"PullRequest {{ {_PULL} updatedAt isDraft mergeable author {{ ...who }}"
+            f" {self._connections(REVIEW)} {_RETARGETED}"
+            f" headRef {{ target {{ ... on Commit {{ {checks} {suites} }} }} }}"
+            f" baseRefName baseRef {{ target {{ ... on Commit {{ {checks} }} }} }} }}",
             "outcome": "IssueOrPullRequest { ... on Issue { url closedAt closed stateReason }"
             " ... on PullRequest { url closedAt closed merged } }",
-            "comment": f"IssueComment {{ serial: {comment_id} isMinimized {_SAID} }}",
+            "comment": f"IssueComment {{ {_SERIAL} isMinimized {_SAID} }}",
             "text": "Blob { text isTruncated }",
             "who": "Actor { __typename login }",
         }
@@ -133,7 +163,9 @@ class Queries:
         used = ", ".join(
             f"${name}: {kind}" for name, kind in _VARIABLES.items() if f"${name}" in body
         )
-        return re.sub(r"\s+", " ", f"query{f'({used})' if used else ''} {{ {body} }}{fragments}")
+        text = re.sub(r"\s+", " ", f"query{f'({used})' if used else ''} {{ {body} }}{fragments}")
+        older = "fullDatabaseId" in self.lacking
+        return text.replace("fullDatabaseId", "databaseId") if older else text
 
 
 def _repository(repo: str) -> str:

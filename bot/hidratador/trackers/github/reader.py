@@ -8,31 +8,38 @@ from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
 from hidratador.core.thread import REVIEW_PREFIX, Thread
+from hidratador.core.trust import Role
+from hidratador.trackers.github import checks
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.queries import (
     CHECKS,
     ISSUE,
+    LINE_COMMENTS,
     OPTIONAL,
     PULL,
     REVIEW,
-    REVIEW_COMMENTS,
+    SUITES,
     Connection,
     Queries,
 )
-from hidratador.trackers.github.shapes import Shapes
+from hidratador.trackers.github.shapes import Shapes, nodes_of
 from hidratador.trackers.protocol import Config, Listing, Page
 
 BATCH = 100
 _REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does
 _SHALLOWEST = 10
 _MAY_BE_HIDDEN = {
-    "commits",
+    "headRef",
+    "baseRef",
+    "reviewRequests",
+    "statusCheckRollup",
+    "checkSuites",
     "closer",
     "blockedBy",
     "closedByPullRequestsReferences",
     "closingIssuesReferences",
 }
-_OPERATOR_ROLES = ("TRIAGE", "WRITE", "MAINTAIN", "ADMIN")
+_ROLES = {"TRIAGE": Role.TRIAGE} | dict.fromkeys(("WRITE", "MAINTAIN", "ADMIN"), Role.WRITE)
 
 
 class Reader:
@@ -86,7 +93,7 @@ class Reader:
             elif node is None:
                 gone.append(thread)
             elif thread.startswith(REVIEW_PREFIX):
-                threads[thread] = shapes.review(thread, self._whole_review(node))
+                threads[thread] = self._review(shapes, thread, node)
             else:
                 nodes.append(node)
         for number, node in {str(node["number"]): node for node in nodes if node}.items():
@@ -109,18 +116,21 @@ class Reader:
                 for file in files or ()
                 if file["name"].endswith(".j2")
             },
-            operator=role and role in _OPERATOR_ROLES,
+            role=role and _ROLES.get(role, Role.OUTSIDER),
             default_branch=(repository["defaultBranchRef"] or {}).get("name", ""),
         )
 
-    def _whole_review(self, node: JSON) -> JSON:
+    def _review(self, shapes: Shapes, thread: str, node: JSON) -> Thread:
         self._whole(node, REVIEW)
-        for review in filter(None, (node["reviews"] or {}).get("nodes", ())):
-            self._whole(review, [REVIEW_COMMENTS])
-        for item in filter(None, (node["commits"] or {}).get("nodes", ())):
-            if rollup := item["commit"]["statusCheckRollup"]:
-                self._whole(rollup | {"id": item["commit"]["id"]}, [CHECKS])
-        return node
+        for on_line in nodes_of(node, "reviewThreads"):
+            self._whole(on_line, [LINE_COMMENTS])
+        head, base = ((node[ref] or {}).get("target") for ref in ("headRef", "baseRef"))
+        for commit in filter(None, (head, base)):
+            self._whole(commit, [SUITES])
+            if rollup := commit["statusCheckRollup"]:
+                self._whole(rollup | {"id": commit["id"]}, [CHECKS])
+        review = shapes.review(thread, node)
+        return review._replace(pull=checks.with_checks(self._client, review, head, base))
 
     def _whole(self, node: JSON, connections: Sequence[Connection]) -> bool:
         """Adds every further page of each connection. False if the node vanished meanwhile."""

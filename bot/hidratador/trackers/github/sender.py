@@ -30,6 +30,7 @@ def send(client: Client, write: Write, apply: bool) -> WriteResult:
         )
         why = "; ".join([reply.message, *causes])
         raise WriteRefused(
+            write,
             f"GitHub refused {write.op}{where} ({reply.status}): {why}",
             "Check that the token may write there, and that the issue is not locked.",
         )
@@ -41,6 +42,7 @@ def send(client: Client, write: Write, apply: bool) -> WriteResult:
 
 def _request(write: Write) -> tuple[str, str, JSON | None]:
     issue, comment = f"issues/{write.issue}", f"issues/comments/{write.comment}"
+    pull = f"pulls/{write.issue}"
     given = {"title": write.title, "body": write.body}
     text = {name: value for name, value in given.items() if value is not None}
     label = {"name": write.label, "color": write.color, "description": write.body}
@@ -55,5 +57,9 @@ def _request(write: Write) -> tuple[str, str, JSON | None]:
         "edit_issue": ("PATCH", issue, text),
         "create_label": ("POST", "labels", label),
         "open_pull": ("POST", "pulls", {**text, "head": write.branch, "base": write.base}),
+        "reply": ("POST", f"{pull}/comments/{write.comment}/replies", text),
+        "request_review": ("POST", f"{pull}/requested_reviewers", {"reviewers": [write.reviewer]}),
+        "rerun": ("POST", f"actions/runs/{write.run}/rerun-failed-jobs", None),
+        "merge": ("PUT", f"{pull}/merge", {"sha": write.head, "merge_method": write.method}),
     }
     return requests[write.op]

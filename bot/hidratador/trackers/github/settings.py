@@ -20,6 +20,8 @@ class Settings(BaseSettings):
     gh_token: SecretStr | None = None
     github_token: SecretStr | None = None
     hidratador_token_command: str = ""
+    hidratador_app_id: str = ""
+    hidratador_app_private_key: SecretStr | None = None
     hidratador_settle: float = Field(default=1.0, ge=0, le=25)
     github_graphql_url: str = ""
 
@@ -33,6 +35,12 @@ def load() -> Settings:
 
 
 def find_token(settings: Settings, address: Address) -> str:
+    """An App's token lasts an hour, so each call makes a new one."""
+    app, key = settings.hidratador_app_id.strip(), settings.hidratador_app_private_key
+    if app or key:
+        from hidratador.trackers.github.app import installation_token
+
+        return installation_token(address, app, key.get_secret_value() if key else "")
     shared = [settings.gh_token, settings.github_token] if address.vouched else []
     given = next(filter(None, [settings.hidratador_token, *shared]), None)
     token = (given.get_secret_value() if given else _from_command(settings, address)).strip()

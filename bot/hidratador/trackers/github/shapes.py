@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from hidratador.core.codec import JSON
-from hidratador.core.thread import UNSEEN, Comment, Event, Thread
+from hidratador.core.thread import UNSEEN, Comment, Event, Pull, Review, ReviewThread, Thread
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
-_FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED")
+_HUNK_LINES = 5
 
 
 def seconds(stamp: str | None) -> int:
@@ -26,15 +26,16 @@ class Shapes:
             created=seconds(node["createdAt"])
         )
         if thread.is_pull:
-            return thread._replace(closes=self._ids(_nodes(node, "closingIssuesReferences")))
+            closes = self._ids(nodes_of(node, "closingIssuesReferences"))
+            return thread._replace(closes=closes, pull=_pull(node))
         author = self._author(node)
-        comments, events = self._timeline(_nodes(node, "timelineItems"), author)
-        pulls = _nodes(node, "closedByPullRequestsReferences")
+        comments, events = self._timeline(nodes_of(node, "timelineItems"), author)
+        pulls = nodes_of(node, "closedByPullRequestsReferences")
         return thread._replace(
             title=node["title"],
             body=node["body"] or "",
             author=author,
-            labels=tuple(label["name"] for label in _nodes(node, "labels")),
+            labels=tuple(label["name"] for label in nodes_of(node, "labels")),
             comments=tuple(sorted(comments)),
             events=(*events, *_edits(node)),
             blocked_by=self._blockers(node),
@@ -55,25 +56,43 @@ class Shapes:
         )
 
     def review(self, thread: str, node: JSON) -> Thread:
-        said = _nodes(node, "comments")
-        for review in _nodes(node, "reviews"):
-            if review["state"] != "PENDING":  # a draft, which only its author sees
-                said += [review, *_nodes(review, "comments")]
-        comments = (self._comment(item) for item in said if item["body"])
-        rollups = (item["commit"]["statusCheckRollup"] for item in _nodes(node, "commits"))
-        checks = [check for rollup in rollups if rollup for check in _nodes(rollup, "contexts")]
-        failed = {
-            check.get("name") or check["context"]
-            for check in checks
-            if check.get("conclusion", check.get("state")) in _FAILED
-        }
-        return Thread(
-            thread,
-            url=node["url"],
-            is_pull=True,
-            comments=tuple(sorted(comments, key=lambda comment: (comment.at, comment.url))),
-            failed_checks=tuple(sorted(failed)),
+        """All but its checks. A review that is not submitted is a draft, and is left out."""
+        reviews = (
+            Review(self._comment(r), r["state"].lower(), (r["commit"] or {}).get("oid", ""))
+            for r in nodes_of(node, "reviews")
+            if r["submittedAt"] and r["state"] != "PENDING"
         )
+        asked = (request["requestedReviewer"] for request in nodes_of(node, "reviewRequests"))
+        bases = [event["previousRefName"] for event in nodes_of(node, "retargeted")]
+        pull = _pull(node)._replace(
+            base=node["baseRefName"],
+            author=_login(node["author"]),
+            updated=seconds(node["updatedAt"]),
+            draft=node["isDraft"],
+            retargeted=bases not in ([], [node["baseRefName"]]),
+            conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
+            reviews=tuple(sorted(reviews, key=lambda r: (r.comment.at, r.comment.id))),
+            threads=tuple(filter(None, map(self._on_line, nodes_of(node, "reviewThreads")))),
+            requested=tuple(filter(None, map(_login, asked))),
+        )
+        comments = tuple(sorted(map(self._comment, nodes_of(node, "comments"))))
+        return self.outcome(thread, node)._replace(comments=comments, pull=pull)
+
+    def _on_line(self, node: JSON) -> ReviewThread | None:
+        said, comments = nodes_of(node, "comments"), []
+        for item in said:
+            review = item["pullRequestReview"] or {"submittedAt": item["createdAt"]}
+            if at := seconds(review["submittedAt"]):
+                serial = int(review.get("serial") or 0)
+                comments.append(
+                    self._comment(item)._replace(at=at, path=node["path"], review=serial)
+                )
+        if not comments:
+            return None
+        lines = said[0]["diffHunk"].split("\n")[-_HUNK_LINES:]  # it ends at the line in question
+        hunk = "\n".join(line[:200] for line in lines)
+        line = node["line"] or node["originalLine"] or 0
+        return ReviewThread(tuple(comments), line, hunk, node["isResolved"])
 
     def _timeline(self, items: list[JSON], author: str) -> tuple[list[Comment], list[Event]]:
         comments, events, after = [], [], 0
@@ -96,12 +115,11 @@ class Shapes:
             int(node.get("serial") or 0),
             self._author(node),
             node["body"],
-            seconds(node["createdAt"]),
+            seconds(node.get("submittedAt") or node["createdAt"]),
             seconds(node["lastEditedAt"]),
             _login(node["editor"]),
             node.get("url", ""),
-            node.get("path", ""),
-            node.get("isMinimized", False),
+            minimized=node.get("isMinimized", False),
         )
 
     def _author(self, node: JSON) -> str:
@@ -113,15 +131,19 @@ class Shapes:
     def _blockers(self, issue: JSON) -> tuple[str, ...]:
         found = issue.get("blockedBy", {"nodes": []})
         hidden = found is None or None in found["nodes"]
-        return (*self._ids(_nodes(issue, "blockedBy")), *([UNSEEN] if hidden else []))
+        return (*self._ids(nodes_of(issue, "blockedBy")), *([UNSEEN] if hidden else []))
 
     def _ids(self, nodes: list[JSON]) -> tuple[str, ...]:
         named = ((node["repository"]["nameWithOwner"].lower(), node["number"]) for node in nodes)
         return tuple(str(n) if repo == self._repo else f"{repo}#{n}" for repo, n in named)
 
 
-def _nodes(owner: JSON, field: str) -> list[JSON]:
+def nodes_of(owner: JSON, field: str) -> list[JSON]:
     return [node for node in (owner.get(field) or {}).get("nodes") or () if node]
+
+
+def _pull(node: JSON) -> Pull:
+    return Pull(node["headRefOid"], "" if node["isCrossRepository"] else node["headRefName"])
 
 
 def _login(actor: JSON | None) -> str:
@@ -141,7 +163,7 @@ def _value(event: JSON) -> str:
 
 
 def _edits(issue: JSON) -> Iterator[Event]:
-    versions = _nodes(issue, "userContentEdits")
+    versions = nodes_of(issue, "userContentEdits")
     if versions and versions[-1]["editedAt"] == issue["createdAt"] and len(versions) > 1:
         versions.pop()  # the text as it was first written
     for version in versions:

@@ -8,15 +8,15 @@ from urllib.parse import urlencode
 from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict
-from hidratador.core.trust import is_bot
+from hidratador.core.trust import Role, is_bot
 from hidratador.core.writes import Write
 from hidratador.ledger.mirror import Mirror
-from hidratador.trackers.github import feeds, sender, settings
+from hidratador.trackers.github import checks, feeds, sender, settings
 from hidratador.trackers.github.access import Access
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.reader import Reader
-from hidratador.trackers.protocol import BranchPull, Changes, Listing, Page, WriteResult
+from hidratador.trackers.protocol import BranchPull, Changes, Listing, Page, Watch, WriteResult
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
@@ -41,16 +41,19 @@ class GitHubTracker:
     def now(self) -> int:
         return self._client.now()
 
-    def changes(self, cursor: str | None, config: bool) -> Changes:
-        return feeds.changes(self._client, cursor, config)
+    def changes(self, cursor: str | None, config: bool, watched: Sequence[Watch] | None) -> Changes:
+        return feeds.changes(self._client, cursor, config, watched)
 
     def read(
         self, ids: Sequence[str], hold_label: str, listing: Listing | None = None
     ) -> Iterator[Page]:
         return self._reader.read(ids, hold_label, listing)
 
-    def operators(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, bool]:
-        return self._access.operators(logins, insiders)
+    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
+        return self._access.roles(logins, insiders)
+
+    def job_log(self, job: int) -> str:
+        return checks.job_log(self._client, job)
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
         head = f"{self._client.repo.partition('/')[0]}:{branch}"
@@ -91,6 +94,15 @@ class GitHubTracker:
             raise client.no_repository()
         text: str | None = (repository["object"] or {}).get("text")
         return text
+
+    def secret_names(self) -> set[str] | None:
+        client = self._client
+        own, shared = (
+            client.read(client.path(f"actions/{kind}?per_page=100"))
+            for kind in ("secrets", "organization-secrets")
+        )
+        lists = (reply.data["secrets"] for reply in (own, shared) if reply.status == 200)
+        return {secret["name"] for each in lists for secret in each} if own.status == 200 else None
 
     def quota(self) -> dict[str, tuple[int, int]]:
         reply = self._client.read("/rate_limit")

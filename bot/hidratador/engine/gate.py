@@ -1,0 +1,56 @@
+"""Whether a pull request keeps to its tasks' scope, and those tasks may go on."""
+
+from hidratador.core.command import Command
+from hidratador.core.errors import Conflict, NotFound
+from hidratador.core.guards import unheld
+from hidratador.core.ids import cite
+from hidratador.core.scope import covers, matches
+from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
+from hidratador.core.task import Task
+from hidratador.core.views import problem
+from hidratador.engine.engine import Engine
+from hidratador.engine.sync import refresh, sync
+
+_MOST_NAMED = 20
+
+
+def gate(engine: Engine, number: str) -> list[str]:
+    """The tasks of a pull request that may be merged. Conflict if it may not."""
+    mirror = engine.mirror
+    with engine.reading():
+        sync(engine, also=[number], stations=(READY, *RESERVING, CANCELLED))
+        pull = mirror.recorded(number)
+        if pull is None or not pull.is_pull:
+            raise NotFound(
+                f"no such pull request: {cite(number)}", "Check the number and the repository."
+            )
+        refresh(engine, ids := list(dict.fromkeys([*pull.closes, *mirror.linked_from(number)])))
+    tasks = [
+        task
+        for task in map(mirror.expected, ids)
+        if task and task.is_task and (task.id in pull.closes or task.state.pull == number)
+    ]
+    for task in tasks:
+        unheld(task, Command(), mirror)
+        if task.newer_format:
+            raise Conflict(f"task {cite(task.id)}: {problem(task)}", "Upgrade Hidratador.")
+        if task.status in (BLOCKED, CANCELLED):
+            raise Conflict(
+                f"task {cite(task.id)} is {task.status}", f"hidratador task-show {task.id}"
+            )
+    if tasks and all(task.scope for task in tasks):
+        _check_scope(engine, number, tasks)
+    return [task.id for task in tasks]
+
+
+def _check_scope(engine: Engine, pull: str, tasks: list[Task]) -> None:
+    scope, shared = {key for task in tasks for key in task.scope}, engine.mirror.policy.shared_paths
+    files = engine.tracker.pull_files(pull)
+    if outside := [path for path in files if not covers(scope, path) and not matches(shared, path)]:
+        more = f" and {len(outside) - _MOST_NAMED} more" if len(outside) > _MOST_NAMED else ""
+        owners = ", ".join(cite(task.id) for task in tasks)
+        raise Conflict(
+            f"files outside the scope of {owners}: {', '.join(outside[:_MOST_NAMED])}{more}",
+            f"Undo them, or: hidratador task-update {tasks[0].id} --field scope --value PATHS",
+            files=outside,
+        )

@@ -1,0 +1,105 @@
+"""What goes with handing work in to a pull request: replies, reruns, and asking reviewers again.
+
+Each is decided from what the pull request shows, so that doing it all again repeats nothing.
+"""
+
+from collections.abc import Callable, Mapping
+
+from hidratador.core.command import Command
+from hidratador.core.next_step import forecast
+from hidratador.core.records import OURS
+from hidratador.core.revisions import unheard
+from hidratador.core.rules import decide
+from hidratador.core.standing import is_heard, verdicts
+from hidratador.core.task import Task
+from hidratador.core.thread import Pull, ReviewThread, review_id
+from hidratador.core.trust import is_bot
+from hidratador.core.writes import Write
+from hidratador.engine.compose import postable
+from hidratador.engine.confirm import converge
+from hidratador.engine.engine import Engine
+from hidratador.trackers.protocol import WriteRefused
+
+_REPLY = f"{OURS}-reply:{{}} -->"  # names the last comment that it answers
+
+
+def answer_feedback(
+    engine: Engine, task_id: str, finish: Command, replies: Mapping[int, str]
+) -> Command:
+    """Comes just before `finish`, and gives it what it has to record."""
+    mirror = engine.mirror
+    task = forecast(engine.task(task_id)[1], mirror).task
+    if task.standing is None or finish.pull not in ("", task.state.pull):
+        return finish
+    engine.check_account()
+    state = decide(task, finish._replace(actor=engine.account, at=mirror.now), mirror)
+    _write(engine, task, lambda pull: _replies(engine, task, pull, replies))
+    _write(engine, task, lambda pull: _requests(engine, task, pull))
+    unmoved = state.hand_in.futile and task.standing.head == state.hand_in.head
+    return finish._replace(rerun=_rerun(engine, task)) if unmoved else finish
+
+
+def _write(engine: Engine, task: Task, missing: Callable[[Pull], list[Write]]) -> None:
+    """A refusal is worth a warning, and must not keep the work from being handed in."""
+    thread, earlier, over = review_id(task.state.pull), len(engine.writes), list[Write]()
+
+    def wanted() -> list[Write]:
+        review = engine.mirror.thread(thread)
+        return [write for write in (missing(review.pull) if review else ()) if write not in over]
+
+    while wanted():
+        try:
+            converge(engine, [thread], wanted)
+            return
+        except WriteRefused as refusal:
+            engine.warnings.append(refusal.message)
+            done = (write for write, sent in engine.writes[earlier:] if sent.outcome != "unknown")
+            over += [*done, refusal.write]
+
+
+def _replies(engine: Engine, task: Task, pull: Pull, replies: Mapping[int, str]) -> list[Write]:
+    assert task.active
+    trust, waiting = engine.trust, {remark[:2] for remark in unheard(task)}
+    later = {remark for remark in waiting if remark > task.active.hears[:2]}
+
+    def reply(thread: ReviewThread) -> list[Write]:
+        given = [c for c in thread.comments if is_heard(c, trust) and (c.at, c.id) not in later]
+        first = thread.comments[0].id
+        if not given or not (text := postable(replies.get(first, "")).strip()):
+            return []
+        marker = _REPLY.format(given[-1].id)
+        if any(c.body.startswith(marker) and trust.vouches_for(c) for c in thread.comments):
+            return []
+        shown = engine.templates.render("thread_reply.md.j2", text=text, session=task.active)
+        return [Write("reply", task.state.pull, f"{marker}\n{shown.strip()}", comment=first)]
+
+    return [write for thread in pull.threads for write in reply(thread)]
+
+
+def _requests(engine: Engine, task: Task, pull: Pull) -> list[Write]:
+    """Those who asked for changes are asked again, once the last of their remarks is dealt with."""
+    assert task.active
+    last = {remark.author: remark[:2] for remark in unheard(task)}
+    objectors = (r for r in verdicts(pull, engine.trust) if r.verdict == "changes_requested")
+    return [
+        Write("request_review", task.state.pull, reviewer=who)
+        for who in (review.comment.author for review in objectors)
+        if who in last and last[who] <= task.active.hears[:2]
+        if not is_bot(who) and who not in (pull.author, *pull.requested)
+    ]
+
+
+def _rerun(engine: Engine, task: Task) -> int:
+    """The last of the failed jobs, if they are running again."""
+    assert task.standing
+    jobs = {check.job: check.run for check in task.standing.failed if check.job}
+
+    def missing(pull: Pull) -> list[Write]:
+        failed = {c.run for c in pull.checks if c.job in jobs and c.state == "failed"}
+        failed -= {check.run for check in pull.checks if check.state == "pending"}
+        return [Write("rerun", task.state.pull, run=run) for run in sorted(failed)]
+
+    earlier = len(engine.writes)
+    _write(engine, task, missing)
+    running = task.standing.checks == "pending"  # someone, or a try that was cut short, did it
+    return max(jobs, default=1) if running or engine.writes[earlier:] else 0

@@ -1,0 +1,150 @@
+"""A commit's checks from whichever source this token may read, and the logs of failed jobs."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+
+from hidratador.core.codec import JSON
+from hidratador.core.thread import REVIEW_PREFIX, CiCheck, Pull, Thread
+from hidratador.trackers.github.client import BACKOFF, Client
+from hidratador.trackers.github.shapes import nodes_of
+
+_STATES = {
+    **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
+    **dict.fromkeys(("failure", "timed_out", "error"), "failed"),
+    **dict.fromkeys(("cancelled", "stale", "startup_failure"), "cancelled"),
+    "action_required": "unapproved",
+}
+_LONGEST_SUMMARY = 4_000
+_CHUNK, _FIRST_BYTES, _LAST_CHUNKS = 1 << 20, 12 << 20, 4  # the middle of a longer log is dropped
+
+
+class _Run(NamedTuple):
+    """A workflow run on Actions."""
+
+    id: int = 0
+    workflow: str = ""
+    kind: tuple[int, str] = (0, "")  # the ids of its workflow and of what started it
+    state: str = ""
+    url: str = ""
+
+
+def with_checks(client: Client, review: Thread, head: JSON | None, base: JSON | None) -> Pull:
+    """`head` and `base` are commits, as GraphQL gave them."""
+    pull = review.pull
+    if head and not _is_hidden(head):
+        on_base = _from_graphql(base) if base else ()
+        # The branch shows a push a moment before the pull request does.
+        return pull._replace(head=head["oid"], checks=_from_graphql(head), base_checks=on_base)
+    if review.closed:  # its branch may be gone
+        return pull
+    number = review.id.removeprefix(REVIEW_PREFIX)
+    merge_state = (client.read(client.path(f"pulls/{number}")).data or {}).get("mergeable_state")
+    return pull._replace(
+        checks=_from_rest(client, pull.head),
+        base_checks=_from_rest(client, base["oid"]) if base else (),
+        checks_hidden=True,
+        clean=merge_state in ("clean", "has_hooks"),
+    )
+
+
+def job_log(client: Client, job: int) -> str:
+    """GitHub points to another host, which must never see the token."""
+    url = client.read(client.path(f"actions/jobs/{job}/logs")).headers.get("location", "")
+    if urlsplit(url).scheme not in ("https", urlsplit(client.address.api).scheme):
+        return ""
+    for pause in BACKOFF:
+        with suppress(requests.RequestException):
+            return _download(url)
+        client.wait(pause)
+    return ""
+
+
+def _download(url: str) -> str:
+    first, last = bytearray(), deque[bytes](maxlen=_LAST_CHUNKS)
+    with requests.get(url, stream=True, timeout=30) as reply:
+        reply.raise_for_status()
+        for chunk in reply.iter_content(_CHUNK):
+            first.extend(chunk) if len(first) < _FIRST_BYTES else last.append(chunk)
+    return b"".join([first, *last]).decode("utf-8-sig", errors="replace")
+
+
+def _is_hidden(commit: JSON) -> bool:
+    lists = (commit["checkSuites"], (commit["statusCheckRollup"] or {}).get("contexts", {}))
+    return any(found is None or None in (found.get("nodes") or ()) for found in lists)
+
+
+def _from_graphql(commit: JSON) -> tuple[CiCheck, ...]:
+    def run_of(suite: JSON | None) -> _Run:
+        if not suite or not (run := suite["workflowRun"]):
+            return _Run()
+        workflow = run["workflow"]
+        kind = (workflow["databaseId"], run["event"])
+        return _Run(run["databaseId"], workflow["name"], kind, _state(suite), run["url"])
+
+    found = []
+    for node in nodes_of(commit["statusCheckRollup"] or {}, "contexts"):
+        if "context" in node:
+            found.append((_Run(), _status(node, node["targetUrl"])))
+            continue
+        run, summary = run_of(node["checkSuite"]), [node["title"], node["summary"]]
+        check = CiCheck(node["name"], _state(node), url=node["detailsUrl"] or "")
+        told = "\n\n".join(filter(None, summary)) if check.state == "failed" else ""
+        job = node["databaseId"] if run.id else 0
+        found.append((run, check._replace(summary=told[:_LONGEST_SUMMARY], job=job)))
+    return _current(found, map(run_of, nodes_of(commit, "checkSuites")))
+
+
+def _from_rest(client: Client, commit: str) -> tuple[CiCheck, ...]:
+    def listed(path: str, key: str) -> Iterator[JSON]:
+        url: str | None = client.path(f"{path}per_page=100")
+        while url and (reply := client.read(url)).status == 200:
+            yield from reply.data[key]
+            url = reply.next_page
+
+    runs = [
+        _Run(r["id"], r["name"] or "", (r["workflow_id"], r["event"]), _state(r), r["html_url"])
+        for r in listed(f"actions/runs?head_sha={commit}&", "workflow_runs")
+    ]
+    found = [
+        (run, CiCheck(job["name"], _state(job), url=job["html_url"], job=job["id"]))
+        for run in runs
+        if run.state == "failed"
+        for job in listed(f"actions/runs/{run.id}/jobs?", "jobs")
+    ]
+    statuses = listed(f"commits/{commit}/status?", "statuses")
+    return _current([*found, *((_Run(), _status(s, s["target_url"])) for s in statuses)], runs)
+
+
+def _current(found: list[tuple[_Run, CiCheck]], runs: Iterable[_Run]) -> tuple[CiCheck, ...]:
+    """Only each workflow's newest run counts. One whose jobs do not tell its state is a check."""
+    every = sorted({*runs, *(run for run, _ in found)}, key=lambda run: (run.id, run.state))
+    newest = {run.kind: run for run in every if run.id}
+    checks = [
+        check._replace(workflow=run.workflow, run=run.id)
+        for run, check in found
+        if not run.id or newest[run.kind].id == run.id
+    ]
+    told = {(check.run, check.state) for check in checks}
+    told |= {(run, "passed") for run, _ in told}
+    untold = (run for run in newest.values() if run.state and (run.id, run.state) not in told)
+    whole = (CiCheck(run.workflow, run.state, run.workflow, run.url, run=run.id) for run in untold)
+    return tuple(sorted((*checks, *whole)))
+
+
+def _status(node: JSON, url: str | None) -> CiCheck:
+    state = _STATES.get(node["state"].lower(), "pending")
+    return CiCheck(node["context"], state, url=url or "", summary=node["description"] or "")
+
+
+def _state(node: JSON) -> str:
+    """Of a job or a run; "" if it was not asked for."""
+    if "status" not in node:
+        return ""
+    if node["status"].lower() == "waiting":  # for a person to approve a deployment
+        return "unapproved"
+    return _STATES.get(node["conclusion"].lower(), "cancelled") if node["conclusion"] else "pending"
