@@ -57,7 +57,15 @@ CONTROLS = {
         "return []",
     ),
     "budget": guard("funded", "lifecycle the_budget_adds_up_over_attempts_until_someone_raises_it"),
-    "token count": guard("tokens_rise", "lifecycle a_token_count_cannot_fall"),
+    "daily cap": guard(
+        "under_daily_cap",
+        "money the_daily_cap_holds_for_empty_ledgers_and_counts_closed_tasks_for_a_day",
+    ),
+    "cap on a claim": guard(
+        "affordable",
+        "money the_daily_cap_holds_for_empty_ledgers_and_counts_closed_tasks_for_a_day",
+    ),
+    "token count": guard("totals_rise", "lifecycle a_token_count_cannot_fall"),
     "lease": Control(
         "core/task.py", "expires", "claims a_lease_runs_out_even_though_no_feed_changed"
     ),

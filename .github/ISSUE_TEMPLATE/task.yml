@@ -27,7 +27,7 @@ body:
     id: budget
     attributes:
       label: Budget
-      description: The tokens that all attempts may spend together. Empty means the policy's.
+      description: What all attempts may spend together, such as $5 or 500k tokens. Empty means the policy's.
       placeholder: 200k
   - type: input
     id: depends-on

@@ -8,6 +8,7 @@ from hidratador.core.briefs.reader import read_brief
 from hidratador.core.briefs.values import read_budget, read_dependencies, read_priority
 from hidratador.core.briefs.writer import compose, with_field
 from hidratador.core.errors import ValidationError
+from hidratador.core.spend import Spend
 from hidratador.core.task import Brief
 
 REPO = "acme/shop"
@@ -123,13 +124,13 @@ def test_unreadable_values_are_quoted():
     ],
 )
 def test_one_budget(text):
-    assert read_budget(text) == 50_000
+    assert read_budget(text) == Spend(50_000)
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        *("50.000", "1.500k", "50,00", "1,2,3", "50k-100k", "50k (or 100k)", "$50", "50 (USD)"),
+        *("50.000", "1.500k", "50,00", "1,2,3", "50k-100k", "50k (or 100k)", "50 (USD)"),
         *("3 days", "50kb", "0", "-5", "1.5", "1001b", "none", "9" * 99),
     ],
 )
@@ -281,7 +282,7 @@ def test_sections_that_could_not_be_checked_for_hidden_text_stop_the_task():
     [
         "## Base branch\r\n\r\n`release/2.x`",
         "**Base:** release/2.x.",
-        "### BASE BRANCH\n- release/2.x (old)",
+        "### BASE\n- release/2.x (old)",
     ],
 )
 def test_a_base_branch_as_people_type_it(text):

@@ -53,7 +53,10 @@ class Reader:
         self.folder, self.session = cloned_for(world, self.me.home)[0], ""
         (self.folder / "build.log").write_text("KeyError: 'id'\n")
         for program, script in [
-            (world.stubs / "claude", f"{WORK}; cat '{STREAMS}/claude-worker.jsonl'"),
+            (
+                world.stubs / "claude",
+                f"{WORK}; sed s/unknown/list/ '{STREAMS}/claude-worker.jsonl'",
+            ),
             (world.stubs / "codex", f"{WORK}; cat '{STREAMS}/codex-worker.jsonl'"),
             (self.folder / "my-agent.sh", DONE),
         ]:

@@ -4,8 +4,9 @@ import os
 import shutil
 
 import pytest
+from genai_prices import Usage, calc_price
 
-from support.model import model_endpoint
+from support.model import CACHED, FRESH, OUTPUT, WRITTEN, model_endpoint
 from support.record import only_loopback
 from support.shell import cloned_for, git
 from support.world import result_of
@@ -16,7 +17,13 @@ pytestmark = pytest.mark.skipif(not AGENTS_IN, reason="set REAL_AGENTS to run th
 
 
 @pytest.fixture
-def go(world, tmp_path):
+def endpoint():
+    with model_endpoint() as server:
+        yield server
+
+
+@pytest.fixture
+def go(world, tmp_path, endpoint):
     assert only_loopback(), "the CLIs call home: run this in a network namespace of its own"
     checkout, _ = cloned_for(world, tmp_path)
     me = world.machine()
@@ -43,8 +50,7 @@ def go(world, tmp_path):
         assert all("rung-key" in str(headers) for _, headers in endpoint.requests)
         return result["runs"][0]
 
-    with model_endpoint() as endpoint:
-        yield run
+    return run
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -82,3 +88,29 @@ def test_a_429_falls_back_to_the_next_route_and_its_tokens_count(world, go, agen
 def test_a_real_agent_is_stopped_when_the_budget_is_spent(world, go, agent):
     run = go(agent, world.ready(budget=1000), ["looper"])
     assert (run["status"], run["diagnostics"]["result"]) == ("BLOCKED", "budget")
+
+
+PRICED = [("claude", "claude-sonnet-4-5"), ("codex", "gpt-5-codex")]
+
+
+def price_of_an_answer(model):
+    cached = {"cache_write_tokens": WRITTEN, "cache_read_tokens": CACHED}
+    usage = Usage(input_tokens=FRESH + WRITTEN + CACHED, output_tokens=OUTPUT, **cached)
+    return float(calc_price(usage, model).total_price)
+
+
+@pytest.mark.parametrize(("agent", "model"), PRICED)
+def test_the_cost_is_that_of_what_the_model_served(world, go, endpoint, agent, model):
+    endpoint.plays[model] = "worker"
+    go(agent, issue := world.ready(), [model])
+    served = endpoint.answers * price_of_an_answer(model)
+    assert world.machine().task(issue)["cost"] == pytest.approx(served, abs=2e-6)
+
+
+@pytest.mark.parametrize(("agent", "model"), PRICED)
+def test_a_real_agent_is_stopped_within_a_request_of_its_cap(world, go, endpoint, agent, model):
+    endpoint.plays[model], endpoint.delay = "looper", 0.5
+    issue = world.ready(budget=f"${4.5 * price_of_an_answer(model):.6f}")
+    assert go(agent, issue, [model])["diagnostics"]["result"] == "budget"
+    assert world.machine().task(issue)["cost"] == pytest.approx(5 * price_of_an_answer(model), 0.01)
+    assert sum("/models" not in path for path, _ in endpoint.requests if "/v1/" in path) <= 6

@@ -7,6 +7,7 @@ rate-limited after its first answer, and those in `STATUSES` only ever get that 
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
@@ -28,8 +29,7 @@ def work(request):
     return "echo mended > health.py" if "health.py is not mended" in json.dumps(request) else WORK
 
 
-def messages_events(request, steps):
-    model = request["model"]
+def messages_events(request, model, steps):
     if model in PROSE:
         call = None
     elif steps and model != "looper":
@@ -42,7 +42,8 @@ def messages_events(request, steps):
         "cache_read_input_tokens": CACHED,
         "output_tokens": 1,
     }
-    message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": model}
+    message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant"}
+    message["model"] = request["model"]
     yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
     text = {"type": "text_delta", "text": PROSE.get(model, "Working on it.")}
     blocks = [({"type": "text", "text": ""}, text)]
@@ -59,8 +60,8 @@ def messages_events(request, steps):
     yield {"type": "message_stop"}
 
 
-def responses_events(request, steps):
-    model, name = request["model"], uuid4().hex
+def responses_events(request, model, steps):
+    name = uuid4().hex
     if model in PROSE or (steps and model != "looper"):
         content = [{"type": "output_text", "text": PROSE.get(model, json.dumps(REPORT))}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}
@@ -91,14 +92,17 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         request = json.loads(body)
         steps = body.count('"tool_result"') + body.count('"function_call_output"')
-        model = "busy" if request["model"] == "tiring" and steps else request["model"]
+        model = self.server.plays.get(request["model"], request["model"])
+        model = "busy" if model == "tiring" and steps else model
         if model in STATUSES:
             error = {"type": "error", "error": {"type": "api_error", "message": f"model {model}"}}
             return self.answer(STATUSES[model], json.dumps(error))
         events = (responses_events if "/responses" in self.path else messages_events)(
-            request, steps
+            request, model, steps
         )
         text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        time.sleep(self.server.delay)
+        self.server.answers += 1
         return self.answer(200, text, "text/event-stream")
 
     def answer(self, status, text, kind="application/json"):
@@ -118,7 +122,8 @@ def model_endpoint():
     """Yields a server with `url`, the `requests` it saw, and `pages` to answer a GET from."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
-        server.requests, server.pages = [], {}
+        server.requests, server.pages, server.answers = [], {}, 0
+        server.plays, server.delay = {}, 0  # the part that a real model's name plays; seconds
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

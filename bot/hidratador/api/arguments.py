@@ -60,6 +60,14 @@ def seconds(name: str, value: object, most: float = math.inf) -> float:
     return value
 
 
+def micro_dollars(name: str, value: object) -> int:
+    from hidratador.core.spend import as_micro_dollars
+
+    if (amount := as_micro_dollars(value)) is None:
+        raise _invalid(name, f"{value!r:.100} is no amount of US dollars, such as 1.25")
+    return amount
+
+
 def word(name: str, value: object, choices: Sequence[str], **synonyms: str) -> str:
     """One of some words, in any letter case and with any separator."""
     spelling = "_".join(text(name, value).lower().replace("-", " ").split())

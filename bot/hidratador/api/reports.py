@@ -1,5 +1,6 @@
 """The methods that look at the whole board."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from hidratador.core.task import Task
 
 MAX_FEED_ROWS = 1000
+MAX_DAYS = 3650
 
 
 class Reports(Methods):
@@ -27,6 +29,38 @@ class Reports(Methods):
     def failures(self) -> results.Failures:
         """List the failures, newest first, and how often each has been seen."""
         return results.Failures(failures=_failures(self._backend.synced().worked_tasks(FAILED)))
+
+    @command()
+    def cost(self, *, days: int = 30) -> results.Cost:
+        """Show what was spent, in dollars and tokens, by task and by day."""
+        from hidratador.core.spend import DAY, as_dollars
+        from hidratador.engine.sync import read_closed
+        from hidratador.reports.cost import bill
+
+        days, backend = whole("days", days, 1, MAX_DAYS), self._backend
+        mirror = backend.synced()
+        if backend.address and not backend.offline:
+            with backend.engine.reading():
+                read_closed(backend.engine, mirror.now - days * DAY)
+        with mirror.ledger.snapshot():
+            spent = bill(mirror, days)
+            titles = {task: json.loads(mirror.view(task))["title"] for task in spent.tasks}
+        return results.Cost(
+            total=as_dollars(spent.total.micro_dollars),
+            last_24h=as_dollars(spent.last_24h.micro_dollars),
+            daily_cost=as_dollars(mirror.policy.daily_cost),
+            unpriced_tokens=spent.total.unpriced or 0,
+            tasks=[
+                results.TaskCost(
+                    task_id=task, title=titles[task], cost=as_dollars(cost), tokens=n or 0
+                )
+                for task, (n, cost, _) in spent.tasks.items()
+            ],
+            days=[
+                results.DayCost(date=day, cost=as_dollars(cost), tokens=n or 0)
+                for day, (n, cost, _) in spent.days.items()
+            ],
+        )
 
     @command()
     def export(self) -> results.Export:

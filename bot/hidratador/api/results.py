@@ -84,6 +84,8 @@ class TaskInfo(Keys):
     scope: list[str]
     token_budget: int
     tokens_used: int
+    cost: float | None
+    cost_budget: float | None
     depends_on: list[str]
     priority: int
     attempt: int
@@ -170,6 +172,7 @@ class Moved(Written):
     task_id: str
     status: str
     tokens_used: int
+    cost: float | None
     expires_at: str | None
 
 
@@ -235,6 +238,7 @@ class SessionInfo(Keys):
     owner: str
     status: str
     tokens: int
+    cost: float | None
     started_at: str
 
 
@@ -265,6 +269,28 @@ class Status(Result):
 class Export(Status):
     checkpoints: list[CheckpointInfo]
     context: list[ContextInfo]
+
+
+class TaskCost(Keys):
+    task_id: str
+    title: str
+    cost: float | None
+    tokens: int
+
+
+class DayCost(Keys):
+    date: str
+    cost: float | None
+    tokens: int
+
+
+class Cost(Result):
+    total: float | None
+    last_24h: float | None
+    daily_cost: float | None
+    unpriced_tokens: int
+    tasks: list[TaskCost]
+    days: list[DayCost]
 
 
 class OverlapInfo(Keys):
@@ -395,6 +421,7 @@ class PlannedRun(Keys):
 class Ran(Written):
     runs: list[RunInfo]
     needs_you: list[Ask]
+    cost: float | None
     would_run: Sequence[PlannedRun] = ()  # in a dry run
     replayed: bool = False
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 
 from hidratador.api import results
@@ -13,6 +14,7 @@ from hidratador.api.backend import Backend
 from hidratador.core.errors import (
     AdapterError,
     BudgetExceeded,
+    DailyCapReached,
     Interrupted,
     LeaseExpired,
     NotFound,
@@ -20,6 +22,7 @@ from hidratador.core.errors import (
     Refusal,
 )
 from hidratador.core.ids import cite
+from hidratador.core.spend import Spend, as_dollars
 from hidratador.core.state import REVIEW
 from hidratador.engine.sync import refresh
 from hidratador.ledger.mirror import Mirror
@@ -53,7 +56,8 @@ __all__ = ["Pool", "Progress", "Run", "RunRequest", "carry_out"]
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50
 REFUSALS: dict[Ending | None, tuple[type[Refusal], str]] = {
-    Ending.BUDGET: (BudgetExceeded, "task token budget exhausted across attempts"),
+    Ending.BUDGET: (BudgetExceeded, ""),
+    Ending.DAILY_COST: (BudgetExceeded, ""),
     Ending.LEASE_LOST: (LeaseExpired, "session is inactive or expired"),
     Ending.HOLD: (OnHold, ""),
 }
@@ -71,7 +75,9 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
     folders = Folders(backend.db, backend.mirror.board)
     options = options_from(request, env, checkout, backend.db, folders, token)
     task = request.task and backend.task_id(request.task)
-    orders = Orders(task, request.jobs or 1, request.loop, request.interval)
+    orders = Orders(
+        task, request.jobs or 1, request.loop, request.interval, request.max_tasks, request.max_cost
+    )
     if not backend.applies:
         return _dry_run(backend, orders, options, checkout)
     folders.create()
@@ -96,7 +102,7 @@ def _pulls_needing_you(mirror: Mirror, pool: Pool) -> Iterator[results.Ask]:
     mirror.reload()
     handed_in = {run.task_id for run in pool.runs if run.ending == Ending.DONE}
     for task in mirror.in_review():
-        wait = review_wait(task, mirror, remedy(task.id, REVIEW, task.state.pull, False, ""))
+        wait = review_wait(task, mirror, remedy(task.id, REVIEW, task.state.pull, "", ""))
         pull = task.standing
         stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.orders.task
         if wait.needs_you and (stuck or task.id in handed_in):
@@ -116,15 +122,17 @@ def _result(pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
     ran.needs_you += more
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
-    if isinstance(pool.halt, OnHold) and not single:
+    if isinstance(pool.halt, OnHold | DailyCapReached) and not single:
         ask = results.Ask(task_id=None, reason=pool.halt.message, action=pool.halt.hint)
         ran.needs_you.insert(0, ask)
     elif pool.halt and (single or not isinstance(pool.halt, NotFound)):
         if isinstance(pool.halt, Refusal):
             pool.halt.details |= ran.to_json()
         raise pool.halt
-    elif single and not (run := pool.runs[0]).succeeded:
+    elif single and not (run := pool.runs[0]).succeeded and run.ending != Ending.MAX_COST:
         kind, words = REFUSALS.get(run.ending, (AdapterError, ""))
+        if run.spent and run.ending == Ending.BUDGET:
+            words = f"task {run.spent.replace('_', ' ')} exhausted across attempts"
         message = f"task {cite(run.task_id)}: {words or run.reason}"
         raise kind(message, action_for(run), **ran.to_json())
     return ran
@@ -138,6 +146,7 @@ def _ran(runs: list[Run], replayed: bool) -> results.Ran:
             for run in runs
         ],
         needs_you=[results.Ask(**ask) for ask in needs_you(runs)],
+        cost=as_dollars(reduce(Spend.plus, (run.spend for run in runs), Spend()).micro_dollars),
     )
     if replayed:
         ran.replayed = True
@@ -153,7 +162,7 @@ def _dry_run(
         check_key(engine, orders.task, options.key)
     except AlreadyRun as earlier:
         return _ran([earlier.run], replayed=True)
-    most = MOST_PLANNED if orders.loop else orders.jobs
+    most = min(MOST_PLANNED if orders.loop else orders.jobs, orders.max_tasks or MOST_PLANNED)
     ids = [orders.task] if orders.task else [t.id for t in queue(backend.synced(), most).tasks]
     for task in ids[: orders.jobs]:
         sessions.start(engine, task, options.owner, options.lease, options.key)
@@ -166,7 +175,7 @@ def _dry_run(
         )
         for task in ids
     ]
-    return results.Ran(runs=[], needs_you=[], would_run=planned)
+    return results.Ran(runs=[], needs_you=[], cost=None, would_run=planned)
 
 
 def _home(backend: Backend) -> Home | None:

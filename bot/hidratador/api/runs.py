@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from hidratador.api import results
-from hidratador.api.arguments import Path, TaskId, path, seconds, text, texts, whole
+from hidratador.api.arguments import Path, TaskId, micro_dollars, path, seconds, text, texts, whole
 from hidratador.api.call import Methods
 from hidratador.api.call import command as board_command
 from hidratador.api.upkeep import MAX_INTERVAL
@@ -28,6 +28,8 @@ class Runs(Methods):
         watch: bool = False,
         interval: float | None = None,
         jobs: int | None = None,
+        max_tasks: int | None = None,
+        max_cost: float | str | None = None,
         agent: str | None = None,
         command: Iterable[str] = (),
         model: str | None = None,
@@ -77,6 +79,8 @@ class Runs(Methods):
             if watch
             else None,
             jobs=None if jobs is None else whole("jobs", jobs, 1, MOST_JOBS),
+            max_tasks=None if max_tasks is None else whole("max_tasks", max_tasks, 1),
+            max_cost=None if max_cost is None else _cap(max_cost),
             agent=agent and text("agent", agent),
             command=texts("command", command),
             model=model,
@@ -140,6 +144,12 @@ class Runs(Methods):
         if apply:
             apply_sandbox(box)
         return results.SandboxResult(task_id=task, **box._asdict(), applied=apply, writes=[])
+
+
+def _cap(dollars: float | str) -> int:
+    if not (cap := micro_dollars("max_cost", dollars)):
+        raise ValidationError("invalid max_cost: it must be above 0", "Leave it out for no cap.")
+    return cap
 
 
 def _lines(name: str, lines: Iterable[str] | None) -> tuple[str, ...] | None:

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from hidratador.api import results
-from hidratador.api.arguments import TaskId, filled, text, whole, word
+from hidratador.api.arguments import TaskId, filled, micro_dollars, text, whole, word
 from hidratador.api.call import Methods, command
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import ValidationError
 from hidratador.core.policy import MAX_LEASE
+from hidratador.core.spend import MAX_SPEND, Spend, as_dollars
 from hidratador.core.state import CATEGORIES
 
 if TYPE_CHECKING:
@@ -48,12 +49,13 @@ class Sessions(Methods):
         evidence: str = "",
         next: str = "",
         tokens: int | None = None,
+        cost: float | str | None = None,
     ) -> results.Moved:
-        """Renew the lease, and report progress if there is any. `tokens` is a running total."""
+        """Renew the lease, and report progress if there is any. The figures are running totals."""
         from hidratador.core.rules import Verb
 
         said = {"text": text("summary", summary), "evidence": text("evidence", evidence)}
-        return self._report(session, Verb.CHECKPOINT, tokens, next=text("next", next), **said)
+        return self._report(session, Verb.CHECKPOINT, tokens, cost, next=text("next", next), **said)
 
     @command(writes=True)
     def finish(
@@ -63,6 +65,7 @@ class Sessions(Methods):
         evidence: str,
         pr: int | str | None = None,
         tokens: int | None = None,
+        cost: float | str | None = None,
     ) -> results.Moved:
         """Hand the work in for review. `pr` is a pull request's number, URL or branch."""
         from hidratador.core.rules import Verb
@@ -70,31 +73,43 @@ class Sessions(Methods):
 
         evidence = filled("evidence", evidence)
         pull = find_pull(self._backend.engine, text("pr", pr, numbers=True)) if pr else ""
-        return self._report(session, Verb.FINISH, tokens, evidence=evidence, pull=pull)
+        return self._report(session, Verb.FINISH, tokens, cost, evidence=evidence, pull=pull)
 
     @command(writes=True)
-    def release(self, session: str, *, tokens: int | None = None) -> results.Moved:
+    def release(
+        self, session: str, *, tokens: int | None = None, cost: float | str | None = None
+    ) -> results.Moved:
         """Give a task back, with no failure."""
         from hidratador.core.rules import Verb
 
-        return self._report(session, Verb.RELEASE, tokens)
+        return self._report(session, Verb.RELEASE, tokens, cost)
 
     @command(writes=True)
     def fail(
-        self, session: str, *, category: str, summary: str, tokens: int | None = None
+        self,
+        session: str,
+        *,
+        category: str,
+        summary: str,
+        tokens: int | None = None,
+        cost: float | str | None = None,
     ) -> results.Moved:
         """End an attempt as failed, and call a person."""
         from hidratador.core.rules import Verb
 
         category, summary = word("category", category, CATEGORIES), filled("summary", summary)
-        return self._report(session, Verb.FAIL, tokens, text=summary, category=category)
+        return self._report(session, Verb.FAIL, tokens, cost, text=summary, category=category)
 
-    def _report(self, session: str, verb: str, tokens: int | None, **said: Any) -> results.Moved:
+    def _report(
+        self, session: str, verb: str, tokens: int | None, cost: object, **said: Any
+    ) -> results.Moved:
         from hidratador.core.command import Command
-        from hidratador.core.spend import MAX_SPEND, Spend
         from hidratador.operations import sessions
 
-        spend = Spend(None if tokens is None else whole("tokens", tokens, 0, MAX_SPEND))
+        spend = Spend(
+            None if tokens is None else whole("tokens", tokens, 0, MAX_SPEND),
+            None if cost is None else micro_dollars("cost", cost),
+        )
         report = Command(verb, session=filled("session", session).strip(), spend=spend, **said)
         return results.Moved(**_standing(sessions.report(self._backend.engine, report)))
 
@@ -104,5 +119,6 @@ def _standing(task: "Task") -> JSON:
         "task_id": task.id,
         "status": task.status,
         "tokens_used": task.tokens_used,
+        "cost": as_dollars(task.spend.micro_dollars),
         "expires_at": stamp(task.expires),
     }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FIELDS = (
     *("title", "objective", "acceptance", "scope"),
-    *("token_budget", "depends_on", "priority", "base", "context"),
+    *("token_budget", "cost_budget", "depends_on", "priority", "base", "context"),
 )
 DECISIONS = ("accept", "retry", "cancel")
 
@@ -66,7 +66,7 @@ class Tasks(Methods):
 
     @command(writes=True)
     def task_update(
-        self, task: TaskId, *, field: str, value: int | str | Iterable[TaskId]
+        self, task: TaskId, *, field: str, value: float | str | Iterable[TaskId]
     ) -> results.ChangedTask:
         """Change one field of a task. An empty value clears a section."""
         from hidratador.operations.briefs import update_task

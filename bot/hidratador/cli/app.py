@@ -19,7 +19,7 @@ SECTIONS = {
     "Keep the board": {"upkeep": "poll reconcile publish"},
     "Tasks": {
         "tasks": "task-add triage task-update decide hold resume gate task-show task-list next",
-        "reports": "status failures",
+        "reports": "status failures cost",
     },
     "Work": {
         "sessions": "start checkpoint finish release fail",

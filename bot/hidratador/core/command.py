@@ -37,6 +37,7 @@ class Command(NamedTuple):
     lease: int = 0
     key: str = ""
     spend: Spend = Spend()  # the session's running total
+    corrects: bool = False  # its cost may be lower than the last, which was an estimate
     category: str = ""
     diagnostics: str = ""  # JSON
     pull: str = ""

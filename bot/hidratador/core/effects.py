@@ -12,6 +12,7 @@ from hidratador.core.state import (
     Approval,
     Budget,
     Claim,
+    CostBudget,
     Failure,
     HandIn,
     Revisions,
@@ -54,7 +55,8 @@ def start(task: Task, command: Command, facts: Facts) -> State:
         counted = state.revisions._replace(in_a_row=revisions.in_a_row(task), word=pull.word)
         state = state._replace(revisions=counted)
     claim = (session.revision and state.claim) or Claim(task.brief.scope)
-    return state._replace(attempt=attempt, spent=task.tokens_used, session=session, claim=claim)
+    state = state._replace(spent=task.tokens_used, cost=task.spend.micro_dollars)
+    return state._replace(attempt=attempt, session=session, claim=claim)
 
 
 def checkpoint(task: Task, command: Command, facts: Facts) -> State:
@@ -139,8 +141,11 @@ def reopen(task: Task, command: Command, facts: Facts) -> State:
 def set_budget(task: Task, command: Command, facts: Facts) -> State:
     from hidratador.core.briefs.values import read_budget
 
-    tokens = read_budget(command.text.partition("\n")[0])
-    return task.state._replace(budget=Budget(tokens, task.brief.budget))
+    (tokens, cost, _), state = read_budget(command.text.partition("\n")[0]), task.state
+    return state._replace(
+        budget=Budget(tokens, task.brief.budget) if tokens else state.budget,
+        cost_budget=CostBudget(cost, task.brief.cost_budget) if cost else state.cost_budget,
+    )
 
 
 def rescope(task: Task, command: Command, facts: Facts) -> State:
@@ -165,4 +170,9 @@ def _ended(task: Task, command: Command, status: str) -> State:
 
 
 def _metered(session: Session, command: Command) -> Session:
-    return session._replace(tokens=max(session.tokens, command.spend.tokens or 0))
+    tokens, cost, unpriced = command.spend
+    now = session._replace(tokens=max(session.tokens, tokens or 0))
+    if cost is not None:
+        now = now._replace(cost=cost, unpriced=unpriced or 0)
+    changed = now != session if now.cost is None else now.cost != session.cost
+    return now._replace(metered=command.at) if changed else now

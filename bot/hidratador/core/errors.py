@@ -34,6 +34,10 @@ class BudgetExceeded(Refusal):
     kind = "BudgetExceeded"
 
 
+class DailyCapReached(BudgetExceeded):
+    """It is the board's, and no task's fault."""
+
+
 class LeaseExpired(Refusal):
     kind = "LeaseExpired"
 

@@ -17,6 +17,9 @@ class Facts(Protocol):
     def may_write(self, login: str) -> bool:
         """Whether this is a person with write access."""
 
+    def cost_since(self, since: int) -> int:
+        """The micro-dollars of all sessions whose figure has changed since then."""
+
     def board_holds(self) -> list[str]:
         """The open issues that put the whole board on hold."""
 

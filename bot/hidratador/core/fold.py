@@ -114,8 +114,13 @@ def _with_records(task: Task, thread: Thread, records: History) -> Task:
     if own := session and session_comment(records.valid, session.id):
         renewed = own.comment.edited or own.comment.at
     # A last checkpoint can land after the next attempt has added up the earlier ones.
-    earlier = sum(other.tokens for other in sessions.values() if other is not session)
-    state = record.state._replace(session=session, spent=max(record.state.spent, earlier))
+    earlier, state = [other for other in sessions.values() if other is not session], record.state
+    costs = [other.cost for other in earlier if other.cost is not None]
+    state = state._replace(
+        session=session,
+        spent=max(state.spent, sum(other.tokens for other in earlier)),
+        cost=max(state.cost or 0, sum(costs)) if costs else state.cost,
+    )
     return task._replace(
         record=record._replace(state=state, checkpoints=()),
         record_id=comment.id,
@@ -136,6 +141,8 @@ def _sessions(records: list[Posted]) -> dict[str, Session]:
             known = found.get(session.id, session)
             ahead = known if known.beats > session.beats else session
             tokens = max(known.tokens, session.tokens)
+            if ahead is known and (session.cost or 0) > (known.cost or 0):
+                ahead = ahead._replace(cost=session.cost, metered=session.metered)
             found[session.id] = ahead._replace(status=session.status, tokens=tokens)
     return found
 

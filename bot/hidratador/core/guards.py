@@ -1,10 +1,11 @@
 """The checks that a move must pass. Each raises the refusal that it stands for."""
 
 from hidratador.core import revisions
-from hidratador.core.command import Command
+from hidratador.core.command import Command, Via
 from hidratador.core.errors import (
     BudgetExceeded,
     Conflict,
+    DailyCapReached,
     LeaseExpired,
     NotFound,
     OnHold,
@@ -12,6 +13,8 @@ from hidratador.core.errors import (
 )
 from hidratador.core.facts import Facts
 from hidratador.core.ids import BRANCH_PREFIX, cite
+from hidratador.core.policy import Policy
+from hidratador.core.spend import DAY, MICRO, written
 from hidratador.core.state import DONE, REVIEW
 from hidratador.core.task import Reservation, Task
 from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
@@ -104,12 +107,30 @@ def _cycle(task: Task, facts: Facts) -> list[str]:
 
 def funded(task: Task, command: Command, facts: Facts) -> None:
     if task.is_spent(facts.policy):
-        raise budget_spent(task)
+        raise budget_spent(task, facts.policy)
 
 
-def budget_spent(task: Task) -> BudgetExceeded:
-    hint = f"hidratador task-update {task.id} --field token_budget --value TOKENS"
-    return BudgetExceeded("task token budget exhausted across attempts", hint)
+def budget_spent(task: Task, policy: Policy) -> BudgetExceeded:
+    cost = task.spent_budget(policy) == "cost_budget"
+    kind, unit = ("cost", "DOLLARS") if cost else ("token", "TOKENS")
+    hint = f"hidratador task-update {task.id} --field {kind}_budget --value {unit}"
+    return BudgetExceeded(f"task {kind} budget exhausted across attempts", hint)
+
+
+def affordable(task: Task, command: Command, facts: Facts) -> None:
+    """A person's claim costs nothing."""
+    if command.via == Via.CALL:
+        under_daily_cap(facts)
+
+
+def under_daily_cap(facts: Facts) -> None:
+    cap = facts.policy.daily_cost
+    if cap and (cost := facts.cost_since(facts.now - DAY)) >= cap:
+        raise DailyCapReached(
+            f"the daily cost cap of {written(cap / MICRO)} is reached: "
+            f"{written(cost / MICRO)} in the last 24 hours",
+            "Wait, or raise daily_cost in the policy. `hidratador cost` shows where it went.",
+        )
 
 
 def scope_free(task: Task, command: Command, facts: Facts) -> None:
@@ -173,11 +194,15 @@ def leased(task: Task, command: Command, facts: Facts) -> None:
         raise Conflict(f"the session belongs to the account {task.active.account}", hint)
 
 
-def tokens_rise(task: Task, command: Command, facts: Facts) -> None:
+def totals_rise(task: Task, command: Command, facts: Facts) -> None:
     tokens = command.spend.tokens
     if task.active and tokens is not None and tokens < task.active.tokens:
         hint = f"--tokens is the session's running total, which is at {task.active.tokens}."
         raise ValidationError("cumulative token count cannot decrease", hint)
+    cost, before = command.spend.micro_dollars, task.active and task.active.cost
+    if cost is not None and before and cost < before and not command.corrects:
+        hint = f"--cost is the session's running total, which is at {before / MICRO}."
+        raise ValidationError("cumulative cost cannot decrease", hint)
 
 
 def pull_is_this_work(task: Task, command: Command, facts: Facts) -> None:

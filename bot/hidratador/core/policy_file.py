@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from hidratador.core.briefs.values import read_budget
+from hidratador.core.briefs.values import read_budget, read_cost
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import branch_name
 from hidratador.core.policy import (
@@ -22,6 +22,7 @@ from hidratador.core.policy import (
 )
 from hidratador.core.records import FORMAT
 from hidratador.core.scope import inside
+from hidratador.core.spend import as_micro_dollars
 from hidratador.core.state import CATEGORIES
 from hidratador.core.toml_file import Table, read_toml, spelling, words
 from hidratador.core.writes import MAX_BODY
@@ -45,9 +46,23 @@ def _method(value: object) -> str:
 
 def _budget(value: object) -> int:
     try:
-        return read_budget(str(value))
+        tokens, cost, _ = read_budget(str(value))
     except ValidationError as error:
         raise ValueError(error.message) from None
+    if cost or not tokens:
+        raise ValueError("it takes tokens; dollars go in cost_budget")
+    return tokens
+
+
+def _cost(value: object) -> int:
+    if isinstance(value, str):
+        try:
+            return read_cost(value)
+        except ValidationError as error:
+            raise ValueError(error.message) from None
+    if not (cost := as_micro_dollars(value)):
+        raise ValueError(f"{value!r} is no amount of dollars above 0; leave it out for no cap")
+    return cost
 
 
 def _label(name: str) -> str:
@@ -130,6 +145,8 @@ class _File(Table):
     revisions: int = Field(default=_DEFAULT.revisions, ge=0, le=100, strict=True)
     review_bots: _Bots = ()  # type: ignore[valid-type]
     merge: Annotated[str, BeforeValidator(_method)] = ""
+    cost_budget: Annotated[int | None, BeforeValidator(_cost)] = None
+    daily_cost: Annotated[int | None, BeforeValidator(_cost)] = None
     run: _Run = _Run()
     labels: _Labels = _Labels()  # type: ignore[valid-type]
 

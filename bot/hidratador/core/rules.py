@@ -110,27 +110,27 @@ MOVES = {
     Verb.START: Move(
         (READY, INBOX, REVIEW), IN_PROGRESS, SESSION,
         [guards.revision_due, guards.unheld, guards.approved, guards.readable, guards.unblocked,
-         guards.funded, guards.scope_free],
+         guards.funded, guards.affordable, guards.scope_free],
         effects.start, "/task start", "take it yourself",
         by_label=True, note="", renews=True, refusal=guards.NOT_ON_OFFER,
         rivals=OPEN,  # only a new claim must yield to an unanswered one
     ),
     Verb.CHECKPOINT: Move(
-        _WORKING, None, SESSION, [guards.unheld, guards.tokens_rise], effects.checkpoint,
+        _WORKING, None, SESSION, [guards.unheld, guards.totals_rise], effects.checkpoint,
         rivals=RESERVING, renews=True,
     ),
     Verb.FINISH: Move(
-        _WORKING, REVIEW, MOVED, [guards.unheld, guards.tokens_rise, guards.pull_is_this_work],
+        _WORKING, REVIEW, MOVED, [guards.unheld, guards.totals_rise, guards.pull_is_this_work],
         effects.finish, "/task finish EVIDENCE", "hand the work in for review",
         by_label=True, typed_evidence=True, rivals=RESERVING,
     ),
     Verb.FAIL: Move(
-        _WORKING, BLOCKED, FAILURE, [guards.tokens_rise], effects.fail,
+        _WORKING, BLOCKED, FAILURE, [guards.totals_rise], effects.fail,
         "/task fail REASON", "give up, and keep its paths reserved",
         by_label=True, note="summary", fails=True,
     ),
     Verb.RELEASE: Move(
-        _WORKING, READY, MOVED, [guards.tokens_rise], effects.release,
+        _WORKING, READY, MOVED, [guards.totals_rise], effects.release,
         "/task release", "give it back", by_label=True,
         to_review=lambda task: task.active and task.active.revision,
     ),
@@ -154,7 +154,7 @@ MOVES = {
     ),
     Verb.BUDGET: Move(
         OPEN, None, REPLY, [], effects.set_budget,
-        "/task budget N", "set the token budget, over all attempts", note="",
+        "/task budget N", "set the budget, such as 500k tokens or $5", note="",
     ),
     Verb.RESCOPE: Move(
         RESERVING, None, REPLY, [guards.new_scope_free], effects.rescope, rivals=OPEN

@@ -21,7 +21,7 @@ OPEN = (INBOX, READY, *RESERVING)
 CLOSED = (DONE, CANCELLED)
 CAUSES = {  # each category of failure, with what is said of one that has no summary
     "lease_expired": "The lease ran out.",
-    "budget": "The token budget is spent.",
+    "budget": "The budget is spent.",
     "no_progress": "Three checkpoints in a row had the same evidence.",
     "tool": "The attempt failed.",
     "dependency": "Something that the task needs is missing.",
@@ -64,6 +64,9 @@ class Session(NamedTuple):
     revision: str = ""  # its cause, if it is one
     head: str = ""  # of the pull request, when it began
     hears: Heard = Heard()
+    cost: int | None = None  # micro-dollars
+    unpriced: int = 0  # the tokens that a known cost leaves out
+    metered: int = 0  # when its cost last changed or, while it has none, its tokens
     extra: str = ""
 
 
@@ -84,6 +87,14 @@ class Budget(NamedTuple):
     """A budget set by command. It stands until someone changes the one in the brief."""
 
     tokens: int
+    brief: int | None = None
+    extra: str = ""
+
+
+class CostBudget(NamedTuple):
+    """Likewise, in micro-dollars."""
+
+    cost: int
     brief: int | None = None
     extra: str = ""
 
@@ -130,6 +141,8 @@ class State(NamedTuple):
     hand_in: HandIn = HandIn()
     revisions: Revisions = Revisions()
     answer: Answer | None = None  # to the last question
+    cost: int | None = None  # micro-dollars, by the attempts before `session`
+    cost_budget: CostBudget | None = None
     extra: str = ""
 
 

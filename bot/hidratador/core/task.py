@@ -18,6 +18,7 @@ class Brief(NamedTuple):
     scope: tuple[str, ...] = ()  # normalised and case-folded: the keys that a claim reserves
     paths: tuple[str, ...] = ()  # the same keys in the letter case that was typed
     budget: int | None = None
+    cost_budget: int | None = None  # micro-dollars
     depends_on: tuple[str, ...] = ()
     priority: int = 0
     base: str = ""  # the branch that the work starts from and is merged into
@@ -171,7 +172,9 @@ class Task(NamedTuple):
     @property
     def spend(self) -> Spend:
         """Over all attempts."""
-        return Spend(self.tokens_used)
+        session = self.state.session
+        last = Spend(session.tokens, session.cost) if session else Spend()
+        return Spend(self.state.spent, self.state.cost).plus(last)
 
     @property
     def scope(self) -> tuple[str, ...]:
@@ -205,9 +208,14 @@ class Task(NamedTuple):
         return budget.tokens if budget and budget.brief == self.brief.budget else None
 
     @property
+    def commanded_cost(self) -> int | None:
+        budget = self.state.cost_budget
+        return budget.cost if budget and budget.brief == self.brief.cost_budget else None
+
+    @property
     def unreadable(self) -> tuple[str, ...]:
         brief = self.brief
-        if brief.budget_problem and self.commanded_budget is None:
+        if brief.budget_problem and not (self.commanded_budget or self.commanded_cost):
             return (brief.budget_problem, *brief.problems)
         return brief.problems
 
@@ -219,7 +227,14 @@ class Task(NamedTuple):
         return self.commanded_budget or self.brief.budget or policy.token_budget
 
     def budget(self, policy: Policy) -> Spend:
-        return Spend(self.token_budget(policy))
+        cost = self.commanded_cost or self.brief.cost_budget or policy.cost_budget
+        return Spend(self.token_budget(policy), cost)
+
+    def spent_budget(self, policy: Policy) -> str:
+        """token_budget or cost_budget, if one is reached."""
+        if self.tokens_used >= self.token_budget(policy):
+            return "token_budget"
+        return "cost_budget" if self.is_spent(policy) else ""
 
     def is_spent(self, policy: Policy) -> bool:
         return self.spend.reaches(self.budget(policy))

@@ -5,6 +5,7 @@ import json
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.policy import Policy
+from hidratador.core.spend import MICRO, as_dollars, written
 from hidratador.core.state import CAUSES, OPEN
 from hidratador.core.task import Task
 
@@ -21,6 +22,8 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "scope": list(task.scope),
         "token_budget": task.token_budget(policy),
         "tokens_used": task.tokens_used,
+        "cost": as_dollars(task.spend.micro_dollars),
+        "cost_budget": as_dollars(task.budget(policy).micro_dollars),
         "depends_on": list(task.depends_on),
         "priority": task.brief.priority,
         "attempt": task.state.attempt,
@@ -57,6 +60,7 @@ def session_views(task: Task) -> list[JSON]:
             "owner": session.owner,
             "status": session.status,
             "tokens": session.tokens,
+            "cost": as_dollars(session.cost),
             "started_at": stamp(session.began),
         }
         for session in reversed(task.sessions)
@@ -96,3 +100,11 @@ def _parsed(diagnostics: str) -> object:
         return json.loads(diagnostics)
     except ValueError:  # there are none, or someone edited the comment
         return None
+
+
+def spend_text(task: Task, policy: Policy) -> str:
+    """As in "41,200 of 200,000 tokens and $1.20 of $5.00"."""
+    (used, cost, _), (tokens, most, _) = task.spend, task.budget(policy)
+    limit = f" of {written(most / MICRO)}" if most else ""
+    dollars = "" if cost is None else f" and {written(cost / MICRO)}{limit}"
+    return f"{used:,} of {tokens:,} tokens{dollars}"

@@ -21,7 +21,7 @@ from hidratador.core.state import REVIEW, Checkpoint, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import LOCAL_ACCOUNT
-from hidratador.core.views import task_view
+from hidratador.core.views import spend_text, task_view
 from hidratador.core.writes import MAX_BODY
 from hidratador.engine.engine import Engine
 from hidratador.text.invisible import without_invisible
@@ -94,6 +94,8 @@ def record_text(
         notes=blocks,
         notify=to_mention(task, policy, engine.trust),
         policy=policy,
+        spend=spend_text(task, policy),
+        spent=task.is_spent(policy),
         labels=policy.labels,
         commands=_commands(task),
         usage={move.usage: move.purpose for move in TYPED.values()},

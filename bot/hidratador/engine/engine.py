@@ -55,6 +55,7 @@ class Engine:
             yield
             return
         self._forget()
+        self.mirror.policy = self.mirror.stored_policy()  # another process may have read a newer
         self._inside = True
         try:
             yield

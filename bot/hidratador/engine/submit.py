@@ -145,7 +145,7 @@ def _setback(engine: Engine, task: Task, command: Command) -> Refusal | None:
         return None
     causes = [step.command.category for step in forecast(task, engine.mirror).steps]
     if "budget" in causes:
-        return budget_spent(task)
+        return budget_spent(task, engine.mirror.policy)
     if "no_progress" in causes:
         return Conflict("no progress: three checkpoints in a row had the same evidence", hint)
     active = task.active and task.active.id == command.session

@@ -4,7 +4,8 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hidratador.core.revisions import is_lagging
-from hidratador.core.state import OPEN
+from hidratador.core.spend import DAY
+from hidratador.core.state import CLOSED, OPEN
 from hidratador.core.thread import review_id
 from hidratador.engine.configure import concerns_us, configure, has_our_label, learn_permissions
 from hidratador.engine.engine import Engine, LastRead
@@ -45,6 +46,8 @@ def sync(
     if wanted or ((changes.config or unverified) and not read_now):
         read_now |= read(engine, wanted)
         read_now |= _list(engine, False, stations)  # the policy may have renamed the labels
+    if mirror.policy.daily_cost and set(stations) >= set(OPEN):
+        read_now |= read_closed(engine, mirror.now - DAY)
     if unknown := _unknown_neighbours(engine, read_now):
         read(engine, unknown)
     complete = all(_shows(engine, change) for change in changes.threads)
@@ -120,6 +123,17 @@ def _list(engine: Engine, full: bool, stations: Sequence[str]) -> set[str]:
             done = [label for label in labels if full or label in (*listed, *missing)]
             mirror.set("listed", "\n".join(done))
             return found
+
+
+def read_closed(engine: Engine, since: int) -> set[str]:
+    """Reads, once for each ledger, the finished tasks that may have spent anything since then."""
+    mirror, listed = engine.mirror, (engine.mirror.get("listed") or "").splitlines()
+    labels = tuple(label for label in map(mirror.policy.labels.of, CLOSED) if label not in listed)
+    if not labels or 0 < int(mirror.get("closed_since") or 0) <= max(since, 1):
+        return set()
+    found = read(engine, [], Listing(labels, since=max(since, 1)))
+    mirror.set("closed_since", str(max(since, 1)))
+    return found
 
 
 def _watched(engine: Engine) -> Iterator[Watch]:

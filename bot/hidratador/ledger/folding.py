@@ -21,6 +21,7 @@ from hidratador.ledger import journal, people, recent_writes
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MOST_ROUNDS = 20
+_ROWS_OF_A_THREAD = {"threads": "id", "tasks": "id", "links": "task", "spending": "task"}
 
 
 def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
@@ -58,7 +59,7 @@ def drop(mirror: Mirror, ids: Iterable[str]) -> None:
             _mark(mirror, mirror.linked_from(gone))
             if gone in mirror.board_holds():
                 _mark_pending(mirror, 1)
-            for table, column in (("threads", "id"), ("tasks", "id"), ("links", "task")):
+            for table, column in _ROWS_OF_A_THREAD.items():
                 sql = f"DELETE FROM {table} WHERE board = ? AND {column} = ?"
                 mirror.ledger.rows(sql, mirror.board, gone)
             journal.append(mirror, gone, "dropped")
@@ -123,9 +124,21 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         *(mirror.board, task.id, source, task.brief.priority, task.created),
         *(key or None, task.holds_board, encode(task)),
     )
+    _note_spending(mirror, task)
     _mark(mirror, mirror.linked_from(task.id))
     if not _store_forecast(mirror, task) and news and task.is_task:
         journal.append(mirror, task.id, "changed")
+
+
+def _note_spending(mirror: Mirror, task: Task) -> None:
+    rows = [
+        (mirror.board, task.id, s.metered or s.began, s.tokens, s.cost, unpriced)
+        for s in task.sessions
+        if (unpriced := s.tokens if s.cost is None else s.unpriced) or s.cost is not None
+    ]
+    mirror.ledger.rows("DELETE FROM spending WHERE board = ? AND task = ?", mirror.board, task.id)
+    if rows:
+        mirror.ledger.run_many("INSERT INTO spending VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def _store_forecast(mirror: Mirror, task: Task) -> bool:

@@ -62,6 +62,12 @@ STEPS = [
     ALTER TABLE people RENAME COLUMN operator TO role;
     ALTER TABLE tasks ADD COLUMN revising INTEGER;
     CREATE INDEX tasks_revising ON tasks (board, revising) WHERE revising = 1;
+    CREATE TABLE spending (
+        board TEXT NOT NULL, task TEXT NOT NULL, at INTEGER NOT NULL,
+        tokens INTEGER NOT NULL, cost INTEGER, unpriced INTEGER NOT NULL
+    );
+    CREATE INDEX spending_at ON spending (board, at);
+    CREATE INDEX spending_task ON spending (board, task);
     UPDATE threads SET data = json_set(json_remove(data, '$.failed_checks'), '$.pull.checks', json((
         SELECT json_group_array(json_object('name', value, 'state', 'failed'))
         FROM json_each(data, '$.failed_checks')

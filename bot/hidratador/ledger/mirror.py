@@ -12,6 +12,7 @@ from hidratador.core.state import STATIONS
 from hidratador.ledger.database import Ledger
 
 if TYPE_CHECKING:
+    from hidratador.core.spend import Spend
     from hidratador.core.task import Reservation, Task
     from hidratador.core.thread import Thread
 
@@ -58,6 +59,17 @@ class Mirror:
 
         sql = "SELECT role FROM people WHERE board = ? AND login = ?"
         return bool(self.ledger.value(sql, self.board, login.lower()) == Role.WRITE)
+
+    def cost_since(self, since: int) -> int:
+        sql = "SELECT sum(cost) FROM spending WHERE board = ? AND at > ?"
+        return int(self.ledger.value(sql, self.board, since) or 0)
+
+    def spending(self, since: int) -> "list[tuple[str, int, Spend]]":
+        """Each session's task, the time at which it counts, and what it spent."""
+        from hidratador.core.spend import Spend
+
+        sql = "SELECT task, at, tokens, cost, unpriced FROM spending WHERE board = ? AND at > ?"
+        return [(t, at, Spend(*rest)) for t, at, *rest in self.ledger.rows(sql, self.board, since)]
 
     def has_estimates(self) -> bool:
         sql = "SELECT 1 FROM people WHERE board = ? AND asked_at IS NULL LIMIT 1"

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 
+from hidratador.core.briefs.money import budget_text
 from hidratador.core.briefs.reader import read_brief
+from hidratador.core.briefs.values import read_cost
 from hidratador.core.briefs.writer import compose, with_field
 from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict, ValidationError
 from hidratador.core.ids import cite, task_id
 from hidratador.core.rules import Verb
+from hidratador.core.spend import Spend
 from hidratador.core.state import CLOSED, STATIONS
 from hidratador.core.task import Task
 from hidratador.core.writes import Write
@@ -56,7 +59,9 @@ def update_task(engine: Engine, id_: str, field: str, value: str) -> Task:
     from hidratador.engine.reconcile import reconcile_task
     from hidratador.engine.submit import check_format, expected, submit
 
-    if field == "token_budget":
+    if field == "cost_budget":
+        value = budget_text(Spend(None, read_cost(value)))
+    if field in ("token_budget", "cost_budget"):
         return submit(engine, id_, Command(Verb.BUDGET, text=value))
 
     def edits() -> list[Write]:

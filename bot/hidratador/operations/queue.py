@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.errors import Refusal
+from hidratador.core.guards import board_unheld, under_daily_cap
 from hidratador.core.ids import cite
 from hidratador.core.revisions import quiet_at
 from hidratador.core.rules import Verb, decide
@@ -26,7 +27,11 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
     found = Queue([], [])
     taken: dict[str, str] = {}  # each chosen key, with its task
     above: dict[str, str] = {}  # and each directory that holds one
-    limit = 0 if mirror.board_holds() else limit
+    try:
+        board_unheld(mirror)
+        under_daily_cap(mirror)
+    except Refusal:
+        limit = 0
     for task in chain(mirror.revisions(), mirror.tasks(READY)):
         if len(found.tasks) >= limit and len(found.waiting) >= MOST_WAITING:
             break

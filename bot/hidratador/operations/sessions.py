@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.errors import BudgetExceeded, Conflict, NotFound
-from hidratador.core.guards import board_unheld, unknown_session
+from hidratador.core.guards import board_unheld, under_daily_cap, unknown_session
 from hidratador.core.ids import task_id
 from hidratador.core.rules import Verb, check_sizes
 from hidratador.core.task import Task
@@ -37,6 +37,7 @@ def start_next(
             except (Conflict, BudgetExceeded, NotFound):
                 skip |= {offered.tasks[0].id}
     board_unheld(engine.mirror)
+    under_daily_cap(engine.mirror)
     raise NotFound("no task can start now", "`hidratador next` says what each one waits for.")
 
 

@@ -18,6 +18,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import cite
+from hidratador.core.spend import written
 from hidratador.text.quoting import fenced, harmless, inline
 
 MOST_CHARACTERS = 32_000_000
@@ -80,6 +81,7 @@ class JinjaSandbox:
             harmless=lambda text: harmless(str(text)),
             cite=lambda task: cite(str(task)),
             thousands=lambda number: f"{number + 0:,}",  # the sum names an undefined variable
+            dollars=written,
             _metered=environment.metered,
         )
         # Every machine must render the same bytes.

@@ -17,6 +17,7 @@ class Snapshot(Mirror):
     def __init__(self, mirror: Mirror) -> None:
         super().__init__(mirror.ledger, mirror.board, mirror.repo)
         self._tasks: dict[str, Task | None] = {}
+        self._costs: dict[int, int] = {}
         self._holds = super().board_holds()
         self._at, self._within = (defaultdict[str, list[Reservation]](list) for _ in range(2))
         for held in super().reservations([ROOT], ""):
@@ -29,6 +30,11 @@ class Snapshot(Mirror):
         if task not in self._tasks:
             self._tasks[task] = super().expected(task)
         return self._tasks[task]
+
+    def cost_since(self, since: int) -> int:
+        if since not in self._costs:
+            self._costs[since] = super().cost_since(since)
+        return self._costs[since]
 
     def board_holds(self) -> list[str]:
         return self._holds

@@ -27,7 +27,7 @@ class Wait(NamedTuple):
 
 
 def wait_of(task: Task, snapshot: Snapshot) -> Wait:
-    spent = task.is_spent(snapshot.policy)
+    spent = task.spent_budget(snapshot.policy)
     action = remedy(
         task.id, task.status, task.state.pull, spent, "" if snapshot.repo else "hidratador"
     )
@@ -46,7 +46,7 @@ def wait_of(task: Task, snapshot: Snapshot) -> Wait:
     if task.status == INBOX:
         return Wait("waiting for approval")
     if spent:
-        return Wait("its token budget is spent", True, action)
+        return Wait("its budget is spent", True, action)
     return Wait(why_waiting(task, snapshot))
 
 
@@ -57,7 +57,7 @@ def review_wait(task: Task, mirror: Mirror, accept: str) -> Wait:
         return Wait(f"{name} is ready for review", True, accept)
     if task.revision:
         why = why_waiting(task, mirror)
-        spent = remedy(task.id, READY, None, task.is_spent(policy), "")
+        spent = remedy(task.id, READY, None, task.spent_budget(policy), "")
         return Wait(
             f"{name} awaits a revision: {why or _CAUSES[task.revision]}", bool(spent), spent
         )
@@ -119,16 +119,16 @@ def _failure(task: Task) -> str:
     return f"{cause}: {summary[:200]}{'…' * (len(summary) > 200)}" if summary else cause
 
 
-def remedy(task: str, status: str, pull: str | None, spent: bool, program: str) -> str:
+def remedy(task: str, status: str, pull: str | None, spent: str, program: str) -> str:
     """Command lines that begin with `program` or, with none, comments on the issue.
 
-    `spent` is whether the token budget is.
+    `spent` names the budget that is.
     """
     if status == REVIEW and pull:
         return f"Review and merge #{pull}."
     steps = []
     if spent and status != REVIEW:
-        command = f"{program} task-update {task} --field token_budget --value N"
+        command = f"{program} task-update {task} --field {spent} --value N"
         steps.append(command if program else "/task budget N")
     if verb := {REVIEW: "accept", BLOCKED: "retry"}.get(status):
         command = f"{program} decide {task} {verb} --reason TEXT"

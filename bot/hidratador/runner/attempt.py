@@ -23,7 +23,7 @@ from hidratador.runner.git.checkout import Checkout
 from hidratador.runner.git.command import GitError, branch_of
 from hidratador.runner.git.start import Merged, Start
 from hidratador.runner.inspection import Limits
-from hidratador.runner.launch import Launch
+from hidratador.runner.launch import Launch, renewal
 from hidratador.runner.lease import Lease, ending_of
 from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
@@ -156,7 +156,7 @@ class Attempt:
             self._render,
             Report(finish.text, finish.evidence),
             history(engine.task(task.id)[0], engine.trust).valid,
-            self.progress.spend.tokens,
+            self.progress.spend,
             finish.verified,
             job.policy.verify,
             outcome.saved.warnings,
@@ -208,6 +208,7 @@ class Attempt:
 
     def _run(self, outcome: Outcome) -> Run:
         task, done = self.lease.task, outcome.ending == Ending.DONE
+        policy = self.engine.mirror.policy
         said = outcome.report.summary[:300] if outcome.ending in OUTCOMES[1:] else ""
         found = " ".join(outcome.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
         return Run(
@@ -225,6 +226,12 @@ class Attempt:
             (VERDICTS[outcome.ending].halts_loop and not outcome.own_fault)
             or (outcome.ending == Ending.BASE_MISSING and not task.brief.base),
             self.engine.tracker.has_pulls,
+            self.progress.spend,
+            "cost_budget"
+            if task.budget(policy).micro_dollars
+            else "daily_cost" * bool(policy.daily_cost),
+            renewal(self._launches),
+            task.spent_budget(policy),
         )
 
     def _render(self, template: str, /, **variables: object) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from hidratador.core.records import Posted, read_notes
 from hidratador.core.rules import Verb
+from hidratador.core.spend import Spend, as_dollars
 from hidratador.packets.cut import cut_middle
 from hidratador.runner.report import Report
 from hidratador.text.quoting import closing_nothing
@@ -15,7 +16,7 @@ def describer(
     render: Callable[..., str],
     report: Report,
     records: list[Posted],
-    tokens: int | None,
+    spend: Spend,
     verified: str,
     verify: tuple[str, ...],
     warnings: tuple[str, ...],
@@ -27,8 +28,9 @@ def describer(
         if record.verb == Verb.FINISH and (summary := read_notes(comment.body).get("reason"))
     ]
     said = {name: closing_nothing(getattr(report, name)) for name in ("summary", "evidence")}
+    spent = {"tokens": spend.tokens, "cost": as_dollars(spend.micro_dollars)}
     facts = {
-        "report": render("pull_request.md.j2", tokens=tokens, **said).strip(),
+        "report": render("pull_request.md.j2", **spent, **said).strip(),
         "verified": verified,
         "verify": verify,
         "warnings": [closing_nothing(warning) for warning in warnings[:_MOST_WARNINGS]],

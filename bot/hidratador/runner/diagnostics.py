@@ -1,8 +1,9 @@
 """Facts about an attempt that hold none of its content. Unknown is None, never zero."""
 
 from hidratador.core.codec import JSON
-from hidratador.core.spend import Spend
-from hidratador.runner.agents.base import Usage, added
+from hidratador.core.spend import Spend, as_dollars
+from hidratador.runner.agents.base import added
+from hidratador.runner.agents.prices import Usage
 from hidratador.runner.launch import Launch
 from hidratador.runner.options import Options
 from hidratador.runner.routes import Route
@@ -35,6 +36,7 @@ def diagnose(
         "max_turns": options.max_turns,
         "structured_output": agent.result_place if agent else None,
         "tokens": spend.tokens,
+        "cost": as_dollars(spend.micro_dollars),
         **{f"{kind}_tokens": number for kind, number in usage._asdict().items()},
         "seconds": round(seconds, 1),
         "endpoint": launch.route.endpoint,

@@ -20,9 +20,9 @@ from hidratador.runner.progress import Progress
 from hidratador.runner.report import OUTCOMES, parse
 from hidratador.runner.routes import Route, list_models, serves
 from hidratador.runner.transcript import Transcript
-from hidratador.runner.verdicts import VERDICTS, Ending
+from hidratador.runner.verdicts import SPENT, VERDICTS, Ending
 
-POLL = 0.5  # seconds between looks at an agent's files
+POLL = 0.1  # seconds between looks at an agent's files
 
 
 class Launch(NamedTuple):
@@ -86,7 +86,7 @@ class Launcher:
             watch.meter()
         # A result stands though the process lingered or spent the last token. An error that our
         # own signal provoked does not.
-        stands = ending in OUTCOMES and (agent.complete or end.stopped == Ending.BUDGET)
+        stands = ending in OUTCOMES and (agent.complete or end.stopped in SPENT)
         ending = ending if stands else end.stopped or ending
         return Launch(route, ending, agent, end, round(time.monotonic() - watch.began, 1))
 
@@ -151,6 +151,15 @@ def decisive(launches: list[Launch]) -> Launch:
         return 0 if launch.ending == Ending.MISCONFIGURED else 2 - VERDICTS[launch.ending].passing
 
     return max(reversed(launches), key=weight)
+
+
+def renewal(launches: list[Launch]) -> int | None:
+    """When a route can first be tried again, if each that must wait has said."""
+    waiting = (launch for launch in launches if VERDICTS[launch.ending].passing)
+    return (
+        min(((launch.agent and launch.agent.resets_at) or 0 for launch in waiting), default=0)
+        or None
+    )
 
 
 class _Watch:

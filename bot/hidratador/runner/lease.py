@@ -15,18 +15,20 @@ from hidratador.core.errors import (
     ValidationError,
 )
 from hidratador.core.rules import Verb, decide
-from hidratador.core.spend import Spend
-from hidratador.core.state import RESERVING
+from hidratador.core.spend import DAY, Spend
+from hidratador.core.state import RESERVING, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.engine.submit import expected
 from hidratador.engine.sync import refresh, sync
+from hidratador.ledger.mirror import Mirror
 from hidratador.operations import sessions
 from hidratador.runner.progress import Progress
 from hidratador.runner.verdicts import Ending
 from hidratador.trackers.protocol import WriteRefused
 
 T = TypeVar("T")
+_TOLD_SHARE = 0.02  # of the daily cap
 LONGEST_RENEWAL = 300  # seconds; also how stale the board's token count can be
 SHORTEST_LOOK, LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
 
@@ -70,7 +72,7 @@ class Lease:
             if not worker.is_alive():
                 return
             try:
-                self._renew() if time.monotonic() >= self._renewal else self.look()
+                self._renew() if time.monotonic() >= self._renewal or self._owes() else self.look()
             except (AdapterError, ValidationError):
                 continue  # the board cannot be read just now, and the lease still runs
             except Refusal as refusal:
@@ -82,6 +84,8 @@ class Lease:
         with engine.reading():
             if for_rivals:  # an earlier claim on its paths may have shown only now
                 sync(engine, [self.task.id], stations=RESERVING)
+            elif engine.mirror.policy.daily_cost:  # what others have spent
+                sync(engine, [self.task.id])
             self.refresh()
         beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=self.session.id)
         decide(self.task, beat, engine.mirror)
@@ -92,23 +96,46 @@ class Lease:
         self._note(expected(self.engine, self.task.id))
 
     def report(self, command: Command, replies: Mapping[int, str] | None = None) -> None:
-        self._note(sessions.report(self.engine, command._replace(session=self.session.id), replies))
+        self._note(
+            sessions.report(
+                self.engine, command._replace(session=self.session.id, corrects=True), replies
+            )
+        )
 
     def patiently(self, step: Callable[[], T]) -> T:
         return self.progress.patiently(step, lambda error: not isinstance(error, WriteRefused))
 
+    def _owes(self) -> bool:
+        """Whether other machines should hear of what has been spent since the last checkpoint."""
+        cap, session = self.engine.mirror.policy.daily_cost, self.task.active
+        untold = (self.progress.spend.micro_dollars or 0) - ((session and session.cost) or 0)
+        return bool(cap) and untold >= (cap or 0) * _TOLD_SHARE and not self.progress.spent
+
     def _renew(self) -> None:
         began, progress = time.monotonic(), self.progress
+        last = progress.spent == Ending.BUDGET
         # The last token would fail the task at once, with its work and diagnostics unsaved.
-        self.report(Command(Verb.CHECKPOINT, spend=Spend() if progress.spent else progress.spend))
+        self.report(Command(Verb.CHECKPOINT, spend=Spend() if last else progress.spend))
         self._renewal = began + self._every
 
     def _note(self, task: Task) -> None:
         self.task, progress, mirror = task, self.progress, self.engine.mirror
         ours = task.active is not None and task.active.id == self.session.id
-        if ours and task.expires is not None:
+        if ours and task.active and task.expires is not None:
             progress.lease_ends = time.monotonic() + task.expires - mirror.now + 1
-            progress.budget = task.budget(mirror.policy).minus(Spend(task.state.spent))
+            progress.budget = task.budget(mirror.policy).minus(
+                Spend(task.state.spent, task.state.cost)
+            )
+            progress.left_today = _left_today(mirror, task.active)
+
+
+def _left_today(mirror: Mirror, own: Session) -> Spend:
+    """What a session may spend in all, beside what the others have recorded."""
+    if not (cap := mirror.policy.daily_cost):
+        return Spend()
+    since = mirror.now - DAY
+    counted = (own.cost or 0) * (own.metered > since)
+    return Spend(None, cap - (mirror.cost_since(since) - counted))
 
 
 def ending_of(refusal: Refusal) -> Ending:

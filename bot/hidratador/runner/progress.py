@@ -20,14 +20,21 @@ class Progress:
         self.task_id, self.title = task_id, title
         self.began = time.monotonic()
         self.budget, self.lease_ends = Spend(), math.inf  # the lease keeps both current
+        self.left_today = Spend()  # and this: what others leave of the daily cap
+        self.run_is_spent: Callable[[], bool] = lambda: False
         self.spend = Spend()
         self.activity = "starting"
         self.stop: Ending | None = None
         self.interrupted = False
 
     @property
-    def spent(self) -> bool:
-        return self.spend.reaches(self.budget)
+    def spent(self) -> Ending | None:
+        """The first limit on spending that is reached."""
+        if self.spend.reaches(self.budget):
+            return Ending.BUDGET
+        if self.spend.reaches(self.left_today):
+            return Ending.DAILY_COST
+        return Ending.MAX_COST if self.run_is_spent() else None
 
     def interrupt(self) -> None:
         self.interrupted, self.stop = True, self.stop or Ending.INTERRUPTED
@@ -45,7 +52,7 @@ class Progress:
         """A spent budget stops only what is `spending`."""
         if self.stop is None and time.monotonic() > self.lease_ends:
             self.stop = Ending.LEASE_LOST
-        return self.stop or (Ending.BUDGET if spending and self.spent else None)
+        return self.stop or (self.spent if spending else None)
 
     def patiently(self, step: Callable[[], T], passing: Callable[[AdapterError], object]) -> T:
         """Waits out an outage for as long as the lease runs."""

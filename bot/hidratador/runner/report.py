@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hidratador.core.codec import JSON
-from hidratador.core.spend import MAX_SPEND
+from hidratador.core.spend import MAX_SPEND, as_micro_dollars
 from hidratador.runner.verdicts import Ending
 from hidratador.text.invisible import without_invisible
 
@@ -53,6 +53,8 @@ def judge_report(value: object) -> tuple[Ending, Report]:
     if outcome not in OUTCOMES or summary is None or evidence is None:
         return Ending.INVALID_RESULT, Report()
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
+        return Ending.INVALID_RESULT, Report()
+    if fields.get("cost") is not None and as_micro_dollars(fields["cost"]) is None:
         return Ending.INVALID_RESULT, Report()
     if outcome == Ending.QUESTION and not summary:
         return Ending.INVALID_RESULT, Report()

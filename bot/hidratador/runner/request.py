@@ -31,6 +31,8 @@ class RunRequest(NamedTuple):
     loop: bool = False
     interval: float | None = None  # between polls, if it is to stay up
     jobs: int | None = None
+    max_tasks: int | None = None
+    max_cost: int | None = None  # micro-dollars
     agent: str | None = None
     command: tuple[str, ...] = ()
     model: str | None = None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hidratador.core.codec import JSON
 from hidratador.core.records import history, read_notes
 from hidratador.core.rules import Verb
+from hidratador.core.spend import Spend, as_dollars
 from hidratador.core.state import BLOCKED, DONE, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
@@ -37,6 +38,10 @@ class Run(NamedTuple):
     last_lines: str = ""  # of a failed attempt's output, for a terminal
     halts_loop: bool = False
     on_github: bool = False
+    spend: Spend = Spend()
+    cap: str = ""  # the task's or the board's limit on money, if there is one
+    resets_at: int | None = None  # when a model that was rate-limited can be asked again
+    spent: str = ""  # the field of the task's budget that is
 
     @property
     def succeeded(self) -> bool:
@@ -73,6 +78,7 @@ def recorded_run(engine: Engine, task: Task, session: Session) -> Run:
     status, ending = ENDINGS.get(session.status, (task.status, None))
     status = REVIEW if status == READY and session.revision else status
     diagnostics: JSON = {"result": ending, "tokens": session.tokens or None}
+    diagnostics["cost"] = as_dollars(session.cost)
     pull = None
     for record, comment in history(engine.task(task.id)[0], engine.trust).valid:
         ends = record.verb in (Verb.FINISH, Verb.FAIL, Verb.RELEASE)
@@ -110,11 +116,12 @@ def action_for(run: Run) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
     if run.ending == Ending.QUESTION and run.status == BLOCKED and run.on_github:
         return ANSWER
+    if run.ending == Ending.DAILY_COST:
+        return "Wait, or raise daily_cost in the policy."
     if run.status == REVIEW and run.ending != Ending.DONE:  # a revision that was given back
         return f"Run {task} again."
     if run.status in (REVIEW, BLOCKED):
-        spent = run.ending == Ending.BUDGET
-        action = remedy(task, run.status, run.pull_request, spent, "hidratador --apply")
+        action = remedy(task, run.status, run.pull_request, run.spent, "hidratador --apply")
         unmerged = run.status == REVIEW and branch and not run.pull_request
         return f"Review and merge {branch}, then: {action}" if unmerged else action
     if run.status == READY:
@@ -125,7 +132,10 @@ def action_for(run: Run) -> str:
 def _asks(run: Run) -> list[tuple[str, str]]:
     if run.status == REVIEW and run.ending == Ending.DONE:
         return [] if run.pull_request else [("it is ready for review", action_for(run))]
-    settled = run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD) and not run.detail
+    settled = (
+        run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD, Ending.MAX_COST)
+        and not run.detail
+    )
     return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
 
 

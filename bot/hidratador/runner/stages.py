@@ -137,7 +137,7 @@ class Stages:
         words = launch.agent.report if launch.agent else Report()
         report = words.edited(self.options.secrets.redact)
         stands = launch.ending in (*OUTCOMES, Ending.LEASE_LOST)
-        ending = Ending.BUDGET if self.progress.spent and not stands else launch.ending
+        ending = launch.ending if stands else self.progress.spent or launch.ending
         outcome = Outcome(ending, launch, report)
         if ending == Ending.DONE:
             return outcome
@@ -292,9 +292,9 @@ class Stages:
         """What to add to the prompt, if there is something to repair and the means to."""
         if outcome.ending != Ending.DONE or not outcome.findings:
             return outcome, ""
-        if left and not self.progress.spent:
-            return outcome, self.job.prompts.repair(outcome.findings)
-        return outcome._replace(ending=Ending.BUDGET if left else Ending.UNVERIFIED), ""
+        if ending := (self.progress.spent if left else Ending.UNVERIFIED):
+            return outcome._replace(ending=ending), ""
+        return outcome, self.job.prompts.repair(outcome.findings)
 
     def _fails_on_base(self, lines: tuple[str, ...]) -> bool:
         """Whether the setup fails there or, if any are given, the last of these lines."""

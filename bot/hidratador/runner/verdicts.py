@@ -39,6 +39,8 @@ class Ending(StrEnum):
     PULL_REQUEST_FAILED = "pull_request_failed"
     FINISH_FAILED = "finish_failed"
     BUDGET = "budget"
+    DAILY_COST = "daily_cost"
+    MAX_COST = "max_cost"
     HOLD = "hold"
     INTERRUPTED = "interrupted"
     LEASE_LOST = "lease_lost"
@@ -74,7 +76,11 @@ VERDICTS = {
     Ending.EMPTY_OUTPUT: Verdict("the agent gave no output", "result", next_route=True),
     Ending.TIMEOUT: Verdict("the agent ran out of time", "agent", next_route=True),
     Ending.RATE_LIMITED: Verdict(
-        "the model is rate-limited", "model", Verb.RELEASE, next_route=True, passing=True
+        "the model is rate-limited, or its allowance is spent",
+        "model",
+        Verb.RELEASE,
+        next_route=True,
+        passing=True,
     ),
     Ending.UNAVAILABLE: Verdict(
         "the model is unavailable", "model", Verb.RELEASE, next_route=True, passing=True
@@ -113,17 +119,20 @@ VERDICTS = {
         "the pull request could not be opened", "pull_request", halts_loop=True
     ),
     Ending.FINISH_FAILED: Verdict("the work could not be handed in", "finish", halts_loop=True),
-    Ending.BUDGET: Verdict("the task's token budget is spent", "agent", category="budget"),
+    Ending.BUDGET: Verdict("the task's budget is spent", "agent", category="budget"),
+    Ending.DAILY_COST: Verdict("the daily cost cap is reached", "agent", Verb.RELEASE),
+    Ending.MAX_COST: Verdict("this run has reached its --max-cost", "agent", Verb.RELEASE),
     Ending.HOLD: Verdict("the task was put on hold", "agent", Verb.RELEASE),
     Ending.INTERRUPTED: Verdict("the run was interrupted", "agent", Verb.RELEASE),
     Ending.LEASE_LOST: Verdict("the session ended while the agent worked", "agent", Verb.RELEASE),
 }
+SPENT = (Ending.BUDGET, Ending.DAILY_COST, Ending.MAX_COST)  # they stop only what costs money
 
 
 def ending_of_status(status: int | None) -> Ending:
     """What a model endpoint's HTTP status means. None is a connection that failed."""
-    if status == 429:
+    if status in (402, 429):
         return Ending.RATE_LIMITED
     if status is None or status == 408 or status >= 500:
         return Ending.UNAVAILABLE
-    return Ending.MISCONFIGURED if status in (401, 402, 403, 404) else Ending.AGENT_ERROR
+    return Ending.MISCONFIGURED if status in (401, 403, 404) else Ending.AGENT_ERROR

@@ -41,8 +41,8 @@ def cut_log(text: str, limit: int) -> str:
     errors = _matching(lines, _ERROR) or _matching(lines[: last + 1], _MAYBE)[-20:]
     picker = _Picker(lines, last, limit)
     for error in errors[:1]:
-        picker.take(_around(error), limit // 4)
-    picker.take(errors, limit // 4)
+        picker.take(_around(error), limit // 3)
+    picker.take(errors, limit // 5)
     picker.take(range(last, -1, -1), limit // 4)
     for error in errors[:200]:
         picker.take(_around(error), limit // 6)

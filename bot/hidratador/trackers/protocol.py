@@ -40,6 +40,7 @@ class Changes(NamedTuple):
 class Listing(NamedTuple):
     labels: tuple[str, ...] = ()  # issues with any of these; with none, every issue
     newest_only: bool = False  # one page, the most recently updated
+    since: int = 0  # only those that have changed since then
 
 
 class Config(NamedTuple):

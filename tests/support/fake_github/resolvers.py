@@ -36,9 +36,10 @@ def _issues(repo, labels=None, states=None, orderBy=None, filterBy=None):
     def make():
         every = repo.sorted_issues(order["field"].lower(), order["direction"] == "DESC")
         issues = (i for i in every if i.kind == "Issue" and (not states or _state(i) in states))
+        issues = (i for i in issues if stamp(i.updated_at) >= (filterBy or {}).get("since", ""))
         return [i for i in issues if not wanted or wanted.intersection(map(str.lower, i.labels))]
 
-    return repo.listing(repr((labels, states, order)), make)
+    return repo.listing(repr((labels, states, order, filterBy)), make)
 
 
 def _object(repo, expression):

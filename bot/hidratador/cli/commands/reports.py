@@ -21,6 +21,15 @@ def failures(board: Board) -> Result:
     return board.failures()
 
 
+@command("cost")
+@click.option("--days", default=30, metavar="N", help="How far back to look. Default: 30.")
+def cost(board: Board, **given: Any) -> Result:
+    """Show what was spent, in dollars and tokens, by task and by day."""
+    spent = board.cost(**given)
+    current().show = view("cost", "show")
+    return spent
+
+
 @command("export")
 def export(board: Board) -> Result:
     """Print the whole board: tasks, sessions, checkpoints, context and failures."""

@@ -41,6 +41,8 @@ def _lines(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
 @click.option("--watch", is_flag=True, help="Stay up, poll, and take work as it becomes due.")
 @click.option("--interval", type=float, metavar="SECONDS", help="Between polls. Default: 15.")
 @click.option("--jobs", type=int, metavar="N", help="Tasks side by side.")
+@click.option("--max-tasks", type=int, metavar="N", help="Stop after so many attempts.")
+@click.option("--max-cost", metavar="DOLLARS", help="Stop once this run has spent so much.")
 @click.option("--agent", metavar="|".join(named_agents()), help="Whom to run.")
 @click.option("--model", metavar="NAME", help="The model, on the agent's own login.")
 @click.option("--routes", metavar="FILE", help="Endpoints and models to try, in order.")

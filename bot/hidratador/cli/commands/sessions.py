@@ -11,6 +11,7 @@ from hidratador.core.state import CATEGORIES
 
 _session = click.argument("session")
 _tokens = click.option("--tokens", type=int, metavar="N", help="The session's running total.")
+_cost = click.option("--cost", metavar="DOLLARS", help="The session's running total.")
 
 
 @command("start")
@@ -29,6 +30,7 @@ def start(board: Board, **given: Any) -> Result:
 @click.option("--evidence", default="", help="What shows it. The same three times is no progress.")
 @click.option("--next", default="", help="What comes next.")
 @_tokens
+@_cost
 def checkpoint(board: Board, **given: Any) -> Result:
     """Renew the lease, and report progress if there is any."""
     return board.checkpoint(**given)
@@ -39,6 +41,7 @@ def checkpoint(board: Board, **given: Any) -> Result:
 @click.option("--evidence", required=True, help="What shows that it works.")
 @click.option("--pr", metavar="N|BRANCH", help="The pull request that holds the work.")
 @_tokens
+@_cost
 def finish(board: Board, **given: Any) -> Result:
     """Hand the work in for review."""
     return board.finish(**given)
@@ -47,6 +50,7 @@ def finish(board: Board, **given: Any) -> Result:
 @command("release")
 @_session
 @_tokens
+@_cost
 def release(board: Board, **given: Any) -> Result:
     """Give a task back, with no failure."""
     return board.release(**given)
@@ -57,6 +61,7 @@ def release(board: Board, **given: Any) -> Result:
 @click.option("--category", required=True, help=f"The kind of failure: {', '.join(CATEGORIES)}.")
 @click.option("--summary", required=True, help="What went wrong.")
 @_tokens
+@_cost
 def fail(board: Board, **given: Any) -> Result:
     """End an attempt as failed, and call a person."""
     return board.fail(**given)

@@ -19,6 +19,7 @@ from hidratador.cli.views import terminal
 from hidratador.cli.views.terminal import COLOURS, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
+from hidratador.core.spend import as_dollars, written
 from hidratador.core.state import REVIEW
 
 MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
@@ -61,7 +62,9 @@ def _jobs(pool: Pool, spinner: Spinner) -> Table:
     rows.add_column(ratio=1, no_wrap=True)
     rows.add_column(justify="right", no_wrap=True, style=QUIET)
     for job in list(pool.active):
-        spend = _spend(job.spend.tokens, time.monotonic() - job.began)
+        spend = _spend(
+            job.spend.tokens, as_dollars(job.spend.micro_dollars), time.monotonic() - job.began
+        )
         rows.add_row(spinner, _named(job.task_id, job.title), spend)
         rows.add_row("", text(_last_line(job.activity), QUIET))
     if pool.interrupted:
@@ -80,8 +83,11 @@ def show(result: JSON) -> None:
         console.print(_ended(Run(**runs[0], ending=None)))
     if len(runs) > 1:
         tokens = sum(run["diagnostics"].get("tokens") or 0 for run in runs)
+        cost = "" if result["cost"] is None else f", {written(result['cost'])}"
         done = sum(run["status"] == REVIEW for run in runs)
-        console.print(text(f"\n{done} of {len(runs)} attempts reached review; {tokens:,} tokens."))
+        console.print(
+            text(f"\n{done} of {len(runs)} attempts reached review; {tokens:,} tokens{cost}.")
+        )
     elif result["ok"] and not runs:
         console.print("No task can start now; `hidratador next` says why.", highlight=False)
     if asks:
@@ -127,7 +133,7 @@ def _ended(run: Run) -> Text:
     facts, colour = run.diagnostics, COLOURS.get(run.status, "")
     where = f"pull request #{run.pull_request}" if run.pull_request else facts.get("branch")
     outcome = where if run.status == REVIEW else str(facts.get("result") or "").replace("_", " ")
-    notes = [outcome, _spend(facts.get("tokens"), facts.get("seconds") or 0)]
+    notes = [outcome, _spend(facts.get("tokens"), facts.get("cost"), facts.get("seconds") or 0)]
     return Text(" ").join(
         [
             text(MARKS.get(run.status, "·"), colour),
@@ -148,8 +154,9 @@ def _named(task: str, title: str) -> Text:
     return Text(" ").join([text(cite(task), "bold"), text(" ".join(title.split()))])
 
 
-def _spend(tokens: int | None, seconds: float) -> str:
-    return _clock(seconds) if tokens is None else f"{tokens:,} tokens · {_clock(seconds)}"
+def _spend(tokens: int | None, cost: float | None, seconds: float) -> str:
+    known = [f"{tokens:,} tokens"] if tokens is not None else []
+    return " · ".join([*known, *([] if cost is None else [written(cost)]), _clock(seconds)])
 
 
 def _clock(seconds: float) -> str:

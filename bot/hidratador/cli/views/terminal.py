@@ -12,6 +12,7 @@ from rich.text import Text
 from hidratador.api.backend import LOCAL_BOARD
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
+from hidratador.core.spend import written
 
 COLOURS = {
     "INBOX": "bright_black",
@@ -27,9 +28,9 @@ COLOURS = {
 }
 MOST_ROWS = 200
 _COLUMNS = {
-    "tasks": ("id", "status", "title", "owner", "scope", "tokens"),
+    "tasks": ("id", "status", "title", "owner", "scope", "tokens", "cost"),
     "waiting": ("id", "title", "reason"),
-    "sessions": ("id", "owner", "status", "tokens"),
+    "sessions": ("id", "owner", "status", "tokens", "cost"),
     "failures": ("task_id", "attempt", "category", "fingerprint", "summary", "diagnostics"),
 }
 _ENVELOPE = ("ok", "command", "board", "applied", "kind", "error", "hint")
@@ -79,6 +80,10 @@ def show(result: JSON) -> None:
         Console(stderr=True).print(text(f"Hint: {result['hint']}", "bright_black"), soft_wrap=True)
 
 
+def dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else written(amount)
+
+
 def stream(part: str) -> None:
     print(text(part).plain, end="", flush=True)
 
@@ -119,6 +124,8 @@ def cell(key: str, value: object) -> Text:
         value = [f"{name} {fact}" for name, fact in value.items() if fact is not None]
     if isinstance(value, list):
         return text(", ".join(map(str, value)))
+    if isinstance(value, float) and key in ("cost", "cost_budget"):
+        return text(written(value))
     if isinstance(value, bool):
         return text("yes" if value else "no")
     if isinstance(value, int) and key not in ("issue", "sequence"):

@@ -1,4 +1,4 @@
-"""One line of a Budget or a Priority."""
+"""One line that gives a number of tokens, or a priority."""
 
 import re
 
@@ -21,22 +21,22 @@ _GROUPED = (
     r"[0-9]++|[1-9][0-9]{0,2}(?P<mark>[.,_' ])[0-9]{3}(?:(?P=mark)[0-9]{3})*+"
     r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
 )
-_MONEY_OR_TIME = r"[$\u20ac\u00a3\u00a5]|\b(?:usd|eur|gbp|dollars?|euros?|hours?|days?|minutes?)\b"
+_TIME = r"\b(?:hours?|days?|minutes?)\b"
 
 
-def budget_line(line: str) -> Reading[int]:
+def token_line(line: str) -> Reading[int]:
     def refusal(cause: str) -> ValidationError:
-        hint = "Write one number of tokens, such as 50000, 50k or 0.05M."
+        hint = "Write one number of tokens, such as 50000, 50k or 0.05M, or of dollars, such as $5."
         return ValidationError(f"cannot read the budget {excerpt(line)}: {cause}", hint)
 
-    match = re.fullmatch(_AMOUNT, _plain(line))
+    match = re.fullmatch(_AMOUNT, plain_line(line))
     if match is None or len(match["number"]) > 40:
         raise refusal("it is not a number of tokens")
     remark = match["remark"].strip()
     if re.search(r"(?<![#\w])[0-9]", remark):
         raise refusal("it holds more than one number")
     set_apart = not remark or remark[0] in "(,;:-\u2013\u2014" or match["tokens"]
-    if not set_apart or re.search(_MONEY_OR_TIME, remark):
+    if not set_apart or re.search(_TIME, remark):
         raise refusal("it is not a number of tokens")
     zeros = _ZEROS.get(match["unit"], 0) + int(match["power"] or 0)
     if zeros <= 3 and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", match["number"]):
@@ -53,7 +53,7 @@ def budget_line(line: str) -> Reading[int]:
 
 
 def priority_line(line: str) -> Reading[int]:
-    text = _plain(line).replace("\u2212", "-").lstrip("[(")
+    text = plain_line(line).replace("\u2212", "-").lstrip("[(")
     if match := re.match(r"(critical|high|medium|low)\w*+(?: priority)?", text):
         priority = LEVELS[match[1]]
     elif match := re.match(r"p([0-3])\b", text):
@@ -77,7 +77,7 @@ def _split_decimals(number: str) -> tuple[str, str]:
     return whole or "0", fraction
 
 
-def _plain(line: str) -> str:
+def plain_line(line: str) -> str:
     """Lower case, with ordinary digits and spaces, and no emphasis or quotation marks."""
     line = line[:500]  # only a remark runs longer, and normalising is not linear
     if not line.isascii():

@@ -75,6 +75,8 @@ class Outline:
         values, plain = read_line(label.field, bare(value), self.repo)
         if label.field == "depends_on":
             return bool(values) and (plain or "#" in value)
+        if label.field == "base":
+            return bool(values) and (plain or "/" in value or "`" in value)
         return bool(values) and plain and (label.field != "scope" or is_distinct(value))
 
 

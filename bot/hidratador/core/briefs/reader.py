@@ -73,7 +73,8 @@ def _with_value(brief: Brief, field: str, text: str, repo: str) -> Brief:
         if field == "base":
             return brief._replace(base=read_base(text))
         if field == "budget":
-            return brief._replace(budget=read_budget(text))
+            budget = read_budget(text)
+            return brief._replace(budget=budget.tokens, cost_budget=budget.micro_dollars)
         return brief._replace(priority=read_priority(text))
     except ValidationError as error:
         if field == "budget":

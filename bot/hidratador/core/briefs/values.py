@@ -6,20 +6,36 @@ Each reader raises ValidationError, quoting what it could not read.
 import re
 from collections.abc import Callable
 
-from hidratador.core.briefs.amounts import budget_line, priority_line
+from hidratador.core.briefs.amounts import priority_line
 from hidratador.core.briefs.decoration import Reading, T, entries, excerpt, split_remark
+from hidratador.core.briefs.money import budget_line
 from hidratador.core.briefs.path_list import scope_line, scope_paths
 from hidratador.core.briefs.task_list import dependency_line
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import branch_name
 from hidratador.core.scope import key
+from hidratador.core.spend import Spend
 
 MAX_SCOPE_KEYS = 200
 MAX_DEPENDENCIES = 100
 
 
-def read_budget(text: str) -> int:
-    return _one("budget", text, budget_line)
+def read_budget(text: str) -> Spend:
+    """Tokens and dollars may each have a line."""
+    amounts = [budget_line(line).values[0] for line in entries(chosen(text)) or [text]]
+    parts = [set(part) - {None} for part in zip(*amounts, strict=True)]
+    if any(len(part) > 1 for part in parts):
+        raise _several("budget", text)
+    return Spend(*(next(iter(part), None) for part in parts))
+
+
+def read_cost(text: str) -> int:
+    """Micro-dollars, where nothing else could be meant: a bare number will do."""
+    bare = re.fullmatch(r"[0-9.,]++k?", text.strip().lower())
+    tokens, cost, _ = read_budget(f"${text.strip()}" if bare else text)
+    if tokens or not cost:
+        raise ValidationError(f"{excerpt(text)} is no amount of dollars", "Write one, such as $5.")
+    return cost
 
 
 def read_priority(text: str) -> int:
@@ -55,7 +71,7 @@ def read_dependencies(text: str, repo: str) -> tuple[str, ...]:
     return tuple(tasks)
 
 
-def read_line(field: str, line: str, repo: str) -> Reading[int] | Reading[str]:
+def read_line(field: str, line: str, repo: str) -> Reading[int] | Reading[str] | Reading[Spend]:
     """What one undecorated line says as a value of `field`: nothing, if it is unreadable."""
     try:
         if field == "depends_on":
@@ -80,11 +96,13 @@ def chosen(text: str) -> str:
 def _one(field: str, text: str, read: Callable[[str], Reading[T]]) -> T:
     values = {read(line).values[0] for line in entries(chosen(text)) or [text]}
     if len(values) > 1:
-        raise ValidationError(
-            f"cannot read the {field} {excerpt(text)}: it holds more than one value",
-            f"Keep one {field}.",
-        )
+        raise _several(field, text)
     return values.pop()
+
+
+def _several(field: str, text: str) -> ValidationError:
+    message = f"cannot read the {field} {excerpt(text)}: it holds more than one value"
+    return ValidationError(message, f"Keep one {field}.")
 
 
 def _branch_line(line: str) -> Reading[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from hidratador.core.briefs.decoration import excerpt, is_blank
+from hidratador.core.briefs.money import budget_text
 from hidratador.core.briefs.outline import TEXT_FIELDS, VERBATIM
 from hidratador.core.briefs.reader import field_texts
 from hidratador.core.briefs.section_labels import TITLES
@@ -67,7 +68,7 @@ def _checked(field: str, value: str, repo: str) -> str:
     if is_blank(value):
         return ""
     if field == "budget":
-        return str(read_budget(value))
+        return budget_text(read_budget(value))
     if field == "priority":
         return str(read_priority(value))
     if field == "base":

@@ -10,26 +10,18 @@ from typing import ClassVar, NamedTuple
 
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend
+from hidratador.runner.agents.prices import Usage
 from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import Report, parse
 from hidratador.runner.routes import Route
 from hidratador.runner.verdicts import Ending
 
 MAX_RESULT = 1 << 20
+_SPENT_ALLOWANCE = (
+    r"(?i)usage limit|hit your [\w -]{0,20}limit|out of (extra usage|credits)|credit balance"
+    r"|spend(ing)? (cap|limit)|quota exceeded|insufficient.quota|exceeded your current quota"
+)
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
-
-
-class Usage(NamedTuple):
-    input: int | None = None  # uncached
-    cache_write: int | None = None
-    cache_read: int | None = None
-    output: int | None = None
-
-    @property
-    def tokens(self) -> int | None:
-        """What counts against a budget."""
-        known = [n for n in (self.input, self.cache_write, self.output) if n is not None]
-        return sum(known) if known else None
 
 
 def added(usages: Iterable[Usage]) -> Usage:
@@ -41,6 +33,10 @@ def greatest(*usages: Usage) -> Usage:
     """Merges several accounts of the same spending, so that it counts once."""
     columns = zip(*usages, strict=True)
     return Usage(*(max((n for n in c if n is not None), default=None) for c in columns))
+
+
+def growth(before: Usage, now: Usage) -> Usage:
+    return Usage(*(new and new - (old or 0) for old, new in zip(before, now, strict=True)))
 
 
 class Setup(NamedTuple):
@@ -74,6 +70,10 @@ class Agent(ABC):
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.usage = Usage()
+        self.priced = Spend()  # the part of it that has a price
+        self.resets_at: int | None = (
+            None  # when a spent allowance is renewed, by this machine's clock
+        )
         self.turns: int | None = None
         self.final_event: str | None = None
         self.final_subtype: str | None = None
@@ -86,7 +86,9 @@ class Agent(ABC):
 
     @property
     def spend(self) -> Spend:
-        return Spend(self.usage.tokens)
+        tokens = self.usage.tokens
+        unpriced = tokens and max(tokens - (self.priced.tokens or 0), 0)
+        return Spend(tokens, self.priced.micro_dollars, unpriced)
 
     @classmethod
     def users_home(cls, env: Mapping[str, str]) -> Path | None:
@@ -188,6 +190,11 @@ def judge_silence(end: Exit, printed: bool, misplaced: bool) -> Ending:
     if end.code != 0:
         return Ending.CRASHED
     return Ending.REFUSAL if printed else Ending.EMPTY_OUTPUT
+
+
+def names_a_spent_allowance(error: str) -> bool:
+    """A subscription's, a credit balance's or a spend cap's. No task is at fault for those."""
+    return bool(re.search(_SPENT_ALLOWANCE, error))
 
 
 def listed(word: object, allowed: Collection[str]) -> str | None:

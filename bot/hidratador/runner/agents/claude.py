@@ -4,18 +4,22 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hidratador.core.codec import JSON
+from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.runner.agents.base import (
     Setup,
     StreamingAgent,
-    Usage,
     added,
     greatest,
+    growth,
     listed,
+    names_a_spent_allowance,
     read_regular,
 )
+from hidratador.runner.agents.prices import Usage, price
 from hidratador.runner.process import Program
 from hidratador.runner.report import (
     SCHEMA,
@@ -43,7 +47,7 @@ API_ERRORS = {
     "overloaded": Ending.UNAVAILABLE,
     "server_error": Ending.UNAVAILABLE,
     "authentication_failed": Ending.MISCONFIGURED,
-    "billing_error": Ending.MISCONFIGURED,
+    "billing_error": Ending.RATE_LIMITED,
     "model_not_found": Ending.MISCONFIGURED,
     "invalid_request": Ending.AGENT_ERROR,
     "max_output_tokens": Ending.AGENT_ERROR,
@@ -59,6 +63,15 @@ SETTINGS = ("model", "effortLevel", "permissions", "apiKeyHelper", "attribution"
 OPEN_MESSAGES = 1000  # far more than subagents can interleave
 
 
+class _Message(NamedTuple):
+    """One request to the model."""
+
+    usage: Usage = Usage()
+    model: str = ""
+    kept_an_hour: int = 0
+    priced: Spend = Spend()
+
+
 class Claude(StreamingAgent):
     name, aliases = "claude", ("claude_code",)
     package, key_variable = "@anthropic-ai/claude-code@2.1.358", "ANTHROPIC_API_KEY"
@@ -71,7 +84,7 @@ class Claude(StreamingAgent):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._messages: dict[str, Usage] = {}
+        self._messages: dict[str, _Message] = {}
         self._streamed = Usage()
         self._current = ""
         self._api_error = ""
@@ -124,6 +137,10 @@ class Claude(StreamingAgent):
             self._take_message(event)
         elif kind == "stream_event":
             self._take_partial(event)
+        elif kind == "rate_limit_event":
+            window = table(event.get("rate_limit_info"))
+            rejected = window.get("status") == "rejected"
+            self.resets_at = count(window.get("resetsAt")) if rejected else None
         if kind == "result" or not self.complete:
             self.final_event = listed(kind, EVENTS)
             self.final_subtype = listed(event.get("subtype"), SUBTYPES)
@@ -146,28 +163,36 @@ class Claude(StreamingAgent):
         if inner.get("type") == "message_start":
             message = table(inner.get("message"))
             self._current = text(message.get("id"))
-            self._meter(self._current, message.get("usage"))
+            self._meter(self._current, message)
         elif inner.get("type") == "message_delta":
-            self._meter(text(event.get("api_message_id")) or self._current, inner.get("usage"))
+            self._meter(text(event.get("api_message_id")) or self._current, inner)
 
     def _take_message(self, event: JSON) -> None:
         message = table(event.get("message"))
         self._api_error = text(event.get("error"))
-        self._meter(text(message.get("id")), message.get("usage"))
+        self._meter(text(message.get("id")), message)
         blocks = message.get("content")
         for block in map(table, blocks if isinstance(blocks, list) else ()):
             self._said = text(block.get("text")) or self._said
             self.activity = text(block.get("text") or block.get("name"))[:300] or self.activity
 
-    def _meter(self, message_id: str, fields: object) -> None:
+    def _meter(self, message_id: str, message: JSON) -> None:
         """Every block of a message repeats its usage, so only the growth is added."""
-        name = message_id[:200]
+        name, fields = message_id[:200], table(message.get("usage"))
         before = self._messages.pop(name, None) if name else None
         if before is None:
-            before, self.turns = Usage(), (self.turns or 0) + 1
-        now = self._messages[name] = greatest(before, _usage(fields, MESSAGE_USAGE))
-        growth = (n and n - (old or 0) for n, old in zip(now, before, strict=True))
-        self._streamed = added([self._streamed, Usage(*growth)])
+            before, self.turns = _Message(), (self.turns or 0) + 1
+        longer = count(table(fields.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+        now = before._replace(
+            usage=greatest(before.usage, _usage(fields, MESSAGE_USAGE)),
+            model=text(message.get("model"))[:200] or before.model,
+            kept_an_hour=longer or before.kept_an_hour,
+        )
+        if now != before:  # the whole request is priced again, since its size sets the rate
+            now = now._replace(priced=price(now.usage, now.model, now.kept_an_hour))
+            self.priced = self.priced.plus(now.priced).minus(before.priced)
+        self._messages[name] = now
+        self._streamed = added([self._streamed, growth(before.usage, now.usage)])
         self.usage = greatest(self.usage, self._streamed)
         if len(self._messages) > OPEN_MESSAGES:
             del self._messages[next(iter(self._messages))]
@@ -178,8 +203,15 @@ class Claude(StreamingAgent):
         self.stop_reason = listed(event.get("stop_reason"), STOP_REASONS)
         self.http_status = count(event.get("api_error_status"))
         # `usage` leaves out subagents and side calls; `modelUsage` has them.
-        models = added(_usage(m, MODEL_USAGE) for m in table(event.get("modelUsage")).values())
+        by_model = table(event.get("modelUsage")).values()
+        models = added(_usage(each, MODEL_USAGE) for each in by_model)
         self.usage = greatest(self.usage, models, _usage(event.get("usage"), MESSAGE_USAGE))
+        # For a model that it does not know, its figure is a guess.
+        bases = (table(each).get("costBasis") for each in (event, *by_model))
+        if (
+            cost := as_micro_dollars(event.get("total_cost_usd"))
+        ) is not None and "unknown" not in bases:
+            self.priced = Spend(self.usage.tokens, cost)
 
     def judge_final_event(self) -> Ending:
         structured = self._result.get("structured_output")
@@ -201,6 +233,8 @@ class Claude(StreamingAgent):
         return Ending.REFUSAL if prose else Ending.EMPTY_OUTPUT
 
     def _judge_error(self) -> Ending:
+        if names_a_spent_allowance(text(self._result.get("result"))[:2000]):
+            return Ending.RATE_LIMITED
         if self._api_error in API_ERRORS:
             return API_ERRORS[self._api_error]
         if self.http_status or self._result.get("terminal_reason") == "api_error":

@@ -8,7 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from hidratador.core.codec import JSON
-from hidratador.runner.agents.base import Lines, Setup, StreamingAgent, Usage, greatest, listed
+from hidratador.runner.agents.base import (
+    Lines,
+    Setup,
+    StreamingAgent,
+    greatest,
+    growth,
+    listed,
+    names_a_spent_allowance,
+)
+from hidratador.runner.agents.prices import Usage, price
 from hidratador.runner.process import CHUNK, Exit, Program
 from hidratador.runner.report import (
     SCHEMA,
@@ -28,8 +37,8 @@ EVENTS = (
 )
 # Its errors are sentences, and not all of them name an HTTP status.
 ERROR_WORDS = {
-    Ending.RATE_LIMITED: ("usage limit", "rate limit"),
-    Ending.MISCONFIGURED: ("quota exceeded", "missing environment variable", "sign in again"),
+    Ending.RATE_LIMITED: ("rate limit",),
+    Ending.MISCONFIGURED: ("missing environment variable", "sign in again"),
     Ending.UNAVAILABLE: ("stream disconnected", "connection failed", "high demand", "at capacity"),
 }
 SETTINGS = r"model(_\w+)?|profiles?|service_tier|\w+_base_url|forced_\w+"
@@ -51,6 +60,7 @@ class Codex(StreamingAgent):
         self._log_lines, self._log_offset = Lines(), 0
         self._answer = self._error = ""
         self._reconnects = 0
+        self._model = setup.route.model or ""
 
     def write_settings(self, users: Path, own: Path) -> None:
         with suppress(OSError, ValueError):
@@ -88,6 +98,7 @@ class Codex(StreamingAgent):
         elif kind == "item.completed" and item.get("type") == "agent_message":
             self._answer = text(item.get("text"))
         elif kind == "turn.completed":
+            self.poll()  # first its log, which has each request by itself
             self._meter(event.get("usage"))
         elif kind in ("turn.failed", "error"):
             self._error = text(table(event.get("error", event)).get("message"))[:2000].lower()
@@ -112,10 +123,14 @@ class Codex(StreamingAgent):
                 log.seek(self._log_offset)
                 while chunk := log.read(CHUNK):
                     for entry in self._log_lines.events(chunk):
-                        info = table(table(entry.get("payload")).get("info"))
-                        self._meter(info.get("total_token_usage"))
+                        self._take_logged(entry.get("type"), table(entry.get("payload")))
                 self._log_offset = log.tell()
         return Ending.UNAVAILABLE if self._reconnects >= MAX_RECONNECTS else None
+
+    def _take_logged(self, kind: object, payload: JSON) -> None:
+        if kind == "turn_context" and not self.setup.route.model:
+            self._model = text(payload.get("model"))[:200] or self._model
+        self._meter(table(payload.get("info")).get("total_token_usage"))
 
     def _meter(self, total: object) -> None:
         """Each figure is a running total, and its input includes what the cache served or took."""
@@ -123,7 +138,8 @@ class Codex(StreamingAgent):
         usage = Usage(*(count(table(total).get(key)) for key in keys))
         cached = (usage.cache_write or 0) + (usage.cache_read or 0)
         uncached = usage.input and max(usage.input - cached, 0)
-        self.usage = greatest(self.usage, usage._replace(input=uncached))
+        before, self.usage = self.usage, greatest(self.usage, usage._replace(input=uncached))
+        self.priced = self.priced.plus(price(growth(before, self.usage), self._model))
 
     def judge(self, end: Exit) -> Ending:
         ending = super().judge(end)
@@ -144,8 +160,11 @@ class Codex(StreamingAgent):
         return Ending.REFUSAL if self._answer.strip() else Ending.EMPTY_OUTPUT
 
     def _judge_error(self) -> Ending:
-        if status := re.search(r"status:? ([0-9]{3})\b", self._error):
-            self.http_status = int(status[1])
+        status = re.search(r"status:? ([0-9]{3})\b", self._error)
+        self.http_status = int(status[1]) if status else None
+        if names_a_spent_allowance(self._error):
+            return Ending.RATE_LIMITED
+        if status:
             return ending_of_status(self.http_status)
         matching = (v for v, words in ERROR_WORDS.items() if any(w in self._error for w in words))
         return next(matching, Ending.AGENT_ERROR)

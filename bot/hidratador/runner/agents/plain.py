@@ -2,7 +2,7 @@
 
 import os
 
-from hidratador.core.spend import Spend
+from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.runner.agents.base import Agent, Setup, judge_silence, read_regular
 from hidratador.runner.process import Exit, Program
 from hidratador.runner.report import count, judge_report, mentions_report, parse
@@ -19,12 +19,13 @@ class Plain(Agent):
         super().__init__(setup)
         self._file = setup.scratch / "result.json"
         self._tokens: int | None = None
+        self._cost: int | None = None
         self._tail = b""
         self._printed = False
 
     @property
     def spend(self) -> Spend:
-        return Spend(self._tokens)
+        return Spend(self._tokens, self._cost, self._tokens if self._cost is None else None)
 
     def command(self) -> Program:
         route = self.setup.route
@@ -45,9 +46,11 @@ class Plain(Agent):
         return chunk
 
     def poll(self) -> None:
-        tokens = count(parse(read_regular(self._file) or b"").get("tokens"))
-        if tokens is not None:
+        written = parse(read_regular(self._file) or b"")
+        if (tokens := count(written.get("tokens"))) is not None:
             self._tokens = max(tokens, self._tokens or 0)
+        if (cost := as_micro_dollars(written.get("cost"))) is not None:
+            self._cost = max(cost, self._cost or 0)
 
     def judge(self, end: Exit) -> Ending:
         self.poll()

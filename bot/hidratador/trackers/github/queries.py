@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
 from hidratador.core.thread import REVIEW_PREFIX
+from hidratador.trackers.protocol import Listing
 
 # What an Enterprise Server may lack. Any of them that GitHub complains of is dropped.
 OPTIONAL = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")
@@ -34,7 +35,13 @@ _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
       ... on Tree {{ entries {{ name object {{ ...text }} }} }} }}
     holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...issue }} }}"""
-_VARIABLES = {"hold": "String!", "labels": "[String!]", "after": "String", "node": "ID!"}
+_VARIABLES = {
+    "hold": "String!",
+    "labels": "[String!]",
+    "after": "String",
+    "node": "ID!",
+    "since": "DateTime",
+}
 
 
 class Connection(NamedTuple):
@@ -103,7 +110,7 @@ class Queries:
         self.depth = 100  # items of each connection in one request
 
     def threads(
-        self, ids: Sequence[str], config: bool, listed: int = 0, newest: bool = False
+        self, ids: Sequence[str], config: bool, listed: int = 0, listing: Listing | None = None
     ) -> str:
         """Item `n` of `ids` comes back as `t<n>`, at the top if it is another repository's."""
         inside, outside = [_CONFIG] if config else [], ["viewer { login }"] if config else []
@@ -116,11 +123,15 @@ class Queries:
                 inside.append(f"t{index}: pullRequest(number: {int(number)}) {{ ...review }}")
             else:
                 inside.append(f"t{index}: {field} {{ ...issue ...pull }}")
-        if listed:
+        if listing:
+            newest, since = (
+                listing.newest_only,
+                "filterBy: { since: $since }," * bool(listing.since),
+            )
             # Oldest first is an order that changes made meanwhile cannot disturb.
             order = "UPDATED_AT, direction: DESC" if newest else "CREATED_AT, direction: ASC"
             inside.append(
-                f"listed: issues(first: {listed}, after: $after, labels: $labels,"
+                f"listed: issues(first: {listed}, after: $after, labels: $labels, {since}"
                 f" orderBy: {{ field: {order} }}) {{ {MORE} nodes {{ ...issue }} }}"
             )
         own = f"{_repository(self.repo)} {{ {' '.join(inside) or 'nameWithOwner'} }}"

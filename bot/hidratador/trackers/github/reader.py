@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
+from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
@@ -52,11 +53,13 @@ class Reader:
         done, after, first = 0, None, True
         while first or listing or done < len(ids):
             batch = [] if listing and not first else self._take(ids, done)
-            listed, newest = (self._batch, listing.newest_only) if listing else (0, False)
+            listed = self._batch if listing else 0
             labels = list(listing.labels) if listing and listing.labels else None
             began = time.monotonic()
-            query = self._queries.threads(batch, first, listed, newest)
-            data = self._ask(query, {"hold": hold_label, "labels": labels, "after": after})
+            query = self._queries.threads(batch, first, listed, listing)
+            since = stamp(listing.since) if listing and listing.since else None
+            variables = {"hold": hold_label, "labels": labels, "after": after, "since": since}
+            data = self._ask(query, variables)
             if data is None:
                 self._batch = max(1, min(self._batch, max(listed, len(batch))) // 2)
                 continue
@@ -66,7 +69,7 @@ class Reader:
             if listing:
                 paging = data["repository"]["listed"]["pageInfo"]
                 after = paging["endCursor"]
-                listing = listing if paging["hasNextPage"] and not newest else None
+                listing = listing if paging["hasNextPage"] and not listing.newest_only else None
 
     def _take(self, ids: Sequence[str], start: int) -> list[str]:
         batch, weight = [], 0

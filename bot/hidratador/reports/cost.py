@@ -1,0 +1,38 @@
+"""What the board has spent."""
+
+from collections import defaultdict
+from functools import reduce
+from typing import NamedTuple
+
+from hidratador.core.clock import stamp
+from hidratador.core.spend import DAY, Spend
+from hidratador.ledger.mirror import Mirror
+
+
+class Bill(NamedTuple):
+    total: Spend
+    last_24h: Spend
+    tasks: dict[str, Spend]  # the dearest first
+    days: dict[str, Spend]  # by date in UTC, the oldest first
+
+
+def bill(mirror: Mirror, days: int) -> Bill:
+    sessions = mirror.spending(mirror.now - days * DAY)
+    by_task, by_day = (defaultdict[str, list[Spend]](list) for _ in range(2))
+    for task, at, spend in sorted(sessions, key=lambda session: session[1]):
+        by_task[task].append(spend)
+        by_day[str(stamp(at))[:10]].append(spend)
+    tasks = ((task, _total(spent)) for task, spent in by_task.items())
+    return Bill(
+        _total([spend for _, _, spend in sessions]),
+        _total([spend for _, at, spend in sessions if at > mirror.now - DAY]),
+        dict(
+            sorted(tasks, key=lambda pair: (-(pair[1].micro_dollars or 0), -(pair[1].tokens or 0)))
+        ),
+        {day: _total(spent) for day, spent in by_day.items()},
+    )
+
+
+def _total(spent: list[Spend]) -> Spend:
+    """Where no session ran, the cost is known: it is nothing."""
+    return reduce(Spend.plus, spent) if spent else Spend(0, 0, 0)
