@@ -35,11 +35,12 @@ def compiled_once():
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path_factory, stubs):
-    """No test sees the developer's home, tokens or `gh` login, or looks up another host."""
+    """No test sees the developer's home, checkout, tokens or `gh` login, or another host."""
     for name in list(os.environ):
         if name.startswith(INHERITED) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.chdir(os.environ["HOME"])
     monkeypatch.setenv("GITHUB_API_URL", NOWHERE)
     monkeypatch.setenv("PATH", str(stubs), prepend=os.pathsep)
     look_up = socket.getaddrinfo

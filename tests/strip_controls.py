@@ -56,6 +56,15 @@ CONTROLS = {
         "claims the_later_claim_on_a_scope_is_withdrawn_with_no_failure",
         "return []",
     ),
+    "proof of access": Control(
+        "core/trust.py", "on", "access the_finished_work_of_someone_who_left_stands", "return self"
+    ),
+    "spoilt record": Control(
+        "core/fold.py",
+        "_with_spoilt_record",
+        "claims a_record_counts_only_from_an_operator_and_on_its_own_issue",
+        "return task",
+    ),
     "budget": guard("funded", "lifecycle the_budget_adds_up_over_attempts_until_someone_raises_it"),
     "daily cap": guard(
         "under_daily_cap",

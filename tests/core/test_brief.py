@@ -188,7 +188,7 @@ def test_a_name_may_look_like_an_empty_answer():
     ("fields", "words"),
     [
         ({"budget": "lots"}, '"lots"'),
-        ({"scope": "the login page"}, "names no path"),
+        ({"scope": "the login page"}, "no list of paths"),
         ({"scop": "db"}, "did you mean scope"),
         ({"objective": "x" * 40_000, "context": "x" * 40_000}, "the limit is 65,000"),
         ({"depends_on": " ".join(f"#{n + 1}" for n in range(101))}, "over 100"),

@@ -183,8 +183,9 @@ def test_a_record_counts_only_from_an_operator_and_on_its_own_issue(world, tasks
 
     second.comment(world.admin, record)
     second.comment(world.outsider, forged)
-    second.comment(world.admin, "A remark").edit(world.outsider, forged)
     assert world.machine().status(second) == "READY"
+    second.comment(world.admin, "A remark").edit(world.outsider, forged)
+    assert world.machine().status(second) == "BLOCKED"  # nobody knows what it said before
 
     second.comment(world.admin, forged)
     assert world.machine().status(second) == "CANCELLED"

@@ -236,10 +236,10 @@ def test_a_ready_label_waits_while_any_open_issue_holds_the_board(world, server)
     assert keyed(issue, "handoff-2-1") and not freeze.comments
 
 
-def test_an_outsiders_form_cannot_hold_the_board(world, server, issue):
+def test_a_hold_label_holds_whoever_added_it(world, server, issue):
     world.issue(by=world.outsider, labels=["hold:all"])
 
-    assert server.start(issue)
+    server.refused("start", issue, "--owner", "worker", words="on hold")
 
 
 def test_githubs_own_dependencies_count_in_any_repository(world, server, issue):

@@ -1,5 +1,7 @@
 """What each job may spend of GitHub's quota. Lookups of a permission are counted apart."""
 
+from itertools import pairwise
+
 import pytest
 
 from support.world import brief
@@ -79,6 +81,7 @@ def test_an_uncontended_claim_takes_ten_requests(world):
 def test_a_poll_stops_short_of_the_write_limit_but_a_session_does_not_wait(world):
     issues = [world.issue(brief(), labels=["station:ready"]) for _ in range(90)]
     laptop = world.machine()
+    laptop.env["HIDRATADOR_SETTLE"] = "0.01"  # with a second between writes, no minute is full
 
     deferred = laptop.apply("poll")["deferred"]
 
@@ -112,3 +115,11 @@ def test_taking_the_next_task_is_as_cheap_as_naming_it(world):
     server.apply("start", "--next", "--owner", "worker")
 
     assert len(world.github.log) <= 10
+
+
+def test_a_poll_leaves_a_second_between_writes_after_its_first_ten(world):
+    for _ in range(14):
+        world.ready()
+    world.machine().apply("poll")
+    times = [request.at for request in world.github.writes]
+    assert times[9] == times[0] and all(b - a >= 1 for a, b in pairwise(times[9:]))

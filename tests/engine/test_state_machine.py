@@ -44,6 +44,7 @@ class Board(RuleBasedStateMachine):
         folder = self.cleanup.enter_context(TemporaryDirectory())
         self.world = world = self.cleanup.enter_context(open_world(folder))
         world.github.comment_lag = lambda _: self.pick([0, 0.5, 1, 1])  # up to the settle time
+        self.in_an_organisation()
         world.policy(self.pick(["", 'auto_retry = ["lease_expired"]']))
         self.issues = [world.ready(scope=scope, budget="5k") for scope in SCOPES[:2]]
         needs = self.pick([{}, {}, {}, {"depends_on": "#2"}])
@@ -51,6 +52,8 @@ class Board(RuleBasedStateMachine):
         # Only the admin uses labels and only the triager types, so each answer shows whose it is.
         self.machines = [world.machine(who) for who in (world.bot, world.bot, world.writer)]
         self.running, self.serial = [], count(1)
+        for stranger in self.crowd:
+            self.issues[0].comment(stranger, "Any news?")
         self.won = defaultdict(list)  # by task: the sessions that were told that they had won
         self.holder = {}  # each such session's account
         self.reported = defaultdict(Counter)  # by task and session: tokens that were acknowledged
@@ -66,6 +69,14 @@ class Board(RuleBasedStateMachine):
         ]
         self.workers_race_for_free_paths()
         self.a_worker_reports_as_its_task_is_taken_away()
+
+    def in_an_organisation(self):
+        """Only the admin is in the list of collaborators, which a crowd of strangers calls for."""
+        world = self.world
+        world.repo.unlisted |= {world.writer, world.triager}
+        world.repo.association = lambda _: "NONE"
+        self.crowd = [world.github.user(f"stranger-{n}") for n in range(6)]
+        self.leavers = []
 
     # Machines
 
@@ -198,6 +209,29 @@ class Board(RuleBasedStateMachine):
             (issue.unlabel if what in issue.labels else issue.label)(ada, what)
 
     @rule()
+    def someone_helps_and_then_loses_access(self):
+        """It undoes nothing, and their later words count for nothing."""
+        world, issue = self.world, self.pick(self.issues)
+        self.end(*self.running)
+        world.github.clear_faults()
+        world.repo.grant(helper := world.github.user(f"helper-{len(self.leavers)}"), "write")
+        world.repo.unlisted.add(helper)
+        self.leavers.append(helper)
+        self.revive(issue)
+        world.later(2)
+        issue.label(helper, "hold:task" if self.pick([True, False]) else "triaged")
+        world.machine(helper).call("--apply", "poll", "--issue", issue)
+        world.later(2)
+        issue.label(helper, f"seen by {helper.login}")  # the last proof of their access
+        world.later(max(LEASES) + 1)
+        before = self.every_ledger_agrees()
+        world.repo.grant(helper, "read")
+        world.later(601)  # for so long, a ledger may still take them for an operator
+        issue.comment(helper, "/task cancel")
+        assert self.every_ledger_agrees() == before
+        world.github.comment_lag = lambda _: self.pick([0, 0.5, 1, 1])
+
+    @rule()
     def an_outsider_meddles(self):
         issue, olly = self.issues[-1], self.world.outsider
         if self.pick([True, False]):
@@ -237,6 +271,8 @@ class Board(RuleBasedStateMachine):
             assert actors["tia"] <= self.typed[issue]
             assert actors["ada"] <= self.gestures[issue] + 1
             assert not actors["olly"]
+            by_leavers = [r for r in history if r.get("actor", "").startswith("helper-")]
+            assert "cancel" not in {record["verb"] for record in by_leavers}
             assert len({record["nonce"] for record in history}) == len(history)
             # A label that a machine wrote with a person's token is no order of theirs.
             for record in (record for record in history if record.get("actor") == "wes"):

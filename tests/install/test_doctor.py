@@ -6,7 +6,7 @@ from hidratador.core.policy import POLICY_PATH, Policy
 from hidratador.core.policy import WORKFLOW_PATH as WORKFLOW
 from hidratador.install.content import managed_texts
 from hidratador.packets.render import Templates
-from support.world import any_request
+from support.world import any_request, stub_programs
 
 
 @pytest.fixture
@@ -17,6 +17,9 @@ def me(world):
     machine.apply("setup", "install", "--action", f"acme/hidratador@{'a' * 40}")
     for path in (WORKFLOW, POLICY_PATH):
         world.repo.put_file(path, (machine.home / path).read_text())
+    action = world.github.repo("acme/hidratador")
+    action.put_file("action.yml", "name: Hidratador")
+    action.tags.append("a" * 40)
     return machine
 
 
@@ -32,7 +35,7 @@ def complaints(machine, *options):
 
 def test_a_healthy_repository_passes_every_check(world, me):
     names = "board ledger token quota account policy format templates permissions labels workflow"
-    names += " work"
+    names += " action work notify confinement"
     for machine in (me, world.machine()):
         checks = {check["name"]: check["status"] for check in machine("doctor")["checks"]}
         assert checks == dict.fromkeys(names.split(), "ok")
@@ -118,3 +121,48 @@ def test_the_work_workflow_needs_its_app_and_its_secrets(world, me):
     world.repo.secrets.append("ANTHROPIC_API_KEY")
     world.policy('format = 2\ntrusted_bots = ["github-actions", "acme-agents"]')
     assert "work" not in complaints(world.machine(world.admin))
+
+
+def test_an_action_that_cannot_run_is_named(world, me):
+    action = world.github.repos["acme/hidratador"]
+    action.private, action.roles[world.admin] = True, "read"
+    assert "acme/hidratador@aaa" in (found := complaints(me)["action"]) and "private" in found
+    action.tags.clear()
+    assert "there is no Action" in complaints(me)["action"]
+
+
+def test_a_name_that_reaches_nobody_is_named(world, me):
+    (me.home / POLICY_PATH).unlink()
+    world.policy('format = 2\nnotify = ["ada", "adda", "acme/owners"]')
+    assert "no account is called adda," in complaints(me)["notify"]
+
+
+def test_agents_that_cannot_be_confined_are_a_warning(world, me):
+    del me.env["HIDRATADOR_UNCONFINED"]
+    stub_programs(world.stubs, ["bwrap", "sandbox-exec"])
+    assert "--unconfined" in complaints(me)["confinement"]
+
+
+def trial_rows(result):
+    return {c["name"]: c["status"] for c in result["checks"] if c["name"].startswith("trial")}
+
+
+def test_a_trial_needs_apply_and_touches_only_an_issue_of_its_own(world, me):
+    world.ready()
+    with world.no_writes():
+        assert trial_rows(me("doctor", "--trial")) == {"trial": "skip"}
+    world.github.reset_log()
+
+    rows = trial_rows(me.apply("doctor", "--trial"))
+
+    assert list(rows.values()) == ["ok"] * 5
+    issue = world.repo.issues[2]
+    assert issue.state == "closed" and not world.repo.issues[1].comments
+    assert "station:ready" not in {getattr(item, "detail", "") for item in issue.timeline}
+
+
+def test_a_trial_finds_that_comments_lag_and_still_closes_its_issue(world, me):
+    world.github.comment_lag = 4
+    result = me.call("--apply", "doctor", "--trial")
+    assert trial_rows(result)["trial lag"] == "fail" and "HIDRATADOR_SETTLE" in result["hint"]
+    assert world.repo.issues[1].state == "closed"

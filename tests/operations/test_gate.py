@@ -32,6 +32,15 @@ def test_the_merge_is_the_acceptance(world, server, issue, body):
     world.quiet(server)
 
 
+def test_a_scope_in_prose_limits_nothing(world, server):
+    issue = world.ready(scope="Mostly the routes in src/api, and whatever they need")
+    pull = pull_of(world, "web/app.js")
+    assert "Scope: not limited" in server("pack", issue)["text"]
+    server.finish(issue, "--pr", "fix/health")
+
+    assert server("gate", "--pr", pull.number)
+
+
 def test_closing_it_unmerged_is_a_rejection(world, server, issue):
     pull = pull_of(world)
     server.finish(issue, "--pr", pull.url)

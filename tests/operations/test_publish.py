@@ -122,3 +122,9 @@ def test_bad_input_is_refused_with_a_hint(world, arguments, kind, words):
 
     with world.no_writes():
         assert world.machine().refused(*arguments, kind=kind, words=words)["hint"]
+
+
+def test_a_body_of_the_stated_limit_is_published(world):
+    issue = world.issue()
+    world.machine().apply(*publish(issue, "word." * 13_000))
+    assert issue.comments[0].body.count("word.") == 13_000

@@ -134,11 +134,44 @@ def test_an_hourly_full_read_sees_what_no_feed_reports_across_restarts(world):
     assert me("--offline", "task-show", second)["depends_on"] == ["1"]
 
 
+def test_the_hourly_read_costs_nothing_for_issues_that_are_no_tasks(world):
+    me, gone = world.machine(), world.ready()
+    for _ in range(300):
+        world.issue("No task").close(world.admin)
+    watched(me, then=idle(1))
+    gone.delete()
+    world.later(3600)
+    world.github.reset_log()
+
+    watched(me, then=idle(1))
+    assert world.github.points <= 2 and me("--offline", "task-list")["tasks"] == []
+
+
+def test_the_hourly_read_leaves_the_last_tenth_of_the_quota(world):
+    me, gone = world.machine(), world.ready()
+
+    def run_low():
+        world.later(3600)
+        world.bot.rate_limit = 1000
+        world.github.exhaust(world.bot)
+        world.bot.rate_limit = 1050
+
+    def tasks():
+        seen.append(len(me("--offline", "task-list")["tasks"]))
+
+    seen = []
+    early = [lambda: world.later(3000), run_low, gone.delete, tasks]
+    with patch.object(engine, "FULL_READ_SECONDS", 6610):
+        watched(me, then=[*early, tasks, lambda: world.later(3600), *idle(1), tasks])
+    assert seen == [1, 1, 0]
+
+
 def test_a_full_read_that_keeps_failing_does_not_starve_other_cycles(world):
     def break_long_reads():
         world.later(3600)
         world.github.fail(lambda request: request.is_graphql, 503, times=None)
 
+    world.ready()
     result = watched(world.machine(), then=[break_long_reads, *idle(4)])
     assert (result["cycles"], result["failed_cycles"]) == (6, 2)
 

@@ -62,8 +62,9 @@ def test_a_long_thread_fills_the_budget_with_its_most_wanted_pieces(fit, budget)
         LOG,
         "first line " + "QUJD" * 9000 + " KeyError: 'id'",
         "    first line " + "a " * 9000 + "\n    KeyError: 'id'",
+        "first line " + "[12:00:01] INFO step=3 in /app/main.py ok " * 500 + "KeyError: 'id'",
     ],
-    ids=["fenced", "details", "bare", "one line", "indented"],
+    ids=["fenced", "details", "bare", "one line", "indented", "lines run together"],
 )
 def test_a_log_in_the_brief_is_cut_in_the_middle_and_starves_nothing(bulk):
     objective = f"It crashes.\n\n{bulk}\n\nIt began in 2.4."

@@ -151,4 +151,4 @@ def test_the_agent_is_not_pointed_at_the_users_virtualenv(world):
     env = project.me.env
     env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{env['PATH']}", "PYTHONPATH": str(venv)}
     project.deliver(task, "env >env.txt")
-    assert ".venv" not in project.read(task, "env.txt")
+    assert str(venv) not in project.read(task, "env.txt")

@@ -22,6 +22,7 @@ from unittest.mock import patch
 from hidratador import open_board
 from hidratador.cli import Invocation, execute
 from hidratador.core.policy import POLICY_PATH
+from hidratador.operations import trial
 from hidratador.trackers import local
 from hidratador.trackers.github import client, reader
 from support.fake_github import FakeGitHub
@@ -110,6 +111,7 @@ class Machine:
         """The library, as a program on this machine has it."""
         with (
             patch.dict(os.environ, self.env, clear=True),
+            chdir(self.home),
             open_board(*arguments, **options) as board,
         ):
             yield board
@@ -250,6 +252,6 @@ def open_world(folder, latency=0.0):
     with FakeGitHub(latency) as github, ExitStack() as cleanup:
         clock = github.clock
         time = SimpleNamespace(time=clock.exact, monotonic=clock.exact, sleep=clock.advance)
-        for module in (client, reader, local):
+        for module in (client, reader, local, trial):
             cleanup.enter_context(patch.object(module, "time", time))
         yield World(github, Path(folder), cleanup)

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from hidratador.trackers.github import client
-from support.world import any_request, brief, keyed, posts_comment, said, stations
+from support.world import any_request, brief, keyed, posts_comment, stations
 
 MANY = 105  # more than a page
 
@@ -202,7 +202,7 @@ def test_nothing_is_written_while_a_permission_cannot_be_read(world):
 def test_a_crowd_of_strangers_does_not_cost_a_request_each(world):
     issue = world.ready()
     for n in range(60):
-        issue.comment(world.github.user(f"stranger-{n}"), "/task cancel")
+        issue.comment(world.github.user(f"stranger-{n}"), "Any news?")
     world.repo.unlisted.add(world.triager)
     issue.comment(world.triager, "/task budget 5k")
 
@@ -248,33 +248,6 @@ def test_an_old_answer_about_access_is_not_trusted_for_a_new_command(world):
     assert stations(issue) == ["station:ready"]
 
 
-def test_a_task_whose_last_writer_lost_access_is_left_for_a_person(world):
-    issue, server = world.ready(), world.machine()
-    world.machine(world.writer).finish(issue)
-    server.apply("poll")
-    world.repo.grant(world.writer, "read")
-    world.later(601)
-
-    with world.no_writes():
-        (problem,) = server.apply("poll", "--full")["problems"]
-    assert problem["issue"] == issue.number and "wes" in problem["error"]
-
-    server.apply("decide", issue, "cancel", "--reason", "Wes has left")
-    assert stations(issue) == ["station:cancelled"] and server.apply("poll")["problems"] == []
-
-
-def test_the_decision_on_such_a_task_is_its_last_word(world):
-    issue, server = world.ready(), world.machine()
-    world.machine(world.writer).finish(issue)
-    server.apply("poll")
-    world.repo.grant(world.writer, "read")
-    world.later(601)
-
-    server.apply("decide", issue, "cancel", "--reason", "Wes has left")
-
-    assert "Wes has left" in said(issue)
-
-
 def test_a_deleted_account_is_an_outsider(world):
     issue = world.ready(by=world.writer)
     issue.comment(world.writer, "/task cancel")
@@ -313,3 +286,14 @@ def test_a_secondary_limit_that_graphql_names_only_in_words_gives_the_time(world
     world.github.fail(lambda request: request.is_graphql, 200, body=limit)
 
     assert world.machine().refused("poll", kind="adapter")["retry_at"]
+
+
+def test_something_went_wrong_is_tried_again_and_orphans_no_claim(world):
+    issue = world.ready()
+    wrong = {"errors": [{"message": "Something went wrong while executing your query."}]}
+
+    def fail_the_read_back(_):
+        world.github.fail(queries, 200, body=wrong)
+
+    world.github.on(posts_comment, fail_the_read_back, after_commit=True)
+    assert world.machine().start(issue)

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from hidratador.api.backend import Backend
+from hidratador.api.backend import LOCAL_BOARD, Backend
 from hidratador.api.checkout import checkout_root, read_text
 from hidratador.api.results import Check
 from hidratador.core.errors import Refusal, ValidationError
@@ -18,6 +19,7 @@ from hidratador.text.quoting import workflow_string
 from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
 
 LOW_QUOTA = 0.1
+_USES = r"uses: *([\w.-]+/[\w.-]+)((?:/[\w.-]+)*)@([^\s#]+)"
 _INSTALL = "hidratador setup install --apply"
 _CONNECTION = (  # in place of a hint that would only point back here
     "Check the network and GITHUB_API_URL. The token is HIDRATADOR_TOKEN, GH_TOKEN or "
@@ -37,8 +39,11 @@ class Doctor:
         self.found: dict[str, Diagnosis] = {}
         self.budgets: dict[str, tuple[int, int]] = {}
 
-    def run(self) -> list[Check]:
+    def run(self, trial: bool) -> list[Check]:
         self.examine()
+        self.check(self.confinement)
+        if trial:
+            self.trial()
         return [Check(name=name, **found._asdict()) for name, found in self.found.items()]
 
     def examine(self) -> None:
@@ -57,10 +62,38 @@ class Doctor:
         self.check(self.permissions, after="policy")
         self.check(self.labels, after="policy")
         self.check(self.workflow, after="policy")
+        self.check(self.action, after="workflow")
         self.check(self.work, after="policy")
+        self.check(self.notify, after="policy")
 
-    def check(self, examine: Callable[[], Diagnosis], after: str = "") -> None:
-        name, earlier = examine.__name__, self.found.get(after)
+    def trial(self) -> None:
+        from hidratador.operations.trial import Trial
+
+        if "permissions" not in self.found or not self.backend.settings.apply:
+            why = "it needs --apply, since it opens and closes one issue"
+            self.found["trial"] = Diagnosis(
+                "skip", why if self.backend.address else "it needs --repo"
+            )
+            return
+        if self.found["permissions"].status != "ok":
+            self.found["trial"] = Diagnosis("skip", "needs the permissions check")
+            return
+        trial = Trial(self.backend.engine, self.backend.open_engine)
+
+        def step(name: str, take: Callable[[], str], after: str = "trial issue") -> None:
+            self.check(lambda: Diagnosis("ok", take()), after, f"trial {name}")
+
+        try:
+            step("issue", trial.open, after="")
+            step("publish", trial.publish)
+            step("race", trial.race)
+            step("lag", trial.lag)
+        finally:
+            if trial.issue:
+                step("close", trial.close)
+
+    def check(self, examine: Callable[[], Diagnosis], after: str = "", name: str = "") -> None:
+        name, earlier = name or examine.__name__, self.found.get(after)
         if self.backend.opened_engine:
             self.backend.progress(f"Checking the {name}")
         if earlier and earlier.status in ("fail", "skip"):
@@ -89,6 +122,10 @@ class Doctor:
         from hidratador.core.policy_file import read_policy
 
         return read_policy(self.config.policy, self.config.policy_path)
+
+    @cached_property
+    def workflow_text(self) -> str | None:
+        return self.tracker.file(WORKFLOW_PATH)
 
     def board(self) -> Diagnosis:
         if address := self.backend.address:
@@ -152,7 +189,7 @@ class Doctor:
     def permissions(self) -> Diagnosis:
         account, address = self.config.account, self.backend.address
         assert address
-        if is_bot(account) and not Trust({}, (), self.rules).operator(account):
+        if is_bot(account) and not Trust({}, self.rules).operator(account):
             hint = f"Add it to trusted_bots in {POLICY_PATH}, on the default branch."
             return Diagnosis("fail", f"{account} is not in trusted_bots, so it may not write", hint)
         outsider = Diagnosis(
@@ -176,7 +213,7 @@ class Doctor:
         return Diagnosis("ok", f"all {len(self.rules.labels)} exist")
 
     def workflow(self) -> Diagnosis:
-        text = self.tracker.file(WORKFLOW_PATH)
+        text = self.workflow_text
         if text is None:
             detail = (
                 f"no {WORKFLOW_PATH} on the default branch: labels and comments wait for a poll"
@@ -187,6 +224,44 @@ class Doctor:
             detail = f"{WORKFLOW_PATH} does not start for these labels: {', '.join(unheard)}"
             return Diagnosis("warn", detail, "Run `hidratador setup update`, then commit and push.")
         return Diagnosis("ok", WORKFLOW_PATH)
+
+    def action(self) -> Diagnosis:
+        used = re.findall(_USES, self.workflow_text or "")
+        others = [each for each in used if not each[0].startswith("actions/")]
+        for repo, folder, ref in others:
+            name = f"{repo}{folder}@{ref}"
+            seen = self.tracker.sees_action(repo, f"{ref}:{folder[1:]}{'/' * bool(folder)}action")
+            hint = "hidratador setup update --action OWNER/REPO@COMMIT"
+            if not seen.exists:
+                return Diagnosis(
+                    "warn", f"there is no Action at {name} that this token can see", hint
+                )
+            if seen.is_private and not seen.ours_is_private:
+                detail = f"{name} is private, so a public repository cannot use it"
+                return Diagnosis("warn", detail, f"Make it public, or name another: {hint}")
+        return Diagnosis("ok", ", ".join(repo for repo, _, _ in others) or "none to look for")
+
+    def notify(self) -> Diagnosis:
+        people = [login for login in self.rules.notify if "/" not in login]
+        if unknown := [login for login in people if not self.tracker.has_account(login)]:
+            detail = f"no account is called {', '.join(unknown)}, so nobody would be told"
+            return Diagnosis("warn", detail, f"Correct `notify` in {POLICY_PATH}.")
+        return Diagnosis("ok", ", ".join(self.rules.notify) or "whoever approved the task")
+
+    def confinement(self) -> Diagnosis:
+        from hidratador.runner.folders import Folders
+        from hidratador.runner.request import RunRequest, confinement_for
+
+        with TemporaryDirectory() as scratch:
+            folders = Folders(ledger := os.path.join(scratch, "ledger"), LOCAL_BOARD)
+            folders.create()
+            confinement = confinement_for(RunRequest(), os.environ, None, ledger, folders)
+            try:
+                confinement.prove()
+            except Refusal as refusal:  # only `run` needs it
+                return Diagnosis("warn", refusal.message, refusal.hint)
+        off = "it is turned off by HIDRATADOR_UNCONFINED"
+        return Diagnosis("ok", "agents can be confined here" if confinement.confines else off)
 
     def work(self) -> Diagnosis:
         if (text := self.tracker.file(WORK_WORKFLOW_PATH)) is None:

@@ -106,11 +106,14 @@ class Upkeep(Methods):
         return results.Invoked(status=status, task_id=task, request_id=request_id, url=url or None)
 
     @command()
-    def doctor(self) -> results.Checks:
-        """Check the ledger, the token, the policy and the repository. It writes nothing."""
+    def doctor(self, *, trial: bool = False) -> results.Checks:
+        """Check the ledger, the token, the policy and the repository.
+
+        It writes nothing, unless `trial` and `apply` have it try things on an issue of its own.
+        """
         from hidratador.api.doctor import Doctor
 
-        checks = Doctor(self._backend).run()
+        checks = Doctor(self._backend).run(trial)
         if failed := [check for check in checks if check.status == "fail"]:
             names = ", ".join(check.name for check in failed)
             raise ValidationError(f"failed: {names}", failed[0].hint, checks=results.plain(checks))

@@ -7,11 +7,12 @@ from itertools import pairwise
 from hidratador.core.command import Command
 from hidratador.core.digest import digest
 from hidratador.core.intents import intents
+from hidratador.core.logins import with_present_logins
 from hidratador.core.policy import Policy
 from hidratador.core.records import History, Posted, history, read_notes
 from hidratador.core.rules import FAILING, RENEWING
 from hidratador.core.standing import standing
-from hidratador.core.state import OPEN, Record, Session
+from hidratador.core.state import BLOCKED, OPEN, Claim, Record, Session
 from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
 from hidratador.core.thread import Thread, Threads, review_id
 from hidratador.core.trust import Trust
@@ -27,12 +28,12 @@ def task_line(key: str) -> str:
 def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: str) -> Task:
     """Of the `others`, it reads only the reviews of the task's own pull request."""
     labels, stations = policy.labels, policy.labels.stations()
-    records = history(thread, trust)
+    records, trust = history(thread, trust), trust.on(thread)
     added_as = _ADDED_AS.match(thread.body)
     task = Task(
         thread.id,
         Record(thread.id),
-        key=added_as[1] if added_as and trust.operator(thread.author) else "",
+        key=added_as[1] if added_as and trust.operator(thread.author, thread.created) else "",
         is_pull=thread.is_pull,
         title=thread.title,
         url=thread.url,
@@ -43,28 +44,31 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         closes=thread.closes,
         head=thread.pull.head,
         branch=thread.pull.branch,
-        holds_board=not thread.closed and _carries(thread, labels.hold_all, trust),
+        holds_board=not thread.closed and _carries(thread, labels.hold_all),
     )
     shown = tuple(name for name in thread.labels if name.lower() in stations)
-    if thread.is_pull or not (shown or records.valid or records.newer_format):
+    if thread.is_pull or not (shown or records.valid or records.spoilt or records.newer_format):
         return task
     task = task._replace(
         is_task=True,
         shown=shown,
-        held=_carries(thread, labels.hold_task, trust),
+        held=_carries(thread, labels.hold_task),
         blocked_by=thread.blocked_by,
         open_pulls=thread.open_pulls,
+        assignees=thread.assignees,
+        sub_issues=thread.sub_issues,
     )
     task = _with_records(_with_text(task, thread, trust, repo), thread, records)
     if records.newer_format and not thread.closed:  # we cannot tell what it claims, so all of it
         guessed = (Reservation(task.id, key, records.newer_since) for key in task.brief.scope)
         task = task._replace(reservations=(*task.reservations, *guessed))
-    task = _with_lapse(task, records, trust)
+    task = _with_spoilt_record(task, records)
     review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
     if review and review.pull.head and not review.closed:
         task = task._replace(standing=standing(task.id, review.pull, trust))
     on_pull = review.comments if review and review.pull.head else ()
-    return _with_intents(task, intents(thread, on_pull, records.valid, policy, trust))
+    asked = intents(thread, on_pull, records, policy, trust)
+    return with_present_logins(_with_intents(task, asked), records.valid, asked)
 
 
 def session_comment(records: list[Posted], session: str) -> Posted | None:
@@ -75,24 +79,19 @@ def session_comment(records: list[Posted], session: str) -> Posted | None:
     return None
 
 
-def _carries(thread: Thread, label: str, trust: Trust) -> bool:
-    """Whether a label is on, unless an outsider's issue form put it there."""
-    label = label.lower()
-    if label not in map(str.lower, thread.labels):
-        return False
-    by = [e.actor for e in thread.events if e.kind == "labeled" and e.value.lower() == label]
-    return not by or trust.operator(by[-1])
+def _carries(thread: Thread, label: str) -> bool:
+    return label.lower() in map(str.lower, thread.labels)
 
 
 def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
     from hidratador.core.briefs.reader import read_brief  # loads the Markdown parser
 
     edits = [event for event in thread.events if event.kind == "edited"]
-    foreign = max((edit.at for edit in edits if not trust.operator(edit.actor)), default=0)
+    foreign = max((edit.at for edit in edits if not trust.operator(edit.actor, edit.at)), default=0)
     return task._replace(
         brief=read_brief(thread.title, _ADDED_AS.sub("", thread.body), repo),
         digest=digest(f"{thread.title}\0{thread.body}"),
-        by_operator=trust.operator(thread.author) and not foreign,
+        by_operator=trust.operator(thread.author, thread.created) and not foreign,
         outsider_edit=foreign,
         outsider_edited_last=bool(foreign) and all(edit.at <= foreign for edit in edits),
     )
@@ -101,7 +100,10 @@ def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
 def _with_records(task: Task, thread: Thread, records: History) -> Task:
     leftovers = tuple(
         Leftover(
-            comment.id, comment.author, record.state.session.id if record.state.session else ""
+            comment.id,
+            comment.author,
+            record.nonce,
+            record.state.session.id if record.state.session else "",
         )
         for record, comment in records.void
     )
@@ -180,13 +182,26 @@ def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, .
     )
 
 
-def _with_lapse(task: Task, records: History, trust: Trust) -> Task:
-    for record, comment in reversed(records.disowned):
-        newer = record.seq > task.record.seq and comment.id > task.record_id
-        known = comment.author in task.record.writers or trust.was_operator(comment.author)
-        if newer and known:
-            return task._replace(lapsed_author=comment.author, lapsed_at=comment.at)
-    return task
+def _with_spoilt_record(task: Task, records: History) -> Task:
+    """Nobody knows what it said, so the task counts as BLOCKED, with all that it may reserve."""
+    spoilt = next((comment for comment in records.spoilt if comment.id > task.record_id), None)
+    if spoilt is None:
+        return task
+    state, session = task.state, task.state.session
+    claim = state.claim or Claim(task.brief.scope, spoilt.id)
+    state = state._replace(
+        status=BLOCKED,
+        claim=claim,
+        prior_claim=None,
+        session=session._replace(status="closed") if task.active and session else session,
+    )
+    held = (Reservation(task.id, key, claim.since) for key in claim.scope if not task.closed)
+    return task._replace(
+        record=task.record._replace(state=state),
+        spoilt_by=spoilt.editor or "a deleted account",
+        spoilt_at=records.spoilt[-1].at,
+        reservations=tuple(dict.fromkeys((*task.reservations, *held))),
+    )
 
 
 def _with_intents(task: Task, asked: list[Command]) -> Task:

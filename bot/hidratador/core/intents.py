@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
-from hidratador.core.records import OURS, Posted
+from hidratador.core.records import OURS, History, Posted
 from hidratador.core.rules import Verb
 from hidratador.core.state import BLOCKED, State
 from hidratador.core.thread import Comment, Event, Thread
@@ -17,10 +17,10 @@ Place = tuple[int, int]
 
 
 def intents(
-    thread: Thread, on_pull: Sequence[Comment], records: list[Posted], policy: Policy, trust: Trust
+    thread: Thread, on_pull: Sequence[Comment], history: History, policy: Policy, trust: Trust
 ) -> list[Command]:
     """Every intent, answered or not, oldest first. Both threads' comments share one run of ids."""
-    stations = policy.labels.stations()
+    stations, records = policy.labels.stations(), history.valid
     events = [((event.after, index), event) for index, event in enumerate(thread.events, 1)]
     labelled = [(p, e) for p, e in events if e.kind == "labeled" and e.value.lower() in stations]
     beginnings = [place for place, _ in labelled[:1]] + [(p.comment.id, 0) for p in records[:1]]
@@ -40,7 +40,7 @@ def intents(
         if command is None:
             continue
         overtaken = place < closing and command.via != Via.ISSUE
-        if overtaken or event is taken_back or _is_echo(command, event, records):
+        if overtaken or event is taken_back or _is_echo(command, event, history):
             command = command._replace(via=Via.NOISE)
         found.append((place, command))
     return [command for _, command in sorted(found, key=lambda pair: pair[0])]
@@ -48,7 +48,7 @@ def intents(
 
 def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Place, Command]]:
     for comment in comments:
-        if comment.edited or comment.body.startswith(OURS) or not trust.operator(comment.author):
+        if comment.edited or comment.body.startswith(OURS) or not trust.vouches_for(comment):
             continue
         for index, (verb, text) in enumerate(slash_commands(comment.body)):
             intent = digest(f"{comment.id}.{index}", 8)
@@ -77,7 +77,7 @@ def _gesture(event: Event, stations: dict[str, str], trust: Trust) -> Command | 
     def meaning(verb: str, via: Via, text: str = "", owner: str = "") -> Command:
         return Command(verb, event.actor, event.at, via, digest(event.id, 8), text, owner=owner)
 
-    operator = trust.operator(event.actor)
+    operator = trust.operator(event.actor, event.at)
     match event.kind:
         case "labeled" if operator and not is_bot(event.actor) and event.value.lower() in stations:
             return meaning("", Via.LABEL, stations[event.value.lower()])
@@ -103,13 +103,21 @@ def _taken_back(thread: Thread, position: int) -> Event | None:
     return added if undone else None
 
 
-def _is_echo(command: Command, event: Event, records: list[Posted]) -> bool:
+def _is_echo(command: Command, event: Event, history: History) -> bool:
     """Whether a label is our own display, written with a person's token and perhaps late."""
-    if command.via != Via.LABEL or not records:
+    if command.via != Via.LABEL:
+        return False
+    spoilt = (comment for comment in history.spoilt if comment.author == event.actor)
+    if any(c.id <= event.after and event.at <= max(c.edited, c.at + ECHO_SECONDS) for c in spoilt):
+        return True
+    if not (records := history.valid):
         return False
     before = [posted.record for posted in records if posted.comment.id <= event.after]
     if not before and records[0].record.seq == 1:
         return False
     record = before[-1] if before else records[0].record
     lately = (visit.station for visit in record.recent if visit.left >= event.at - ECHO_SECONDS)
-    return event.actor in record.writers and command.text in (record.state.status, *lately)
+    # The account may have been renamed since.
+    authors = (posted.comment.author for posted in records if posted.record.seq <= record.seq)
+    wrote = event.actor in (*record.writers, *authors)
+    return wrote and command.text in (record.state.status, *lately)

@@ -46,14 +46,12 @@ class Forecast(NamedTuple):
 
 
 def next_step(task: Task, facts: Facts) -> NextStep:
-    if task.left_alone:
-        # A command supersedes what the lapsed records had answered; a closing stays a fact.
-        old = (i for i in task.intents if i.at <= task.lapsed_at and i.via != Via.ISSUE)
-        return NextStep(passed=tuple(old))
+    if task.left_alone and not _is_overruled(task):
+        return NextStep(passed=tuple(i for i in task.intents if _is_superseded(task, i)))
     passed: list[Command] = []
     waiting = False
     for intent in task.intents:
-        command = _meaning(task, intent, facts)
+        command = None if _is_superseded(task, intent) else _meaning(task, intent, facts)
         if command is None:
             passed.append(intent)
         elif _waits(task, move_of(command.verb)) and _held(task, facts):
@@ -89,6 +87,7 @@ def advanced(task: Task, step: Step, now: int) -> Task:
         record=task.record._replace(state=step.state, verb=step.verb),
         record_author="",
         revision="",
+        spoilt_by="",
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
         held=task.held if move.holds is None else move.holds,
         renewed=now if move.renews else task.renewed,
@@ -121,6 +120,18 @@ def successor(task: Task, step: Step, account: str, nonce: str, now: int) -> Rec
         priority=command.priority if attached else 0,
         extra=last.extra,
     )
+
+
+def _is_superseded(task: Task, intent: Command) -> bool:
+    """A spoilt record had answered what came before it, though a closing stays a fact."""
+    return intent.at <= task.spoilt_at and intent.via != Via.ISSUE
+
+
+def _is_overruled(task: Task) -> bool:
+    """Whether an operator has given a command since the task's record was spoilt."""
+    later = (intent for intent in task.intents if intent.at > task.spoilt_at)
+    commanded = any(i.via in (Via.COMMENT, Via.LABEL) or i.verb == Verb.COMPLETE for i in later)
+    return bool(task.spoilt_by) and not task.newer_format and commanded
 
 
 def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, ...]) -> Step:

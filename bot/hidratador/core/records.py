@@ -31,7 +31,7 @@ class Posted(NamedTuple):
 class History(NamedTuple):
     valid: list[Posted]  # oldest first; the last one is the state
     void: list[Posted]
-    disowned: list[Posted]  # by accounts that are no operators
+    spoilt: list[Comment]  # by an operator, but last edited by someone who was none by then
     newer_format: int = 0
     newer_since: int = 0  # the first comment in that format
 
@@ -62,20 +62,18 @@ def handoff_id(task: str, attempt: int) -> str:
 
 def history(thread: Thread, trust: Trust) -> History:
     """A record is void if one with a lower comment id has its sequence number or a higher one."""
-    found = History([], [], [])
+    found, trust = History([], [], []), trust.on(thread)
     for comment in thread.comments:
         match = _marker(comment.body)
         if match is None:
             continue
-        believed = trust.vouches_for(comment)
-        if int(match[1]) > FORMAT:
-            if believed:
-                since = found.newer_since or comment.id
-                found = found._replace(newer_format=int(match[1]), newer_since=since)
+        if not trust.vouches_for(comment):
+            found.spoilt.extend([comment] if trust.operator(comment.author, comment.at) else [])
+        elif int(match[1]) > FORMAT:
+            since = found.newer_since or comment.id
+            found = found._replace(newer_format=int(match[1]), newer_since=since)
         elif record := _read(match[2], thread.id, comment):
-            if not believed:
-                found.disowned.append(Posted(record, comment))
-            elif found.valid and record.seq <= found.valid[-1].record.seq:
+            if found.valid and record.seq <= found.valid[-1].record.seq:
                 found.void.append(Posted(record, comment))
             else:
                 found.valid.append(Posted(record, comment))
@@ -84,6 +82,7 @@ def history(thread: Thread, trust: Trust) -> History:
 
 def key_holders(thread: Thread, key: str, trust: Trust) -> list[Comment]:
     """The comments published under a key, the one that holds it first."""
+    trust = trust.on(thread)
     keyed = [c for c in thread.comments if read_key(c.body)[0] == key and trust.vouches_for(c)]
     void = {posted.comment.id for posted in history(thread, trust).void} if keyed else ()
     return [comment for comment in keyed if comment.id not in void]

@@ -17,6 +17,7 @@ class Brief(NamedTuple):
     context: str = ""
     scope: tuple[str, ...] = ()  # normalised and case-folded: the keys that a claim reserves
     paths: tuple[str, ...] = ()  # the same keys in the letter case that was typed
+    prose: bool = False  # the scope is no list, so it reserves its paths and limits nothing
     budget: int | None = None
     cost_budget: int | None = None  # micro-dollars
     depends_on: tuple[str, ...] = ()
@@ -25,7 +26,7 @@ class Brief(NamedTuple):
     budget_problem: str = ""
     problems: tuple[str, ...] = ()  # other unreadable values; like the budget's, they stop the task
     warnings: tuple[str, ...] = ()
-    hidden: tuple[str, ...] = ()  # digests of the text that was removed because GitHub hides it
+    hidden: tuple[str, ...] = ()  # the digest of any text that was removed because GitHub hides it
 
 
 class Reservation(NamedTuple):
@@ -65,6 +66,7 @@ class Leftover(NamedTuple):
 
     comment: int
     author: str
+    nonce: str
     session: str = ""
 
 
@@ -126,6 +128,8 @@ class Task(NamedTuple):
     blocked_by: tuple[str, ...] = ()
     open_pulls: tuple[str, ...] = ()
     closes: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    sub_issues: tuple[str, ...] = ()  # those that were open when it was read
     head: str = ""  # of a pull request
     branch: str = ""
     standing: Standing | None = None
@@ -134,8 +138,8 @@ class Task(NamedTuple):
     failures: tuple[PastFailure, ...] = ()
     reservations: tuple[Reservation, ...] = ()
     leftovers: tuple[Leftover, ...] = ()
-    lapsed_author: str = ""  # wrote a newer record, and is no operator any more
-    lapsed_at: int = 0
+    spoilt_by: str = ""  # edited its newest record, and was no operator by then
+    spoilt_at: int = 0  # when that record was written
     newer_format: int = 0
 
     @property
@@ -149,7 +153,7 @@ class Task(NamedTuple):
     @property
     def left_alone(self) -> bool:
         """Whether a poll must not touch it."""
-        return not self.is_task or bool(self.lapsed_author or self.newer_format)
+        return not self.is_task or bool(self.spoilt_by or self.newer_format)
 
     @property
     def active(self) -> Session | None:
@@ -179,6 +183,11 @@ class Task(NamedTuple):
     @property
     def scope(self) -> tuple[str, ...]:
         return self.state.claim.scope if self.state.claim else self.brief.scope
+
+    @property
+    def limits(self) -> tuple[str, ...]:
+        """The paths outside which nothing may change; none if it is not limited."""
+        return () if self.brief.prose and self.vetted else self.scope
 
     @property
     def depends_on(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ class Comment(NamedTuple):
 
 
 class Event(NamedTuple):
-    """`kind` is labeled, unlabeled, assigned, unassigned, closed, reopened or edited.
+    """`kind` is (un)labeled, (un)assigned, closed, reopened, edited or transferred.
 
     `value` is the label, the assignee, or why it was closed: completed, merged or not_planned.
     """
@@ -101,13 +101,9 @@ class Thread(NamedTuple):
     open_pulls: tuple[str, ...] = ()  # those that would close this issue
     closes: tuple[str, ...] = ()  # the issues that this pull request would close
     pull: Pull = Pull()
-
-    def accounts(self) -> set[str]:
-        """Everyone whose standing could change what the thread means."""
-        named = {self.author, *(event.actor for event in self.events)}
-        said = (*self.comments, *self.pull.comments())
-        named.update(login for c in said for login in (c.author, c.editor))
-        return named - {""}
+    assignees: tuple[str, ...] = ()
+    sub_issues: tuple[str, ...] = ()  # the open ones
+    fingerprint: str = ""  # differs once the issue has changed, even in ways that no feed shows
 
     def link(self, comment: Comment) -> str:
         return comment.url or (self.url and f"{self.url}#issuecomment-{comment.id}")

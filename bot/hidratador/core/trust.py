@@ -1,10 +1,10 @@
 """Who is believed."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from enum import IntEnum
 
 from hidratador.core.policy import Policy
-from hidratador.core.thread import Comment
+from hidratador.core.thread import Comment, Thread
 
 LOCAL_ACCOUNT = "hidratador[local]"  # writes the local board; no GitHub login looks like it
 _DEFAULT = Policy()
@@ -24,18 +24,40 @@ def is_bot(login: str) -> bool:
 
 class Trust:
     def __init__(
-        self, people: Mapping[str, int], former: Container[str] = (), policy: Policy = _DEFAULT
+        self, people: Mapping[str, int], policy: Policy = _DEFAULT, proved: Mapping[str, int] = {}
     ) -> None:
-        """`people` has each one's `Role`, and `former` those who lost theirs; in lower case."""
-        self._people, self._former = people, former
+        """`people` has each one's `Role`, by their login in lower case."""
+        self._people, self._policy, self._proved = people, policy, proved
         self._bots = {LOCAL_ACCOUNT, *map(str.lower, policy.trusted_bots)}
         self._review_bots = set(map(str.lower, policy.review_bots))
 
-    def operator(self, login: str) -> bool:
-        return login.lower() in self._bots if is_bot(login) else self._role(login) >= Role.TRIAGE
+    def on(self, thread: Thread) -> "Trust":
+        """Also believes, on one issue, what people did while its labels prove their access.
+
+        Taking a label off needs triage access, and so does putting one on somebody else's issue.
+        """
+        proved: dict[str, int] = {}
+        for event in thread.events:
+            if event.kind == "transferred":  # that was access to another repository
+                proved.clear()
+            others = event.kind == "labeled" and event.actor != thread.author
+            if (others or event.kind == "unlabeled") and event.actor and not is_bot(event.actor):
+                proved[event.actor] = event.at
+        return Trust(self._people, self._policy, proved)
+
+    def operator(self, login: str, at: int = 0) -> bool:
+        """Whether they are one now or, given a time, are known to have been one then."""
+        if is_bot(login):
+            return login.lower() in self._bots
+        return self._role(login) >= Role.TRIAGE or 0 < at <= self._proved.get(login, 0)
 
     def may_write(self, login: str) -> bool:
         return self._role(login) >= Role.WRITE
+
+    def vouches_for(self, comment: Comment) -> bool:
+        """Whether a comment is all an operator's words: others can edit it too."""
+        untouched = not comment.edited or self.operator(comment.editor, comment.edited)
+        return self.operator(comment.author, comment.at) and untouched
 
     def reviews(self, comment: Comment) -> bool:
         """Whether a comment on a pull request is all the words of someone whose reviews count."""
@@ -44,11 +66,3 @@ class Trust:
 
     def _role(self, login: str) -> int:
         return self._people.get(login.lower(), Role.OUTSIDER)
-
-    def was_operator(self, login: str) -> bool:
-        return login.lower() in self._former
-
-    def vouches_for(self, comment: Comment) -> bool:
-        """Whether a comment is all an operator's words: others can edit it too."""
-        untouched = not comment.edited or self.operator(comment.editor)
-        return self.operator(comment.author) and untouched

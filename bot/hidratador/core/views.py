@@ -87,10 +87,10 @@ def problem(task: Task) -> str:
     """Why a poll cannot look after this task, if it cannot."""
     if task.newer_format:
         return f"a newer Hidratador wrote a record here (format {task.newer_format}); upgrade"
-    if task.lapsed_author:
+    if task.spoilt_by:
         return (
-            f"the newest record is by {task.lapsed_author}, who is no operator any more; "
-            "restore their access, delete that comment, or decide the task on the command line"
+            f"its newest record was edited by {task.spoilt_by}, who is no operator now; "
+            "comment `/task retry` or `/task cancel`, or restore their access"
         )
     return "; ".join(task.unreadable) if task.status in OPEN else ""
 

@@ -7,7 +7,8 @@ from hidratador.core.codec import encode
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS
 from hidratador.core.thread import REVIEW_PREFIX, Thread
-from hidratador.core.trust import Role, is_bot
+from hidratador.core.trust import Role
+from hidratador.core.voices import voices
 from hidratador.engine.engine import Engine
 from hidratador.ledger import folding, people
 from hidratador.trackers.protocol import Config, Page, PermissionsHidden
@@ -32,7 +33,7 @@ def configure(engine: Engine, config: Config) -> None:
         mirror.set("account", config.account)
         mirror.set("default_branch", config.default_branch)
         own = {} if config.role is None else {config.account.lower(): config.role}
-        if people.remember(mirror, own, certain=True) or policy != mirror.policy:
+        if people.remember(mirror, own, certain=True, by_name=own) or policy != mirror.policy:
             mirror.policy = policy
             mirror.set("policy", encode(policy))
             folding.refold(mirror)
@@ -42,16 +43,20 @@ def configure(engine: Engine, config: Config) -> None:
 def learn_permissions(engine: Engine, page: Page) -> None:
     """Asks about everyone on a page whose word matters and whose answer is missing or old."""
     mirror, tracker = engine.mirror, engine.tracker
-    relevant = (thread for thread in page.threads if concerns_us(thread, mirror.policy))
-    logins = {login.lower() for t in relevant for login in t.accounts() if not is_bot(login)}
-    asking = people.not_asked_since(mirror, logins, mirror.now - PERMISSION_SECONDS)
+    heard = [voices(thread) for thread in page.threads if concerns_us(thread, mirror.policy)]
+    matter, bystanders = ({who for each in heard for who in each[kind]} for kind in (0, 1))
+    # The list of collaborators may lack those who look like operators, or were so far.
+    matter |= {*filter(engine.trust.operator, bystanders), *bystanders.intersection(page.insiders)}
+    since = mirror.now - PERMISSION_SECONDS
+    matter = people.not_asked_since(mirror, matter, since, by_name=True)
+    bystanders = people.not_asked_since(mirror, bystanders, since, by_name=False)
     if tracker.applies:  # no write may rest on a dry run's estimate
-        asking |= people.estimated(mirror)
-    if not asking:
+        estimated = people.estimated(mirror)
+        matter, bystanders = matter | estimated[0], bystanders | estimated[1]
+    if not (asking := matter | bystanders):
         return
     try:
-        likely = {*page.insiders, *filter(engine.trust.operator, asking)}
-        answers, certain = tracker.roles(sorted(asking), likely), True
+        answers, certain = tracker.roles(sorted(matter), sorted(bystanders - matter)), True
     except PermissionsHidden:
         if tracker.applies:
             engine.check_account()
@@ -59,7 +64,7 @@ def learn_permissions(engine: Engine, page: Page) -> None:
         answers = {who: Role.WRITE if who in page.insiders else Role.OUTSIDER for who in asking}
         certain = False
     with mirror.ledger.transaction():
-        if people.remember(mirror, answers, certain):
+        if people.remember(mirror, answers, certain, matter):
             folding.refold(mirror)
 
 

@@ -38,13 +38,14 @@ def gate(engine: Engine, number: str) -> list[str]:
             raise Conflict(
                 f"task {cite(task.id)} is {task.status}", f"hidratador task-show {task.id}"
             )
-    if tasks and all(task.scope for task in tasks):
+    if tasks and all(task.limits for task in tasks):
         _check_scope(engine, number, tasks)
     return [task.id for task in tasks]
 
 
 def _check_scope(engine: Engine, pull: str, tasks: list[Task]) -> None:
-    scope, shared = {key for task in tasks for key in task.scope}, engine.mirror.policy.shared_paths
+    scope = {key for task in tasks for key in task.limits}
+    shared = engine.mirror.policy.shared_paths
     files = engine.tracker.pull_files(pull)
     if outside := [path for path in files if not covers(scope, path) and not matches(shared, path)]:
         more = f" and {len(outside) - _MOST_NAMED} more" if len(outside) > _MOST_NAMED else ""

@@ -51,9 +51,9 @@ def new_nonce() -> str:
 
 
 def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
-    if task.left_alone:
-        return Needs([], [])
     owed = next_step(task, engine.mirror)
+    if task.left_alone:
+        return Needs([], [], owed.step)
     found = Needs(tidy(engine, task), repairs(task, engine.mirror.policy, owed.waiting), owed.step)
     if owed.step:
         return found
@@ -77,8 +77,10 @@ def writes_needed(engine: Engine, thread: Thread, task: Task) -> int:
     return comments + len(then.tidying) + len(then.display)
 
 
-def plan(engine: Engine, thread: Thread, task: Task) -> Plan:
+def plan(engine: Engine, thread: Thread, task: Task, tidies: bool = False) -> Plan:
+    """Only a poll `tidies`, or every worker of a fleet would clear away the same lost records."""
     tidying, display, step, stale_handoff = needs(engine, thread, task)
+    tidying = tidying if tidies else []
     if step:
         try:
             planned = step_plan(engine, thread, task, step)
@@ -120,9 +122,10 @@ def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
     return Plan([*holding, Write("comment", task.id, body)], record)
 
 
-def tidy(engine: Engine, task: Task) -> list[Write]:
-    """Clears away this account's records that lost."""
-    lost = [leftover.comment for leftover in task.leftovers if leftover.author == engine.account]
+def tidy(engine: Engine, task: Task, nonce: str = "") -> list[Write]:
+    """Clears away this account's records that lost, or only those of one command."""
+    own = (leftover for leftover in task.leftovers if leftover.author == engine.account)
+    lost = [leftover.comment for leftover in own if nonce in ("", leftover.nonce)]
     if not lost or is_bot(engine.account):
         return [Write("delete_comment", task.id, comment=comment) for comment in lost]
     body = f"{SUPERSEDED}\n{engine.templates.render('superseded.md.j2').strip()}"
@@ -147,10 +150,9 @@ def _hold_writes(engine: Engine, thread: Thread, task: Task, held: bool) -> list
     label = engine.mirror.policy.labels.hold_task
     if task.held == held:
         return []
-    # An outsider's copy of the label holds nothing, and must come off for ours to go on.
-    shown = [name for name in thread.labels if name.lower() == label.lower()]
+    shown = (name for name in thread.labels if name.lower() == label.lower())
     removals = [Write("remove_label", task.id, label=name) for name in shown]
-    return [*removals, Write("add_label", task.id, label=label)] if held else removals
+    return [Write("add_label", task.id, label=label)] if held else removals
 
 
 def _needs_record(engine: Engine, task: Task, display: list[Write]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from typing import NamedTuple
 
 from hidratador.core.ids import BRANCH_PREFIX
@@ -9,7 +10,7 @@ from hidratador.core.state import REVIEW
 from hidratador.core.thread import review_id
 from hidratador.engine.engine import Engine
 from hidratador.engine.merge import merge_approved
-from hidratador.engine.plan import writes_needed
+from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
 from hidratador.engine.sync import read, refresh, sync
 from hidratador.ledger import folding, recent_writes
@@ -34,7 +35,7 @@ def poll(
             engine.check_account()
         allowance = _allowance(engine)
         admitted, deferred = _admit(engine, concerned if issue else mirror.owed(), allowance)
-        reconciler = Reconciler(engine, allowance)
+        reconciler = Reconciler(engine, allowance, partial(plan, tidies=True), paced=True)
         reconciler.run(admitted)
         unmerged: dict[str, str] = {}
         if merge and mirror.policy.merge and allowance > 0:

@@ -1,5 +1,6 @@
 """The one write loop: read, plan, send and confirm, in rounds of at most one record a task."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection
 
@@ -11,18 +12,22 @@ from hidratador.core.task import Task
 from hidratador.core.thread import Thread
 from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
 from hidratador.engine.engine import Engine
-from hidratador.engine.plan import Plan, plan
+from hidratador.engine.plan import Plan, plan, tidy
 from hidratador.engine.sync import is_fresh, read, refresh, sync
 from hidratador.ledger import folding
 from hidratador.trackers.protocol import WriteRefused, WriteResult
 
 _ONE_TASKS_ALLOWANCE = 70
+_AT_ONCE = 10  # writes
 Planner = Callable[[Engine, Thread, Task], Plan]
 
 
 class Reconciler:
-    def __init__(self, engine: Engine, allowance: float, planner: Planner = plan) -> None:
-        """`allowance` is how many writes may be made. A command brings its own `planner`."""
+    def __init__(
+        self, engine: Engine, allowance: float, planner: Planner, paced: bool = False
+    ) -> None:
+        """`allowance` is how many writes may be made. GitHub asks that many be `paced`."""
+        self._unpaced = _AT_ONCE if paced else math.inf
         self._engine, self._allowance, self._planner = engine, allowance, planner
         self._doubts = Counter[str]()
         self.failures: dict[str, Refusal] = {}
@@ -71,6 +76,8 @@ class Reconciler:
                 raise in_doubt()
             if planned.writes:
                 plans[id_] = planned
+            elif found and tidy(engine, found[1]):
+                pass  # a command leaves that to the next poll
             elif not planned.problem and not engine.has_unsent_writes(id_):
                 at_rest.append((id_, revision))
         folding.mark_reconciled(engine.mirror, at_rest)
@@ -98,9 +105,12 @@ class Reconciler:
 
     def _send(self, id_: str, planned: Plan) -> WriteResult | None:
         """The result of the last write that was sent, or None if one was refused."""
+        tracker = self._engine.tracker
         try:
             for write in planned.writes:
-                self._allowance -= 1
+                self._allowance, self._unpaced = self._allowance - 1, self._unpaced - 1
+                if self._unpaced < 0 and tracker.applies:
+                    tracker.wait(min(tracker.settle_time, 1))
                 sent = self._engine.send(write)
                 if sent.outcome == "unknown":
                     self._doubts[id_] += 1

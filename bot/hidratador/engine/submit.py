@@ -84,13 +84,20 @@ class _Submission:
             if not self._stands(thread) and (planned := self._next_try(thread, task)).writes:
                 return planned
             self._landed, self.setback = True, _setback(engine, task, self._command)
+        if lost := self._lost(task):
+            return Plan(lost, read_back=True)
         return plan(engine, thread, task)
+
+    def _lost(self, task: Task) -> list[Write]:
+        """Clears away the command's own records that did not count."""
+        cleared = [write for write, sent in self._writes() if sent.outcome != "unknown"]
+        own = tidy(self._engine, task, self._command.nonce)
+        return [write for write in own if write not in cleared]
 
     def _next_try(self, thread: Thread, task: Task) -> Plan:
         """It has no writes if the command has nothing left to do."""
         engine, mirror, tries = self._engine, self._engine.mirror, len(self._sent())
-        cleared = [write for write, sent in self._writes() if sent.outcome != "unknown"]
-        if tries and (lost := [write for write in tidy(engine, task) if write not in cleared]):
+        if lost := self._lost(task):
             return Plan(lost, read_back=True)
         if tries >= _MOST_TRIES:
             raise Conflict("the task keeps changing under this command", "Run it again.")

@@ -1,6 +1,7 @@
 """Brings the mirror up to date: the whole board, or the threads that a write depends on."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hidratador.core.revisions import is_lagging
@@ -36,7 +37,8 @@ def sync(
     changes = tracker.changes(cursor, watched is not None or cursor is None, watched)
     engine.tick()
     read_now = _list(engine, full, stations)
-    changed = [c.id for c in changes.threads if _worth_reading(engine, c, first=cursor is None)]
+    hints = dict.fromkeys(change._replace(comment=0) for change in changes.threads)
+    changed = [c.id for c in hints if _worth_reading(engine, c, first=cursor is None)]
     changed += filter(mirror.has, map(review_id, list(changed)))
     changed += map(review_id, changes.pulls)
     if full:
@@ -50,7 +52,7 @@ def sync(
         read_now |= read_closed(engine, mirror.now - DAY)
     if unknown := _unknown_neighbours(engine, read_now):
         read(engine, unknown)
-    complete = all(_shows(engine, change) for change in changes.threads)
+    complete = _shows(engine, changes.threads)
     with mirror.ledger.transaction():
         if complete:
             mirror.set("cursor", changes.cursor)
@@ -125,6 +127,17 @@ def _list(engine: Engine, full: bool, stations: Sequence[str]) -> set[str]:
             return found
 
 
+def reread_known(engine: Engine) -> None:
+    """Finds what no feed shows, such as a deletion, on the open tasks and all that they rest on."""
+    mirror, changed = engine.mirror, list[str]()
+    known = {id_: mirror.thread_fingerprint(id_) for id_ in mirror.in_play()}
+    issues = [id_ for id_ in known if known[id_] and id_.isdecimal()]
+    changed += (id_ for id_, now in engine.tracker.fingerprints(issues) if now != known[id_])
+    changed += known.keys() - set(issues)
+    if changed:
+        sync(engine, also=changed)
+
+
 def read_closed(engine: Engine, since: int) -> set[str]:
     """Reads, once for each ledger, the finished tasks that may have spent anything since then."""
     mirror, listed = engine.mirror, (engine.mirror.get("listed") or "").splitlines()
@@ -187,6 +200,10 @@ def _unknown_neighbours(engine: Engine, ids: Collection[str]) -> list[str]:
     return [id_ for id_ in found if id_ not in ids]
 
 
-def _shows(engine: Engine, change: Change) -> bool:
-    thread = engine.mirror.thread(change.id) if change.comment else None
-    return not thread or thread.is_pull or any(c.id == change.comment for c in thread.comments)
+def _shows(engine: Engine, changes: Sequence[Change]) -> bool:
+    """Whether every thread shows the comments that were announced on it."""
+    announced = defaultdict[str, set[int]](set)
+    for change in (change for change in changes if change.comment):
+        announced[change.id].add(change.comment)
+    threads = filter(None, map(engine.mirror.thread, announced))
+    return all(t.is_pull or announced[t.id] <= {c.id for c in t.comments} for t in threads)

@@ -204,6 +204,8 @@ def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
 
 def _link(mirror: Mirror, recorded: Task, task: Task) -> None:
     targets = {*task.depends_on, *task.open_pulls} - {UNSEEN} if task.status in OPEN else set()
+    if task.status == READY:
+        targets.update(task.sub_issues)
     for state in (state for state in (recorded.state, task.state) if state.pull):
         targets |= {state.pull, review_id(state.pull)} if state.status in OPEN else {state.pull}
     if targets != set(mirror.links(task.id)):

@@ -60,6 +60,7 @@ STEPS = [
     DELETE FROM meta WHERE key LIKE '/repos/%';
     UPDATE people SET asked_at = 0 WHERE asked_at IS NOT NULL;
     ALTER TABLE people RENAME COLUMN operator TO role;
+    ALTER TABLE people RENAME COLUMN was_operator TO by_name;
     ALTER TABLE tasks ADD COLUMN revising INTEGER;
     CREATE INDEX tasks_revising ON tasks (board, revising) WHERE revising = 1;
     CREATE TABLE spending (

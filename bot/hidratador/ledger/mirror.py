@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from hidratador.core.codec import decode
 from hidratador.core.errors import LedgerError, NotFound
 from hidratador.core.ids import task_id
 from hidratador.core.policy import Policy
-from hidratador.core.state import STATIONS
+from hidratador.core.state import OPEN, STATIONS
 from hidratador.ledger.database import Ledger
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Mirror:
     def __init__(self, ledger: Ledger, board: str, repo: str = "") -> None:
         """`repo` is OWNER/NAME, or "" for the local board."""
         self.ledger, self.board, self.repo = ledger, board, repo
+        self._remembered: dict[str, Task | None] | None = None
         self.reload()
 
     def reload(self) -> None:
@@ -109,7 +111,21 @@ class Mirror:
         return self._task(self._cell("task", task))
 
     def expected(self, task: str) -> "Task | None":
-        return self._task(self._cell("coalesce(expected, task)", task))
+        if self._remembered is not None and task in self._remembered:
+            return self._remembered[task]
+        found = self._task(self._cell("coalesce(expected, task)", task))
+        if self._remembered is not None:
+            self._remembered[task] = found
+        return found
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """While nothing is written, each task need be read only once."""
+        before, self._remembered = self._remembered, self._remembered or {}
+        try:
+            yield
+        finally:
+            self._remembered = before
 
     def view(self, task: str) -> str:
         """A task's keys, as JSON text."""
@@ -182,6 +198,17 @@ class Mirror:
 
     def thread_ids(self) -> list[str]:
         return self.ledger.column("SELECT id FROM threads WHERE board = ?", self.board)
+
+    def in_play(self) -> list[str]:
+        """The open tasks, the issues that hold the board, and all the threads that they rest on."""
+        stations = ", ".join(f"'{station}'" for station in OPEN)
+        open_ = f"SELECT id FROM tasks WHERE board = ?1 AND (status IN ({stations}) OR holds_board)"
+        sql = f"{open_} UNION SELECT target FROM links WHERE board = ?1 AND task IN ({open_})"
+        return self.ledger.column(sql, self.board)
+
+    def thread_fingerprint(self, thread: str) -> str:
+        sql = "SELECT json_extract(data, '$.fingerprint') FROM threads WHERE board = ? AND id = ?"
+        return self.ledger.value(sql, self.board, thread) or ""
 
     def links(self, task: str) -> list[str]:
         """The other threads that a task's state or packet depends on."""

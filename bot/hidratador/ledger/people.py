@@ -1,39 +1,45 @@
 """What a board has said of people's access. An estimate has no `asked_at`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from hidratador.core.trust import Role, Trust
 from hidratador.ledger.mirror import Mirror
 
 
 def trust(mirror: Mirror) -> Trust:
-    sql = "SELECT login, role FROM people WHERE board = ? AND (role OR was_operator)"
-    known = dict(mirror.ledger.rows(sql, mirror.board))
-    return Trust(known, {login for login, role in known.items() if not role}, mirror.policy)
+    sql = "SELECT login, role FROM people WHERE board = ? AND role"
+    return Trust(dict(mirror.ledger.rows(sql, mirror.board)), mirror.policy)
 
 
-def not_asked_since(mirror: Mirror, logins: Iterable[str], since: int) -> set[str]:
+def not_asked_since(mirror: Mirror, logins: Iterable[str], since: int, by_name: bool) -> set[str]:
+    """With `by_name`, having been missing from a list is no answer."""
     sql = "SELECT 1 FROM people WHERE board = ? AND login = ? AND asked_at >= ?"
+    sql += " AND (role OR by_name)" * by_name
     return {login for login in logins if not mirror.ledger.rows(sql, mirror.board, login, since)}
 
 
-def estimated(mirror: Mirror) -> set[str]:
-    sql = "SELECT login FROM people WHERE board = ? AND asked_at IS NULL"
-    return set(mirror.ledger.column(sql, mirror.board))
+def estimated(mirror: Mirror) -> tuple[set[str], set[str]]:
+    """Those whose word matters, and bystanders."""
+    sql = "SELECT login FROM people WHERE board = ? AND asked_at IS NULL AND by_name = ?"
+    matter, others = (set(mirror.ledger.column(sql, mirror.board, flag)) for flag in (1, 0))
+    return matter, others
 
 
-def remember(mirror: Mirror, answers: Mapping[str, Role], certain: bool) -> bool:
+def remember(
+    mirror: Mirror, answers: Mapping[str, Role], certain: bool, by_name: Container[str] = ()
+) -> bool:
     """True if someone's standing changed. An estimate never replaces an answer."""
     changed = False
     for login, role in answers.items():
-        sql = "SELECT role, was_operator, asked_at FROM people WHERE board = ? AND login = ?"
+        sql = "SELECT role, asked_at, by_name FROM people WHERE board = ? AND login = ?"
         known = mirror.ledger.rows(sql, mirror.board, login)
-        before, was_operator, asked_at = known[0] if known else (role, False, None)
-        if certain or (asked_at is None and (role or not known)):
-            changed |= before != role
+        before, asked_at, named = known[0] if known else (role, None, False)
+        if certain or asked_at is None:
+            now = role if certain else max(role, before)
+            changed |= before != now
             mirror.ledger.rows(
                 "REPLACE INTO people VALUES (?, ?, ?, ?, ?)",
-                *(mirror.board, login, role, was_operator or bool(role and certain)),
+                *(mirror.board, login, now, login in by_name or (named and not certain)),
                 mirror.now if certain else None,
             )
     return changed

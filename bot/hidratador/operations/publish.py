@@ -37,7 +37,7 @@ def publish(
         raise ValidationError("the body is empty", "Pass --body or --body-file.")
     version = digest(identity or text)
     # The blank line keeps the text off the second line, where a record's marker would count.
-    body = within_limit(f"{key_line(key, version)}\n\n{text}")
+    body = f"{key_line(key, version)}\n\n{within_limit(text)}"
     with engine.writing():
         keyed = _Keyed(engine, issue, key)
         engine.check_account()

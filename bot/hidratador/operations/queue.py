@@ -1,16 +1,17 @@
 """Which tasks can start now: revisions first, then READY ones."""
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.errors import Refusal
-from hidratador.core.guards import board_unheld, under_daily_cap
+from hidratador.core.guards import board_unheld, under_daily_cap, unmet
 from hidratador.core.ids import cite
 from hidratador.core.revisions import quiet_at
 from hidratador.core.rules import Verb, decide
 from hidratador.core.scope import ancestors
-from hidratador.core.state import READY
+from hidratador.core.state import CLOSED, READY
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
 
@@ -24,18 +25,25 @@ class Queue(NamedTuple):
 
 def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Queue:
     """Up to `limit` tasks that can start side by side, and why the first others cannot."""
-    found = Queue([], [])
-    taken: dict[str, str] = {}  # each chosen key, with its task
-    above: dict[str, str] = {}  # and each directory that holds one
     try:
         board_unheld(mirror)
         under_daily_cap(mirror)
     except Refusal:
         limit = 0
-    for task in chain(mirror.revisions(), mirror.tasks(READY)):
-        if len(found.tasks) >= limit and len(found.waiting) >= MOST_WAITING:
+    with mirror.remembering():
+        tasks = chain(mirror.revisions(), mirror.tasks(READY))
+        return _queue(mirror, (task for task in tasks if task.id not in skip), limit)
+
+
+def _queue(mirror: Mirror, tasks: Iterable[Task], limit: int) -> Queue:
+    found = Queue([], [])
+    taken: dict[str, str] = {}  # each chosen key, with its task
+    above: dict[str, str] = {}  # and each directory that holds one
+    for task in tasks:
+        explained = len(found.waiting) >= MOST_WAITING
+        if explained and len(found.tasks) >= limit:
             break
-        if task.id in skip:
+        if explained and unmet(task, mirror):  # the reason would cost a search for a cycle
             continue
         lines = [ancestors(key) for key in task.scope]
         rivals = [above.get(line[0]) for line in lines] + [taken.get(k) for a in lines for k in a]
@@ -46,7 +54,7 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
             found.tasks.append(task)
             taken |= dict.fromkeys(task.scope, task.id)
             above |= {key: task.id for line in lines for key in line}
-        elif len(found.waiting) < MOST_WAITING:
+        elif not explained:
             found.waiting.append((task, reason or "it can start, but others go first"))
     return found
 
@@ -60,7 +68,16 @@ def why_waiting(task: Task, mirror: Mirror) -> str:
     # A retry is a call to carry on with the task's own pull request.
     if not task.revision and (pulls := [p for p in task.open_pulls if p != task.state.pull]):
         return f"pull request {cite(pulls[0])} is open and closes it"
+    parts = [part for part in task.sub_issues if _is_open(mirror.expected(part))]
+    if parts and not task.revision:
+        return f"it has open sub-issues: {', '.join(map(cite, parts[:10]))}"
+    if task.assignees and not task.state.attempt:
+        return f"it is assigned to {', '.join(task.assignees)}"
     return "a newer Hidratador wrote its record" if task.newer_format else ""
+
+
+def _is_open(issue: Task | None) -> bool:
+    return issue is not None and not issue.closed and issue.status not in CLOSED
 
 
 def next_revision_at(mirror: Mirror) -> int | None:

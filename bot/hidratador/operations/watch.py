@@ -9,12 +9,13 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import AdapterError, Conflict, Refusal, ValidationError
 from hidratador.engine.engine import Engine
 from hidratador.engine.poll import Polled, poll
-from hidratador.engine.sync import read, sync
+from hidratador.engine.sync import read, reread_known, sync
 from hidratador.ledger import journal
 from hidratador.ledger.mirror import Mirror
 
 FULL_READ_SECONDS = 3600
 KEPT_WRITES = 100
+_RESERVE = 0.1  # of the quota, which is left for sessions that must renew their leases
 _MOST_DOUBLINGS = 4
 _LONGEST_BACKOFF = 300
 
@@ -75,16 +76,22 @@ class Watcher:
     def _work(self) -> None:
         engine, mirror = self.engine, self.engine.mirror
         last_full = int(mirror.get("full_read_at") or 0)
-        # After a failure comes an ordinary cycle, or a full read that cannot end would starve them.
+        # After a failure comes an ordinary cycle, or a long read that cannot end would starve them.
         full = 0 < last_full <= mirror.now - FULL_READ_SECONDS and not self.trouble
-        if self.steers:
-            if engine.config is None:  # a warm mirror would not ask whose token this is
-                read(engine, [])
-            self.polled = poll(engine, full=full)
-        else:
-            with engine.writing():
-                sync(engine, full=full)
-            self.polled = Polled(mirror.problems(), 0, [])
+        full = full and all(
+            left >= size * _RESERVE for left, size in engine.tracker.quota().values()
+        )
+        with engine.reading():
+            if full and mirror.repo:
+                reread_known(engine)
+            if self.steers:
+                if engine.config is None:  # a warm mirror would not ask whose token this is
+                    read(engine, [])
+                self.polled = poll(engine)
+            else:
+                with engine.writing():
+                    sync(engine)
+                self.polled = Polled(mirror.problems(), 0, [])
         self.synced_at = mirror.now
         if full or not last_full:
             mirror.set("full_read_at", str(mirror.now))

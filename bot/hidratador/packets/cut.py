@@ -11,6 +11,7 @@ _LOG_LINES = 15
 _BLOCK_START = r"(?m)^[ \t>]*+(?:[-*+] +|[0-9]+[.)] +)?(`{3,}+(?!.*`)|~{3,}+)|<(?i:details|pre)\b"
 _PARAGRAPH = r"(?m)(?:^[ \t]*+\S.*+\n?)++"
 _PROSE_LINE = r"(?m)^[ \t>]*+(?:(?:[-*+]|[0-9]{1,3}[.)]) |[^\W\d].*[.!?\u3002]$)"
+_LOG_MARK = r"[:=/\\_{}\[\]|]"
 _LOG_LINE = r"(?m)^(?:    |\t|.*?[0-9:=/\\_{}\[\]|])"
 
 
@@ -106,8 +107,10 @@ def _logs(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _is_log(lines: str) -> bool:
     count = lines.count("\n") + 1
-    if count < _LOG_LINES:  # indented code, or data with hardly a space in it
+    if count < _LOG_LINES:  # indented code, data with hardly a space, or a log on one line
         dense = len(lines) > 1000 and lines.isascii() and lines.count(" ") < len(lines) / 30
+        marks = len(re.findall(_LOG_MARK, lines[:4000]))
+        dense = dense or (len(lines) > 1000 and marks > len(lines[:4000]) / 20)
         return dense or (lines.startswith(("    ", "\t")) and not re.match(_PROSE_LINE, lines))
     sample = lines[:4000]
     half = sample.count("\n") / 2

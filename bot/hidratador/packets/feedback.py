@@ -77,7 +77,7 @@ def is_command(comment: Comment, trust: Trust) -> bool:
     """A one-line command. What it said that matters is in the record that answered it."""
     text = comment.body.strip()
     one_line = text.lower().split(" ")[0] == "/task" and "\n" not in text
-    return one_line and not comment.edited and trust.operator(comment.author)
+    return one_line and not comment.edited and trust.vouches_for(comment)
 
 
 def _is_our_reply(comment: Comment, trust: Trust) -> bool:

@@ -34,6 +34,7 @@ def select(
     """`logs` has those of failed jobs, by their ids."""
     if not task.vetted:
         raise unapproved(task)
+    trust = trust.on(thread)
     records, brief = history(thread, trust).valid, task.brief
     discussion, withheld = _discussion(task, thread, trust)
     hidden = [Omission("brief", "hidden from readers", h, task.url) for h in brief.hidden]
@@ -51,7 +52,7 @@ def select(
         url=task.url,
         handoff_id=handoff_id(task.id, task.next_attempt),
         attempt=task.next_attempt,
-        scope=as_typed,
+        scope=as_typed if task.limits else (),
         token_budget=task.token_budget(policy),
         tokens_used=task.tokens_used,
         revises=task.state.pull if task.revision or (task.active and task.active.revision) else "",

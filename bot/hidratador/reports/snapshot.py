@@ -16,7 +16,7 @@ class Snapshot(Mirror):
 
     def __init__(self, mirror: Mirror) -> None:
         super().__init__(mirror.ledger, mirror.board, mirror.repo)
-        self._tasks: dict[str, Task | None] = {}
+        self._remembered = {}
         self._costs: dict[int, int] = {}
         self._holds = super().board_holds()
         self._at, self._within = (defaultdict[str, list[Reservation]](list) for _ in range(2))
@@ -25,11 +25,6 @@ class Snapshot(Mirror):
                 self._at[held.key].append(held)
                 for key in ancestors(held.key):
                     self._within[key].append(held)
-
-    def expected(self, task: str) -> Task | None:
-        if task not in self._tasks:
-            self._tasks[task] = super().expected(task)
-        return self._tasks[task]
 
     def cost_since(self, since: int) -> int:
         if since not in self._costs:

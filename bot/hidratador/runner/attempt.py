@@ -75,7 +75,7 @@ class Attempt:
         opened_on = next((pull.base for pull in pulls if pull.is_open), "")
         merged = next((Merged(p.head, p.merge_commit) for p in pulls if p.merge_commit), None)
         run = run._replace(base=opened_on or task.brief.base or run.base or default)
-        limits = Limits(task.scope, policy.shared_paths, policy.protected_paths)
+        limits = Limits(task.limits, policy.shared_paths, policy.protected_paths)
         only_changes = self.lease.session.revision in ("checks", "review")
         return Job(task.id, prompts, run, limits, merged, only_changes)
 

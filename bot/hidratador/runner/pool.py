@@ -22,6 +22,7 @@ from hidratador.runner.options import Options
 from hidratador.runner.progress import Progress
 from hidratador.runner.runs import Run
 from hidratador.runner.verdicts import VERDICTS
+from hidratador.trackers.protocol import WriteRefused
 
 PAUSES = (60, 120, 300, 600, 1200, 1800, *[3600] * 5)  # outlasts a five-hour usage window
 LONGEST_WAIT, CLOCK_SKEW = 6 * 3600, 5  # seconds, for a limit that says when it ends
@@ -161,7 +162,8 @@ class Pool:
                     look_at = math.inf if orders.interval else time.monotonic() + IDLE
                 except AdapterError as error:
                     # At the start of a loop, someone is watching.
-                    if not (orders.interval or (orders.loop and self.runs)):
+                    patient = orders.interval or (orders.loop and self.runs)
+                    if not patient or isinstance(error, WriteRefused):
                         raise
                     self._pause("GitHub is unavailable", error)
         return None

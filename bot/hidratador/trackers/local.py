@@ -11,6 +11,7 @@ from hidratador.core.trust import LOCAL_ACCOUNT, Role
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.protocol import (
+    ActionSight,
     BranchPull,
     Changes,
     Config,
@@ -45,8 +46,11 @@ class LocalTracker:
         # The mirror has every thread already, so a listing would add nothing.
         yield Page([], self.now(), config=self._config())
 
-    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
-        return dict.fromkeys(logins, Role.WRITE)
+    def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+        return iter(())
+
+    def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
+        return dict.fromkeys((*logins, *bystanders), Role.WRITE)
 
     def job_log(self, job: int) -> str:
         return ""
@@ -65,6 +69,12 @@ class LocalTracker:
 
     def file(self, path: str) -> str | None:
         return None
+
+    def has_account(self, login: str) -> bool:
+        return True
+
+    def sees_action(self, repo: str, file: str) -> ActionSight:
+        return ActionSight(False)
 
     def secret_names(self) -> set[str] | None:
         return None

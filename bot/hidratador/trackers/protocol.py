@@ -80,6 +80,12 @@ class BranchPull(NamedTuple):
     merge_commit: str = ""  # once it is merged
 
 
+class ActionSight(NamedTuple):
+    exists: bool
+    is_private: bool = False
+    ours_is_private: bool = False
+
+
 class WriteRefused(AdapterError):
     """The board said no to one write, which need not stop others."""
 
@@ -112,8 +118,11 @@ class Tracker(Protocol):
     ) -> Iterator[Page]:
         """Whole threads, streamed."""
 
-    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
-        """These people's access."""
+    def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Each issue's `Thread.fingerprint` as it is now, at a small part of a read's cost."""
+
+    def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
+        """These people's access. Many `bystanders` may wrongly be taken for outsiders."""
 
     def job_log(self, job: int) -> str:
         """The output of a job on Actions, or "" if there is none to be had."""
@@ -132,6 +141,11 @@ class Tracker(Protocol):
 
     def file(self, path: str) -> str | None:
         """A file of the default branch."""
+
+    def has_account(self, login: str) -> bool: ...
+
+    def sees_action(self, repo: str, file: str) -> ActionSight:
+        """`file` is REF:PATH, without its extension."""
 
     def secret_names(self) -> set[str] | None:
         """The secrets that workflows can use, or None if this token may not ask."""

@@ -141,7 +141,7 @@ class Run:
 PLAIN = {
     *("PageInfo", "Label", "Ref", "Blob", "Tree", "TreeEntry", "UserContentEdit", "CheckRun"),
     *("StatusContext", "StatusCheckRollup", "CheckSuite", "WorkflowRun", "Workflow"),
-    *("ReviewRequest", "BaseRefChangedEvent"),
+    *("SubIssuesSummary", "ReviewRequest", "BaseRefChangedEvent"),
 }
 PER_VIEWER = ("statusCheckRollup", "checkSuites")
 

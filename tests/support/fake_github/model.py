@@ -87,6 +87,7 @@ class Issue(Post):
         super().__init__(repo, author, body)
         self.title, self.number = title, len(repo.issues) + 1
         self.labels, self.assignees, self.timeline, self.blockers = [], [], [], []
+        self.parts = []  # sub-issues; like `blockers`, a change of them moves no time of change
         repo.issues[self.number] = self
         self.touch()
 
@@ -155,7 +156,11 @@ class Issue(Post):
         self._leave("deleted")
 
     def transfer(self, repo):
-        self._leave(repo.open_issue(self.author, self.title, self.body))
+        """Its events go with it."""
+        self._leave(moved := repo.open_issue(self.author, self.title, self.body))
+        moved.created_at, moved.labels = self.created_at, [*map(repo.create_label, self.labels)]
+        moved.timeline = [item for item in self.timeline if isinstance(item, Event)]
+        moved._event("Transferred", self.author)
         return self.gone
 
     def _leave(self, gone):

@@ -23,7 +23,7 @@ class Repo:
         self.issues, self.pulls = {}, []  # `issues` has the pull requests too, by number
         self.labels, self.roles, self.files = {}, {}, {}
         self.unlisted = set()  # members whom the list of collaborators leaves out
-        self.commits, self.secrets = 1, []
+        self.commits, self.secrets, self.tags = 1, [], []
         self.branches, self.by_sha = {}, {}  # with no `remote`, a branch is only a made-up id
         self.listings = {}  # sorted lists, kept until anything changes
 

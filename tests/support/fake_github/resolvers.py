@@ -43,7 +43,9 @@ def _issues(repo, labels=None, states=None, orderBy=None, filterBy=None):
 
 
 def _object(repo, expression):
-    path = expression.removeprefix("HEAD:")
+    if expression.rpartition(":")[0] not in ("", "HEAD", *repo.tags):
+        return None
+    path = expression.rpartition(":")[2]
     if path in repo.files:
         text = repo.files[path]
         return {
@@ -141,6 +143,14 @@ FIELDS = {
     **{name: attrgetter(name) for name in ("url", "number", "title", "merged", "path", "closer")},
     "Query.viewer": attrgetter("viewer"),
     "Query.node": lambda query, id: _found(query.github.nodes.get(int(id[2:])), "a node"),
+    "Query.nodes": lambda query, ids: [query.github.nodes.get(int(id[2:])) for id in ids],
+    "isPrivate": attrgetter("private"),
+    "assignees": attrgetter("assignees"),
+    "subIssues": attrgetter("parts"),
+    "subIssuesSummary": lambda issue: {
+        "total": len(issue.parts),
+        "completed": sum(part.state == "closed" for part in issue.parts),
+    },
     "Query.repository": _repository,
     "id": lambda node: f"N_{node.id}",
     "User.login": attrgetter("login"),

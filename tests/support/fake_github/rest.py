@@ -38,6 +38,9 @@ def answer(github, request, url):
     if request.path == "/rate_limit":
         budgets = {name: github.quota(request.account, name) for name in ("core", "graphql")}
         return Reply(200, {"resources": budgets, "rate": budgets["core"]})
+    if request.path.startswith("/users/"):
+        known = github.accounts.get(request.path.removeprefix("/users/").lower())
+        return Reply(200, shapes.user(known)) if known else Reply(404, {"message": "Not Found"})
     named = re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)", request.path, re.DOTALL)
     repo = named and github.repos.get(named[1].lower())
     if not repo or not repo.allows(request.account, "read"):

@@ -74,6 +74,10 @@ class FakeGitHub:
             self.new_token(account)
         return self.accounts[login.lower()]
 
+    def rename(self, account, login):
+        self.accounts[login] = self.accounts.pop(account.login)
+        account.login = login
+
     def app(self, name):
         return self.user(f"{name}[bot]", "Bot")
 
@@ -92,6 +96,7 @@ class FakeGitHub:
     def enterprise_server(self):
         """Drops the newer GraphQL fields. `/api/v3` and `/api/graphql` are always served."""
         self.lacking = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")
+        self.lacking += ("subIssues", "subIssuesSummary")
 
     def next_id(self):
         return next(self._ids)

@@ -87,24 +87,28 @@ interactions:
       body url createdAt closedAt state stateReason authorAssociation author { ...who
       } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name } } timelineItems(first:
       100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT,
-      UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT]) { pageInfo
-      { hasNextPage endCursor } nodes { __typename ... on IssueComment { ...comment
-      } ... on LabeledEvent { id createdAt actor { ...who } label { name } } ... on
-      UnlabeledEvent { id createdAt actor { ...who } label { name } } ... on AssignedEvent
-      { id createdAt actor { ...who } assignee { ...who } } ... on UnassignedEvent
-      { id createdAt actor { ...who } assignee { ...who } } ... on ClosedEvent { id
-      createdAt actor { ...who } stateReason closer { __typename } } ... on ReopenedEvent
+      UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT, TRANSFERRED_EVENT])
+      { pageInfo { hasNextPage endCursor } nodes { __typename ... on IssueComment
+      { ...comment } ... on LabeledEvent { id createdAt actor { ...who } label { name
+      } } ... on UnlabeledEvent { id createdAt actor { ...who } label { name } } ...
+      on AssignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
+      UnassignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
+      ClosedEvent { id createdAt actor { ...who } stateReason closer { __typename
+      } } ... on ReopenedEvent { id createdAt actor { ...who } } ... on TransferredEvent
       { id createdAt actor { ...who } } ... on RenamedTitleEvent { id createdAt actor
       { ...who } } } } userContentEdits(first: 100) { pageInfo { hasNextPage endCursor
       } nodes { editedAt editor { ...who } } } blockedBy(first: 100) { pageInfo {
       hasNextPage endCursor } nodes { number repository { nameWithOwner } } } closedByPullRequestsReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all", "labels": ["station:inbox", "station:ready",
-      "station:in-progress", "station:blocked", "station:review", "hold:task", "hold:all"],
-      "after": null}}'
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment comment on IssueComment { serial: fullDatabaseId
+      isMinimized body createdAt lastEditedAt authorAssociation author { ...who }
+      editor { ...who } } fragment text on Blob { text isTruncated } fragment who
+      on Actor { __typename login }", "variables": {"hold": "hold:all", "labels":
+      ["station:inbox", "station:ready", "station:in-progress", "station:blocked",
+      "station:review", "hold:task", "hold:all"], "after": null}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -128,7 +132,10 @@ interactions:
         "User", "login": "ada"}, "label": {"name": "station:ready"}}]}, "userContentEdits":
         {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "blockedBy":
         {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}]}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:42Z", "timelineItemsTotal": {"totalCount": 1}, "commentsTotal":
+        {"totalCount": 0}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}]}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -213,20 +220,24 @@ interactions:
       author { ...who } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
       { name } } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      RENAMED_TITLE_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
       100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename number createdAt id
-      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -263,7 +274,10 @@ interactions:
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:44Z", "timelineItemsTotal": {"totalCount": 2}, "commentsTotal":
+        {"totalCount": 1}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -379,20 +393,24 @@ interactions:
       author { ...who } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
       { name } } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      RENAMED_TITLE_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
       100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename number createdAt id
-      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -429,7 +447,10 @@ interactions:
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:44Z", "timelineItemsTotal": {"totalCount": 2}, "commentsTotal":
+        {"totalCount": 1}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8

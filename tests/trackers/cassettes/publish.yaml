@@ -11,20 +11,24 @@ interactions:
       author { ...who } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
       { name } } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      RENAMED_TITLE_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
       100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename number createdAt id
-      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -61,7 +65,10 @@ interactions:
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:44Z", "timelineItemsTotal": {"totalCount": 2}, "commentsTotal":
+        {"totalCount": 1}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -110,20 +117,24 @@ interactions:
       author { ...who } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
       { name } } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      RENAMED_TITLE_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
       100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename number createdAt id
-      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -164,7 +175,10 @@ interactions:
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:45Z", "timelineItemsTotal": {"totalCount": 3}, "commentsTotal":
+        {"totalCount": 2}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -185,20 +199,24 @@ interactions:
       author { ...who } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
       { name } } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      RENAMED_TITLE_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
       100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
       } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
       repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
       { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } state } } } fragment pull on PullRequest { __typename number createdAt id
-      url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -239,7 +257,10 @@ interactions:
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}}}}'
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:45Z", "timelineItemsTotal": {"totalCount": 3}, "commentsTotal":
+        {"totalCount": 2}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8

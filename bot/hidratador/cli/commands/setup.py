@@ -48,7 +48,8 @@ def setup(board: Board, **given: Any) -> JSON:
 
 
 @command("doctor")
-def doctor(board: Board) -> Result:
-    """Check the ledger, the token, the policy and the repository. It writes nothing to GitHub."""
+@click.option("--trial", is_flag=True, help="With --apply, also prove it on an issue of its own.")
+def doctor(board: Board, **given: Any) -> Result:
+    """Check the ledger, the token, the policy and the repository."""
     current().show = view("setup", "show_checks")
-    return board.doctor()
+    return board.doctor(**given)

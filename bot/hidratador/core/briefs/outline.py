@@ -4,6 +4,7 @@ import re
 
 from hidratador.core.briefs.decoration import bare, is_blank, is_item
 from hidratador.core.briefs.section_labels import NO_HEADING, Label, heading_level, read_label
+from hidratador.core.briefs.task_list import is_no_dependency
 from hidratador.core.briefs.values import read_line
 from hidratador.text.quoted_lines import quoted_lines
 
@@ -74,7 +75,7 @@ class Outline:
             return self.level(row) < NO_HEADING
         values, plain = read_line(label.field, bare(value), self.repo)
         if label.field == "depends_on":
-            return bool(values) and (plain or "#" in value)
+            return is_no_dependency(bare(value)) or (bool(values) and (plain or "#" in value))
         if label.field == "base":
             return bool(values) and (plain or "/" in value or "`" in value)
         return bool(values) and plain and (label.field != "scope" or is_distinct(value))

@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from hidratador.core.briefs.decoration import Reading, entries, excerpt, is_bold, split_remark
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import normalise
+from hidratador.text.markdown import blocks
 
 MAX_KEY_LENGTH = 256
 
@@ -23,12 +25,43 @@ _NO_PATHS = (
     r"|(?:node|next|vue|react)\.js|ci/cd|ui/ux|i/o|a/b)|[0-9/.]++|/\w++"
 )
 _FILE = r"\.[^\W\d][\w.-]*+|[\w@+-]++(?:\.[\w-]++)*\.[^\W\d]\w{0,9}"
+_DOMAIN = r"(?i)[\w.-]+\.(?:com|org|net|io|dev|ai|app)(?:/|$)"
+_USUAL_FOLDERS = ("src/", "lib/", "test/", "tests/", "docs/")
+_FILLERS = ("only", "just")
+_CAPTION_WORDS = 4
 _BARE_FILES = frozenset(["Makefile", "Dockerfile", "Gemfile", "README", "LICENSE", "CODEOWNERS"])
 
 
+def is_list(text: str) -> bool:
+    """Whether every line holds only paths or names, with at most a caption or a remark."""
+    if re.search(r"(?im)^\s*+(?:```|~~~)[`~]*+ ?(?!(?:te?xt|plain\w*|sh|bash)\b)\w", text):
+        return False  # code in some language
+    lines = ((line, said) for line in text.splitlines() for said in entries(line))
+    return all(_is_caption(line, said) or _is_list_line(said) for line, said in lines)
+
+
 def scope_paths(text: str) -> Iterator[str]:
-    """The paths and names in a whole Scope. A list under `Out of scope:` is left out."""
-    lines = [(line, "".join(entries(line))) for line in text.splitlines()]
+    """The paths and names in a Scope that is a list."""
+    return (path for said in _included(text.splitlines()) for path in scope_line(said).values)
+
+
+def prose_paths(text: str) -> Iterator[str]:
+    """Only what can hardly be anything but a path: sentences are full of slashes and dots."""
+    code = {
+        row
+        for token in blocks(text)
+        if token.map and token.type in ("fence", "code_block")
+        for row in range(*token.map)
+    }
+    for said in _included([line for row, line in enumerate(text.split("\n")) if row not in code]):
+        for word in filter(_is_path_in_prose, _kept(_words(_unlinked(said)), set())):
+            with suppress(ValidationError):  # a sentence may well speak of another place
+                yield from _reserved([word])
+
+
+def _included(source: list[str]) -> Iterator[str]:
+    """What each line says, but for captions and a list under `Out of scope:`."""
+    lines = [(line, "".join(entries(line))) for line in source]
     last = max((row for row, (_, said) in enumerate(lines) if said), default=0)
     excluding, listed = False, False
     for row, (line, said) in enumerate(lines):
@@ -38,22 +71,50 @@ def scope_paths(text: str) -> Iterator[str]:
             excluding, listed = any(map(_is_exclusion, _words(said))), False
         else:
             listed = True
-            yield from () if excluding else scope_line(said).values
+            yield from () if excluding else [said]
+
+
+def _is_list_line(line: str) -> bool:
+    def only_names(text: str) -> bool:
+        items = _items([word for word in _words(text) if word.lower().strip(".") not in _FILLERS])
+        return all(_is_name(i[0]) if len(i) == 1 else all(map(_is_path, i)) for i in items)
+
+    value, remark = split_remark(line := _unlinked(line))
+    caption, colon, rest = line.partition(":")
+    captioned = colon and len(caption.split()) <= _CAPTION_WORDS
+    if captioned and any(map(_is_path, _words(listed := split_remark(rest.lstrip("* "))[0]))):
+        return only_names(listed) or (only_names(value) and _is_path(value))
+    return only_names(value) and bool(value or not remark)
+
+
+def _is_path_in_prose(word: str) -> bool:
+    path = _unwrapped(word)
+    if re.match(_DOMAIN, path) or "(" in path.rpartition("/")[2]:
+        return False
+    has_extension = re.fullmatch(_FILE, re.split(r"[/\\]", path)[-1])
+    quoted = word.startswith("`") and "/" in path
+    marked = "*" in path or path.endswith("/") or path.removeprefix("./").startswith(_USUAL_FOLDERS)
+    return bool(has_extension or quoted or marked)
+
+
+def _unlinked(line: str) -> str:
+    """A link names its text."""
+    return re.sub(r"\[([^\[\]]++)\]\([^()\s]*+\)", r"\1", line)
 
 
 @lru_cache(maxsize=1024)  # a line is read to find its section's end, its paths and its remarks
 def scope_line(line: str) -> Reading[str]:
     if re.fullmatch(_SIMPLE_PATH, line) and _is_path(line):
         return Reading(_reserved([line]), True)
-    line = re.sub(r"\[([^\[\]]++)\]\([^()\s]*+\)", r"\1", line)  # a link names its text
+    line = _unlinked(line)
     words = _words(line)
     value, remark = split_remark(line)
     items = _items(_words(value))
     # A plain name counts in a list, but not between two commas of a sentence, or as a caption.
     lone = [item[0] for item in items if len(item) == 1]
-    is_list = len(lone) == len(items) or any(map(_is_path, lone))
+    listed = len(lone) == len(items) or any(map(_is_path, lone))
     caption = remark.startswith(":") and (not value.islower() or any(map(_is_path, _words(remark))))
-    if not is_list or caption or line.endswith(":") or line.startswith("|"):
+    if not listed or caption or line.endswith(":") or line.startswith("|"):
         lone = []
     if all(word.startswith("/") for word in words):
         lone = words

@@ -4,6 +4,7 @@ import re
 
 from hidratador.core.briefs.decoration import entries, excerpt, is_blank
 from hidratador.core.briefs.outline import TEXT_FIELDS
+from hidratador.core.briefs.path_list import is_list
 from hidratador.core.briefs.section_labels import TITLES, read_label
 from hidratador.core.briefs.sections import Section, sections
 from hidratador.core.briefs.values import (
@@ -31,15 +32,16 @@ def read_brief(title: str, body: str, repo: str) -> Brief:
     found = sections(text, repo)
     typed = field_texts(found)
     remarks = [
-        f"{TITLES[section.field]}: {section.value}"
+        " ".join(filter(None, [TITLES[section.field], section.remark]))
+        + ("" if section.field in TEXT_FIELDS else f": {section.value}")
         for section in found
-        if section.field not in TEXT_FIELDS and _has_remarks(section, repo)
+        if section.remark or (section.field not in TEXT_FIELDS and _has_remarks(section, repo))
     ]
     brief = Brief(
         objective=typed["objective"] or title.strip(),
         acceptance=typed["acceptance"],
         context="\n\n".join(filter(None, [typed["context"], *remarks])),
-        hidden=tuple(map(digest, hidden)),
+        hidden=(digest("".join(hidden)),) if hidden else (),
     )
     if text.endswith(UNCHECKED) and any(map(_has_sections, hidden)):
         problem = "cannot read the whole brief: its markup is too intricate; move that into a fence"
@@ -86,10 +88,16 @@ def _with_value(brief: Brief, field: str, text: str, repo: str) -> Brief:
 
 def _with_scope(brief: Brief, text: str) -> Brief:
     paths = read_scope(text)
+    brief = brief._replace(scope=tuple(map(key, paths)), paths=paths, prose=not is_list(text))
     if not paths and not is_blank(text):
         warning = f"the scope {excerpt(text)} names no path, so it reserves nothing"
-        return brief._replace(warnings=(*brief.warnings, warning))
-    return brief._replace(scope=tuple(map(key, paths)), paths=paths)
+    elif brief.prose:
+        warning = (
+            "the scope is no list of paths, so it reserves those that it names and limits nothing"
+        )
+    else:
+        return brief
+    return brief._replace(warnings=(*brief.warnings, warning))
 
 
 def _has_sections(text: str) -> bool:
@@ -103,4 +111,6 @@ def _has_remarks(section: Section, repo: str) -> bool:
         return (
             len(section.value.split()) > 3 and "[ ]" not in section.value
         )  # "None, but mind the release freeze"
+    if section.field == "scope" and not is_list(section.value):
+        return True
     return not all(read_line(section.field, line, repo).plain for line in lines)

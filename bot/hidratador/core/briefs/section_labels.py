@@ -29,6 +29,7 @@ _LABEL = (
     rf"(?P<closing>{_CLOSERS}(?:\([^()]{{0,40}}\){_CLOSERS})?)"
     r"(?:(?P<colon>[:\uff1a])|(?P<dash>=|(?<=\s)[-\u2013\u2014](?=\s)))?"
 )
+_REMARK = r"(?i)\((?!optional\)|required\)|if any\)).*\)"  # a form's own say nothing
 
 
 class Label(NamedTuple):
@@ -36,6 +37,7 @@ class Label(NamedTuple):
     length: int  # how much of the line comes before the value
     value: str  # the rest of the line
     doubtful: bool  # ordinary text often begins like this, so it needs a readable value
+    remark: str = ""  # in brackets, beside its name
 
 
 def heading_level(line: str) -> int:
@@ -76,4 +78,5 @@ def read_label(line: str, underlined: bool) -> Label | None:
         return None
     # A bug report's "Dependencies" are its libraries, and its "Base" may be an image.
     name = match[field].lower()
-    return Label(field, length, value, doubtful or "dependenc" in name or name == "base")
+    remark = "".join(re.findall(_REMARK, line[slice(*match.span("closing"))]))
+    return Label(field, length, value, doubtful or "dependenc" in name or name == "base", remark)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hidratador.core.briefs.decoration import bare, is_bold, is_item, is_rule
 from hidratador.core.briefs.outline import TEXT_FIELDS, Outline, is_distinct
 from hidratador.core.briefs.section_labels import NO_HEADING, Label, heading_level
+from hidratador.core.briefs.task_list import is_no_dependency
 from hidratador.core.briefs.values import read_line
 
 
@@ -19,6 +20,7 @@ class Section(NamedTuple):
     body: int
     end: int
     value: str
+    remark: str = ""
 
 
 class _Part(NamedTuple):
@@ -52,7 +54,9 @@ def sections(text: str, repo: str) -> list[Section]:
             body = offsets[below - 1] + len(lines[below - 1])
             fence = outline.verbatim(below) if field in TEXT_FIELDS else None
         said = _trimmed(value) if fence is None else "\n".join(lines[fence + 1 : last - 1])
-        found.append(Section(field, start, body, offsets[last], said))
+        found.append(
+            Section(field, start, body, offsets[last], said, label.remark if label else "")
+        )
     return found
 
 
@@ -187,6 +191,8 @@ class _Value:
         values, plain = read_line(self.field, bare(line), repo)
         if self.field == "base":
             return False
+        if self.field == "depends_on" and is_no_dependency(bare(line)):
+            return True
         if self.field in ("budget", "priority"):
             checkboxes = "]" in line[:8] and "]" in self.previous[:8]
             return not self.inline and (checkboxes or (bool(values) and plain))

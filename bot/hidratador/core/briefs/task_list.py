@@ -9,18 +9,31 @@ from hidratador.core.ids import task_id
 _SEPARATOR = r"(?i)[,;|&+\uff0c\u3001]|(?<!\S)(?:and|/)(?!\S)|(?<=[0-9])/(?=#)"
 _FILLERS = frozenset(["issue", "issues", "task", "tasks", "pr", "prs"])
 _ASIDES = frozenset(["which", "because", "since", "so", "as", "but", "see", "for", "it", "please"])
+_OTHER_RELATION = (
+    r"[*_]*+(?:(?:un)?block(?:s|ing)|relate[ds](?: to| issues?| work)?|see also|enables"
+    r"|(?:required|needed) (?:by|for))[*_]*+(?:\s*+(?::|$|#|\(|\[|http)|\s[-\u2013\u2014]|\s\S++#)"
+)
 _CHOICE_OR_RANGE = (
     r"(?i)[0-9]\s?(?:or|to|through|-|\u2013|\.\.\.?)\s?#[0-9]|^[0-9]++ (?:-|to) [0-9]"
 )
 
 
+def is_no_dependency(line: str) -> bool:
+    """Whether it names what waits for this task, or is only related to it."""
+    return re.match(f"(?i){_OTHER_RELATION}", line) is not None
+
+
 def dependency_line(line: str, repo: str) -> Reading[str]:
+    if is_no_dependency(line):
+        return Reading([], False)
+    if aside := re.search(rf"(?i)[,;.|(]\s*+{_OTHER_RELATION}", line):
+        return Reading(dependency_line(line[: aside.start()], repo).values, False)
     text = re.sub(r"\[[^\[\]]*+\]\((http[^()\s]*+)\)", r" \1 ", line)  # a link names its target
     text = re.sub(r"(?<!\S)# (?=[0-9])", "#", text)
     value, asides = re.subn(r"(?<!\S)\([^()]*+\)", " ", text)
     found = _listed(value, repo)
     if not (found and found.values):  # "The schema (#12)"
-        found = _listed(re.sub(r"[()]|:\s| - ", " ", text), repo)
+        found = _listed(re.sub(r"[()]|:\s| --? | \u2013 |\u2014", " ", text), repo)
     if not (found and found.values) or re.search(_CHOICE_OR_RANGE, text):
         example = "issues, such as #12, owner/name#7" if repo else "task ids, such as M-1, M-2"
         raise ValidationError(f"cannot read the dependency {excerpt(line)}", f"List {example}.")

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from hidratador.core.briefs.amounts import priority_line
 from hidratador.core.briefs.decoration import Reading, T, entries, excerpt, split_remark
 from hidratador.core.briefs.money import budget_line
-from hidratador.core.briefs.path_list import scope_line, scope_paths
-from hidratador.core.briefs.task_list import dependency_line
+from hidratador.core.briefs.path_list import is_list, prose_paths, scope_line, scope_paths
+from hidratador.core.briefs.task_list import dependency_line, is_no_dependency
 from hidratador.core.errors import ValidationError
 from hidratador.core.ids import branch_name
 from hidratador.core.scope import key
@@ -49,7 +49,7 @@ def read_base(text: str) -> str:
 def read_scope(text: str) -> tuple[str, ...]:
     """Normalised paths and names, each once, in the letter case first typed."""
     paths: dict[str, str] = {}
-    for path in scope_paths(text):
+    for path in scope_paths(text) if is_list(text) else prose_paths(text):
         paths.setdefault(key(path), path)
     if len(paths) > MAX_SCOPE_KEYS:
         raise ValidationError(
@@ -61,7 +61,14 @@ def read_scope(text: str) -> tuple[str, ...]:
 
 def read_dependencies(text: str, repo: str) -> tuple[str, ...]:
     """Task ids, each once. `repo` is OWNER/NAME, or "" on the local board."""
-    lines = [line for line in entries(text) if not _is_caption(line)] or entries(text)
+    lines, counts = [], True
+    for line in entries(text):
+        if _is_caption(line):
+            counts = not is_no_dependency(line)
+        elif counts:
+            lines.append(line)
+    if counts and not lines:  # a caption with nothing under it
+        lines = [line for line in entries(text) if _is_caption(line)][-1:]
     tasks = dict.fromkeys(task for line in lines for task in dependency_line(line, repo).values)
     if len(tasks) > MAX_DEPENDENCIES:
         raise ValidationError(

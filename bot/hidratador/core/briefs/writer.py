@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from hidratador.core.briefs.decoration import excerpt, is_blank
 from hidratador.core.briefs.money import budget_text
 from hidratador.core.briefs.outline import TEXT_FIELDS, VERBATIM
+from hidratador.core.briefs.path_list import is_list
 from hidratador.core.briefs.reader import field_texts
 from hidratador.core.briefs.section_labels import TITLES
 from hidratador.core.briefs.sections import Section, sections
@@ -78,9 +79,9 @@ def _checked(field: str, value: str, repo: str) -> str:
         return ", ".join(cite(task) if repo else _code(task, "#") for task in tasks)
     paths = read_scope(value)
     text = ", ".join(_code(path, "./") for path in paths)
-    if not paths or read_scope(text) != paths:
+    if not paths or not is_list(value) or read_scope(text) != paths:
         raise ValidationError(
-            f"cannot read the scope {excerpt(value)}: it names no path",
+            f"cannot read the scope {excerpt(value)}: it is no list of paths",
             "List paths or one-word names with commas. Put backticks around a path with spaces.",
         )
     return text

@@ -62,7 +62,12 @@ def _meter(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     if state.src[state.bMarks[line] + state.tShift[line]] == ">" and not silent:
         # A quote reads all of its lines, and each quote inside it reads them again.
         gap = state.src.find("\n\n", state.bMarks[line])
-        meter.spend(state.src.count("\n", state.bMarks[line], gap if gap > 0 else None) // 2)
+        count = state.src.count("\n", state.bMarks[line], gap if gap > 0 else None)
+        meter.spend(count // 2)
+        # markdown-it takes a `>` that is indented like code for a quote's mark. GitHub does not.
+        rest = range(line + 1, min(line + count + 1, end))
+        if any(state.is_code_block(row) and _text(state, row)[:1] == ">" for row in rest):
+            raise TooIntricate
     if state.level > _DEEPEST:
         raise TooIntricate
     return False
@@ -90,7 +95,7 @@ def _footnote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     """A paragraph, or the heading or table that one of its lines turns it into."""
     outer, state.parentType = state.parentType, "paragraph"
-    line, columns, underlined = first + 1, 0, False
+    line, columns, underlined, missed = first + 1, 0, False, False
     while line < state.lineMax and not state.isEmpty(line):
         text, indent = _text(state, line), state.sCount[line] - state.blkIndent
         if text[0] in "-=" and 0 <= indent < 4 and _UNDERLINE.fullmatch(text):
@@ -104,7 +109,10 @@ def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
             if _cells(text) == _cells(_text(state, line - 1)):
                 columns = _cells(text)
                 break
+            missed = True
         line += 1
+    if columns and missed:  # versions of GitHub's parser differ on a second try at a table
+        raise TooIntricate
     if columns:
         _push(state, "paragraph", first, line - 1)
         _table(state, line - 1, end, columns)
@@ -116,7 +124,8 @@ def _paragraph(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _ends_paragraph(state: StateBlock, line: int, indent: int) -> bool:
-    if indent < 0 and _is_lone_tag(_text(state, line)):
+    like_code = state.sCount[line] < 0 and state.tShift[line] >= 4
+    if indent < 0 and not like_code and _is_lone_tag(_text(state, line)):
         return True
     # A quote marks a lazy line with a negative count, having found that it opens no block.
     return state.sCount[line] >= 0 and indent < 4 and _interrupts(state, line)

@@ -1,7 +1,7 @@
 """One pass over a document's blocks, removing what each of them hides."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
@@ -24,11 +24,16 @@ _PLAIN_LINE = (
 # Each run starts and ends where every block before it is closed, or inside code or raw HTML.
 _PLAIN_BLOCKS = re.compile(rf"\n\n(?=\S)((?:{_PLAIN_LINE})+)(?=\n\S)")
 _PLAIN_ITEMS = re.compile(rf"\n((?:[-*+] (?=\S){_PLAIN_LINE})+)(?=[-*+] \S)")
+# Parsers disagree on whether these are HTML: a tag with a form feed, and one that is
+# indented under an empty list item and a line of spaces.
+_DISPUTED = re.compile(
+    r"<[^<\n\f\v]*+[\f\v]|(?m:^)[ \t>]*+(?:[-*+]|[0-9]{1,9}[.)])[ \t]*+(?:\n[ \t]++){2,}+<"
+)
 
 
 def without_hidden(source: str, meter: Meter) -> tuple[str, list[str]]:
     """The text that is left, and the fragments that were removed."""
-    if re.search(r"<[^<\n\f\v]*+[\f\v]", source):  # parsers disagree on whether this is a tag
+    if _DISPUTED.search(source):
         raise TooIntricate
     return _Document(source, meter).read()
 
@@ -101,17 +106,30 @@ class _Document:
             seen.add(label)
 
     def _blocks(self, tokens: list[Token]) -> None:
-        for token in tokens:
+        for token, following in pairwise([*tokens, None]):
+            assert token
             if token.type == "paragraph":
+                # A tight list's item has no <p>, whose end would close what it opens.
+                if token.level and following and following.nesting >= 0:
+                    self._html.break_paragraph()
                 self._inline.read(*token.meta["text"])
             elif token.type == "heading_open":
                 self._inline.read(*self._span(token))
             elif token.type == "html_block":
-                self._html.read(*self._span(token))
+                self._html_block(token)
             elif token.type == "fence":
                 self._fence(token)
             elif token.type == "row":
                 self._row(*self._span(token), token.meta["columns"])
+
+    def _html_block(self, token: Token) -> None:
+        start, end = self._span(token)
+        self._html.unfinished = False
+        self._html.read(start, end)
+        if self._html.unfinished:  # it swallows the next <p>; in a tight list, the text itself
+            self._html.break_paragraph()
+            if token.level:
+                self._edits.remove(end, len(self._text))
 
     def _fence(self, token: Token) -> None:
         start, end = self._span(token)

@@ -13,9 +13,10 @@ _SHOWN = re.compile(
     "|pre|q|rt|ruby|s|samp|source|span|strike|strong|sub|summary|sup|table|tbody|td|tfoot|th"
     "|thead|tr|tt|ul|var"
 )
-# GitHub prints these tags as text. Other renderers hide their content, so a closed one goes.
+# GitHub prints these tags as text.
 _ESCAPED = re.compile("iframe|noembed|noframes|plaintext|script|style|textarea|title|xmp")
 _CONTENT_HIDDEN = re.compile("audio|math|noscript|rp|svg|template|video")
+_OPENS_HIDDEN = re.compile(rf"(?i)<(?:{_CONTENT_HIDDEN.pattern})\b")
 # After one of these, the paragraph's own end tag no longer closes what is opened.
 _BREAKS_PARAGRAPH = {*block_names, "applet", "button", "listing", "marquee", "object", "pre"}
 _ADDRESS = {"a": "href", "img": "src"}
@@ -29,6 +30,8 @@ _ATTRIBUTE = re.compile(
 )
 _TAG_NAME = re.compile(rf"</?([A-Za-z][^{_SPACE}/>]*+)")
 _BETWEEN_ATTRIBUTES = re.compile(rf"[{_SPACE}/]*+")
+_ENDS_ESCAPED_NAME = re.compile(r"[ \t\n>]|/>")
+_UNCLOSED = re.compile(r"\w<[A-Za-z][\w ,.|\[\]]*+$")
 _COMMENT_END = re.compile("--!?>")
 _BLANK = re.compile(
     r"(?:[\s\u2800*_~]|&(?:\w*sp|\w*Space|Tab|NewLine|#0*(?:32|160)|#x0*(?:20|a0));"
@@ -58,16 +61,16 @@ class Html:
         self._open: dict[str, list[int]] = {}  # where hiding elements began, by name
         self._inline: set[str] = set()  # those that end with their paragraph
         self._paragraph_broken = False
+        self.unfinished = False  # a tag was left open, and swallows up to the next `>`
         self._link: tuple[int, int] | None = None  # the tag of the link that is open
 
     @property
     def hiding(self) -> bool:
-        return self._comment is not None or any(
-            starts and not _ESCAPED.fullmatch(name) for name, starts in self._open.items()
-        )
+        return self._comment is not None or any(self._open.values())
 
     def read(self, start: int, end: int, *, inline: bool = False) -> None:
         position = start if self._comment is None else self._end_comment(start, end)
+        begin = start
         while found := _MARKUP.search(self._text, position, end):
             self._meter.spend(2)
             start = found.start()
@@ -78,10 +81,15 @@ class Html:
                 self._comment = start
                 position = self._end_comment(start + 2, end)
             elif name := _TAG_NAME.match(self._text, start, end):
-                position = self._tag(name, end, inline)
+                position = self._tag(name, end, inline, filtered=not inline or start == begin)
             else:  # a declaration, a processing instruction or CDATA
                 position = self._text.find(">", start, end) + 1 or end
                 self._edits.remove(start, position)
+                self.unfinished |= self._text[position - 1] != ">"
+                # Inside svg, CDATA runs on past a `>`. Parsers also differ on what these hold.
+                foreign = self.hiding and self._text.startswith("<![", start)
+                if foreign or _OPENS_HIDDEN.search(self._text, start, position):
+                    self._edits.remove(start, len(self._text))
 
     def entity(self, start: int, end: int) -> None:
         """Spells out an invisible character, so that it is judged by its neighbours."""
@@ -90,6 +98,10 @@ class Html:
         if not without_invisible(character):
             self._edits.remove(start, end, character)
 
+    def break_paragraph(self) -> None:
+        """What the next paragraph opens will outlast it."""
+        self._paragraph_broken = True
+
     def end_paragraph(self, end: int) -> None:
         self._paragraph_broken = False
         while self._inline:
@@ -97,7 +109,7 @@ class Html:
                 self._edits.remove(starts[0], end)
 
     def end_document(self) -> None:
-        unclosed = [s[0] for name, s in self._open.items() if s and not _ESCAPED.fullmatch(name)]
+        unclosed = [starts[0] for starts in self._open.values() if starts]
         if self._comment is not None:
             unclosed.append(self._comment)
         if unclosed:
@@ -109,22 +121,27 @@ class Html:
             closer = _COMMENT_END.search(self._text, closer.end(), end)
         if not closer:
             return end
-        self._edits.remove(self._comment or 0, closer.end())
+        # With `--` inside, some parsers take it for no comment, and open what it holds.
+        inside = self._text[(self._comment or 0) + len("<!--") : closer.start()]
+        disputed = "--" in inside and _OPENS_HIDDEN.search(inside)
+        self._edits.remove(self._comment or 0, len(self._text) if disputed else closer.end())
         self._comment = None
         return closer.end()
 
-    def _tag(self, opener: re.Match[str], limit: int, inline: bool) -> int:
+    def _tag(self, opener: re.Match[str], limit: int, inline: bool, filtered: bool) -> int:
+        """GitHub's filter of `script` and the like looks only at the start of inline HTML."""
         start, name, closing = opener.start(), opener[1].lower(), opener[0][1] == "/"
         if _ESCAPED.fullmatch(name):
-            # What looks like its attributes is read on as text, and may hold real markup.
-            end = opener.end() + self._text.startswith(">", opener.end())
-            self._nest(name, start, end, closing, hides=True)
-            return end
+            if filtered and _ENDS_ESCAPED_NAME.match(self._text, opener.end(), limit):
+                return opener.end()  # what looks like its attributes is text, and may hold markup
+            self._edits.remove(start, len(self._text))  # GitHub lets it through as an element
+            return limit
         attributes, end = self._attributes(opener.end(), limit)
         if end > limit:
             # An open quote swallows an unknown amount of what follows.
             quoted = any(re.fullmatch("\"[^\"]*|'[^']*", value) for value in attributes.values())
             self._edits.remove(start, len(self._text) if quoted else limit)
+            self.unfinished = True
             return limit
         style = attributes.get("style", "").replace(" ", "").lower()
         hides = bool(_CONTENT_HIDDEN.fullmatch(name)) or (
@@ -136,12 +153,22 @@ class Html:
             ends_with_paragraph = inline and not self._paragraph_broken and name != "template"
             if hides and ends_with_paragraph and not self._open.get(name):
                 self._inline.add(name)
+            elif hides and not ends_with_paragraph and not closing:
+                self._inline.discard(name)
             self._nest(name, start, end, closing, hides)
         if _SHOWN.fullmatch(name):
             self._keep_bare(opener, end, {} if closing else attributes)
         else:
-            self._edits.remove(start, end)
+            self._edits.remove(start, end, self._in_place_of(opener, attributes, inline))
         return end
+
+    def _in_place_of(self, opener: re.Match[str], attributes: dict[str, str], inline: bool) -> str:
+        url, start = attributes.get("src", "").strip("\"'"), opener.start()
+        if opener[0].lower() == "<video" and is_address(url):
+            return url and f"{url} "
+        # With `<Order>` gone from `Promise<Array<Order>>`, what is left would read as a tag.
+        nested = inline and _UNCLOSED.search(self._text, max(start - 100, 0), start)
+        return "<\u2026>" if nested and not attributes and opener[0][1] != "/" else ""
 
     def _attributes(self, position: int, limit: int) -> tuple[dict[str, str], int]:
         """A tag's attributes, and its end: past `limit` if it has none."""

@@ -22,17 +22,17 @@ class Access:
     def __init__(self, client: Client, mirror: Mirror) -> None:
         self._client, self._mirror = client, mirror
         self._lookups = 0
-        self._roster: dict[str, Role] | None = None
+        self._roster: dict[str, Role] = {}
         self._listed_at = 0
 
-    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
-        self._lookups += len(logins)
-        roster = self.roster() if self._lookups > CROWD else None
-        if roster is None:
-            return {login: self._ask(login) for login in logins}
-        # A token may not see every member of an organisation in the list.
-        unlisted = {who: self._ask(who) for who in logins if who in insiders and who not in roster}
-        return {who: roster.get(who) or unlisted.get(who, Role.OUTSIDER) for who in logins}
+    def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
+        """The list can only say yes: an app's lacks those who have access through a team."""
+        self._lookups += len(logins) + len(bystanders)
+        if self._lookups <= CROWD:
+            return {login: self._ask(login) for login in (*logins, *bystanders)}
+        roster = self.roster()
+        named = {login: roster.get(login) or self._ask(login) for login in logins}
+        return named | {login: roster.get(login, Role.OUTSIDER) for login in bystanders}
 
     def _ask(self, login: str) -> Role:
         client = self._client
@@ -46,11 +46,10 @@ class Access:
             )
         return Role(reply.status != 404 and client.checked(reply).data)  # 404: the account is gone
 
-    def roster(self) -> dict[str, Role] | None:
-        """Every operator, or None if the list is hidden or very long."""
+    def roster(self) -> dict[str, Role]:
+        """The operators among the first collaborators that this token may list."""
         client = self._client
         if client.now() - self._listed_at > _ROSTER_SECONDS:
-            self._roster, self._listed_at = None, client.now()
             found: dict[str, Role] = {}
             for page in range(1, _ROSTER_PAGES + 1):
                 url = client.path(f"collaborators?per_page={_PAGE}&page={page}")
@@ -58,8 +57,8 @@ class Access:
                     break
                 found |= {login: Role(role) for login, role in reply.data.items() if role}
                 if len(reply.data) < _PAGE:
-                    self._roster = found
                     break
+            self._roster, self._listed_at = found, client.now()
         return self._roster
 
     def _read(self, url: str, gist: Callable[[Any], object]) -> Reply:

@@ -35,6 +35,9 @@ def address(text: str, api: str | None, from_remote: bool = False) -> Address:
             host = PUBLIC  # an alias in the user's SSH configuration
     else:
         shown = re.sub(r"//[^/]*@", "//", text)
+        if from_remote:
+            message = f"this checkout's origin is not a GitHub repository: {shown}"
+            raise ValidationError(message, "Pass --repo OWNER/NAME, or --local.")
         raise ValidationError(f"not a repository: {shown}", "Write it as OWNER/NAME or as its URL.")
     if api:
         if not (

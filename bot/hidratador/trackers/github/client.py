@@ -184,8 +184,16 @@ class Client:
             data = json.loads(text)
         except ValueError:  # a proxy's page, or a reply cut short
             return Reply(502 if status < 300 else status, received, None, "the reply was not JSON")
+        errors = data.get("errors") if status == 200 and isinstance(data, dict) else None
+        if errors and any(map(_is_passing, errors)):
+            return Reply(502, received, None, "something went wrong while executing a query")
         message = str(data.get("message", "")) if isinstance(data, dict) else ""
         return Reply(status, received, data, message[:300])
+
+
+def _is_passing(error: Mapping[str, Any]) -> bool:
+    """GraphQL's way of saying 502."""
+    return not error.get("type") and "something went wrong" in str(error.get("message")).lower()
 
 
 def _is_rate_limit(error: Mapping[str, Any]) -> bool:

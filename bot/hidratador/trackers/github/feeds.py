@@ -29,8 +29,8 @@ def changes(
     )
     moved = config and _head_moved(client, marks)
     found = [_issue_change(issue, first=cursor is None) for issue in issues]
-    if cursor:
-        found += map(_comment_change, comments)
+    # A first read lists by label, and would miss a claim whose label was renamed or deleted.
+    found += (_comment_change(comment) for comment in comments if cursor or comment["claims"])
     pulls = [] if watched is None else _stirred(client, marks, watched, moved)
     return Changes(json.dumps(marks), found, moved, pulls)
 
@@ -102,7 +102,8 @@ def _conditional(client: Client, feed: str, etag: str | None, accept: str = "") 
 def _slim(item: JSON) -> JSON:
     """Only what a Change needs, as a long absence brings many pages."""
     kept = ("id", "number", "comments", "issue_url", "pull_request")
-    extra = {"labels": _labels(item), "ours": (item.get("body") or "").startswith(OURS)}
+    ours = (body := item.get("body") or "").startswith(OURS)
+    extra = {"labels": _labels(item), "ours": ours, "claims": ours and '"claim":' in body}
     return {name: item[name] for name in kept if name in item} | extra
 
 

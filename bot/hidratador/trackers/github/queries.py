@@ -10,13 +10,13 @@ from hidratador.core.thread import REVIEW_PREFIX
 from hidratador.trackers.protocol import Listing
 
 # What an Enterprise Server may lack. Any of them that GitHub complains of is dropped.
-OPTIONAL = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")
+OPTIONAL = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId", "subIssues")
 MORE = "pageInfo { hasNextPage endCursor }"
 _EVENT = "id createdAt actor { ...who }"
 _LINKED = "number repository { nameWithOwner }"
 _TIMELINE = (
     "itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT,"
-    " CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT]"
+    " CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]"
 )
 _TIMELINE_ITEM = f"""__typename
     ... on IssueComment {{ ...comment }}
@@ -26,6 +26,7 @@ _TIMELINE_ITEM = f"""__typename
     ... on UnassignedEvent {{ {_EVENT} assignee {{ ...who }} }}
     ... on ClosedEvent {{ {_EVENT} stateReason closer {{ __typename }} }}
     ... on ReopenedEvent {{ {_EVENT} }}
+    ... on TransferredEvent {{ {_EVENT} }}
     ... on RenamedTitleEvent {{ {_EVENT} }}"""
 _SAID = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
 _SERIAL = "serial: fullDatabaseId"
@@ -41,6 +42,7 @@ _VARIABLES = {
     "after": "String",
     "node": "ID!",
     "since": "DateTime",
+    "nodes": "[ID!]!",
 }
 
 
@@ -137,6 +139,18 @@ class Queries:
         own = f"{_repository(self.repo)} {{ {' '.join(inside) or 'nameWithOwner'} }}"
         return self._document(" ".join([*outside, own]))
 
+    def fingerprints(self, ids: Sequence[str]) -> str:
+        asked = (
+            f"t{n}: issueOrPullRequest(number: {int(id_)}) {{ ...counts }}"
+            for n, id_ in enumerate(ids)
+        )
+        return self._document(f"{_repository(self.repo)} {{ {' '.join(asked)} }}")
+
+    def sub_issues(self) -> str:
+        """An issue has at most 100."""
+        listed = f"subIssues(first: 100) {{ nodes {{ {_LINKED} state }} }}"
+        return self._document(f"nodes(ids: $nodes) {{ ... on Issue {{ {listed} }} }}")
+
     def more(self, connection: Connection) -> str:
         selection = connection.selection(self.depth, continued=True)
         if connection is CHECKS:
@@ -148,7 +162,9 @@ class Queries:
         suites = SUITES.selection(self.depth)
         return {
             "issue": "Issue { __typename id number title body url createdAt closedAt state"
-            f" stateReason authorAssociation author {{ ...who }} {self._connections(ISSUE)} }}",
+            " stateReason authorAssociation author { ...who }"
+            f" {self._connections(ISSUE)} ...counts }}",
+            "counts": f"Issue {{ updatedAt {self._counts()} }}",
             "pull": f"PullRequest {{ __typename number createdAt {_PULL}"
             f" {self._connections(PULL)} }}",
             "review": f"PullRequest {{ {_PULL} updatedAt isDraft mergeable author {{ ...who }}"
@@ -162,6 +178,16 @@ class Queries:
             "who": "Actor { __typename login }",
         }
 
+    def _counts(self) -> str:
+        """A connection that is only counted costs nothing."""
+        counted = ("timelineItems", "comments", "assignees", "blockedBy")
+        totals = (
+            f"{name}Total: {name} {{ totalCount }}" for name in counted if name not in self.lacking
+        )
+        return " ".join(totals) + " subIssuesSummary { total completed }" * (
+            "subIssues" not in self.lacking
+        )
+
     def _connections(self, connections: Collection[Connection]) -> str:
         return " ".join(c.selection(self.depth) for c in connections if c.field not in self.lacking)
 
@@ -172,11 +198,15 @@ class Queries:
             if f"...{name}" in body + fragments:
                 fragments += f" fragment {name} on {fragment}"
         used = ", ".join(
-            f"${name}: {kind}" for name, kind in _VARIABLES.items() if f"${name}" in body
+            f"${name}: {kind}" for name, kind in _VARIABLES.items() if name in variables_in(body)
         )
         text = re.sub(r"\s+", " ", f"query{f'({used})' if used else ''} {{ {body} }}{fragments}")
         older = "fullDatabaseId" in self.lacking
         return text.replace("fullDatabaseId", "databaseId") if older else text
+
+
+def variables_in(query: str) -> list[str]:
+    return re.findall(r"\$(\w+)", query)
 
 
 def _repository(repo: str) -> str:

@@ -22,11 +22,13 @@ from hidratador.trackers.github.queries import (
     SUITES,
     Connection,
     Queries,
+    variables_in,
 )
-from hidratador.trackers.github.shapes import Shapes, nodes_of
+from hidratador.trackers.github.shapes import Shapes, fingerprint, nodes_of
 from hidratador.trackers.protocol import Config, Listing, Page
 
 BATCH = 100
+_LIGHT_BATCH = 250  # issues of which only counts are read
 _REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does
 _SHALLOWEST = 10
 _MAY_BE_HIDDEN = {
@@ -36,6 +38,8 @@ _MAY_BE_HIDDEN = {
     "statusCheckRollup",
     "checkSuites",
     "closer",
+    "subIssues",
+    "blockedByTotal",
     "blockedBy",
     "closedByPullRequestsReferences",
     "closingIssuesReferences",
@@ -99,12 +103,44 @@ class Reader:
                 threads[thread] = self._review(shapes, thread, node)
             else:
                 nodes.append(node)
-        for number, node in {str(node["number"]): node for node in nodes if node}.items():
+        by_number = {str(node["number"]): node for node in nodes if node}
+        self._add_sub_issues(list(by_number.values()))
+        for number, node in by_number.items():
             if self._whole(node, ISSUE if node["__typename"] == "Issue" else PULL):
                 threads[number] = shapes.thread(node)
             else:
                 gone.append(number)
         return Page(list(threads.values()), at, gone, config, shapes.insiders)
+
+    def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Of these issues; none for one that is gone."""
+        self._batch, self._queries.depth, done = _LIGHT_BATCH, _SHALLOWEST, 0
+        while batch := ids[done : done + self._batch]:
+            if (data := self._ask(self._queries.fingerprints(batch), {})) is None:
+                self._batch = max(1, len(batch) // 2)
+                continue
+            nodes = (data["repository"][f"t{index}"] for index in range(len(batch)))
+            yield from zip(
+                batch, (fingerprint(node) if node else "" for node in nodes), strict=True
+            )
+            done += len(batch)
+
+    def _add_sub_issues(self, issues: list[JSON]) -> None:
+        """Only parents are asked, since asking every issue would cost a fetch each."""
+        summaries = ((issue, issue.get("subIssuesSummary")) for issue in issues)
+        parents = [issue for issue, has in summaries if has and has["total"] > has["completed"]]
+        size = BATCH
+        while parents and "subIssues" not in self._queries.lacking:
+            self._batch, batch = size, self._batch
+            data = self._ask(
+                self._queries.sub_issues(), {"nodes": [p["id"] for p in parents[:size]]}
+            )
+            self._batch = batch
+            if data is None:
+                size = max(1, size // 2)
+                continue
+            for node in data["nodes"]:
+                parents.pop(0).update(node or {})
 
     def _config(self, data: JSON) -> Config:
         repository = data["repository"]
@@ -156,7 +192,7 @@ class Reader:
     def _ask(self, query: str, variables: JSON) -> JSON | None:
         """The data, or None if the query must be built again, smaller or without a field."""
         client, queries = self._client, self._queries
-        used = {name: value for name, value in variables.items() if f"${name}" in query}
+        used = {name: value for name, value in variables.items() if name in variables_in(query)}
         smallest = self._batch == 1 and queries.depth == _SHALLOWEST
         reply = client.read(
             client.graphql_url, {"query": query, "variables": used}, patient=smallest

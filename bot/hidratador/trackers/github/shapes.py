@@ -1,9 +1,11 @@
 """GitHub's JSON as threads."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 
 from hidratador.core.codec import JSON
+from hidratador.core.digest import digest
 from hidratador.core.thread import UNSEEN, Comment, Event, Pull, Review, ReviewThread, Thread
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -40,6 +42,11 @@ class Shapes:
             events=(*events, *_edits(node)),
             blocked_by=self._blockers(node),
             open_pulls=self._ids([pull for pull in pulls if pull["state"] == "OPEN"]),
+            assignees=_assignees(events) if node["assigneesTotal"]["totalCount"] else (),
+            sub_issues=self._ids(
+                [sub for sub in nodes_of(node, "subIssues") if sub["state"] == "OPEN"]
+            ),
+            fingerprint=fingerprint(node),
         )
 
     def outcome(self, thread: str, node: JSON) -> Thread:
@@ -136,6 +143,17 @@ class Shapes:
     def _ids(self, nodes: list[JSON]) -> tuple[str, ...]:
         named = ((node["repository"]["nameWithOwner"].lower(), node["number"]) for node in nodes)
         return tuple(str(n) if repo == self._repo else f"{repo}#{n}" for repo, n in named)
+
+
+def fingerprint(issue: JSON) -> str:
+    counts = {key: issue[key] for key in issue if key.endswith(("Total", "Summary", "updatedAt"))}
+    return digest(json.dumps(counts, sort_keys=True), 8)
+
+
+def _assignees(events: list[Event]) -> tuple[str, ...]:
+    """Asking for their names would cost a fetch for each issue."""
+    last = {event.value: event.kind for event in events if event.kind.endswith("assigned")}
+    return tuple(who for who, kind in last.items() if who and kind == "assigned") or ("somebody",)
 
 
 def nodes_of(owner: JSON, field: str) -> list[JSON]:

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict
+from hidratador.core.policy import POLICY_PATH
 from hidratador.core.trust import Role, is_bot
 from hidratador.core.writes import Write
 from hidratador.ledger.mirror import Mirror
@@ -16,11 +17,20 @@ from hidratador.trackers.github.access import Access
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.reader import Reader
-from hidratador.trackers.protocol import BranchPull, Changes, Listing, Page, Watch, WriteResult
+from hidratador.trackers.protocol import (
+    ActionSight,
+    BranchPull,
+    Changes,
+    Listing,
+    Page,
+    Watch,
+    WriteResult,
+)
 
 _MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
-  repository(owner: $owner, name: $name) { object(expression: $file) { ... on Blob { text } } } }"""
+  repository(owner: $owner, name: $name) {
+    isPrivate object(expression: $file) { __typename ... on Blob { text } } } }"""
 
 
 class GitHubTracker:
@@ -49,8 +59,11 @@ class GitHubTracker:
     ) -> Iterator[Page]:
         return self._reader.read(ids, hold_label, listing)
 
-    def roles(self, logins: Collection[str], insiders: Collection[str]) -> dict[str, Role]:
-        return self._access.roles(logins, insiders)
+    def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
+        return self._reader.fingerprints(ids)
+
+    def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
+        return self._access.roles(logins, bystanders)
 
     def job_log(self, job: int) -> str:
         return checks.job_log(self._client, job)
@@ -82,18 +95,22 @@ class GitHubTracker:
         return [label["name"] for label in self._listed("labels")]
 
     def has_one_operator(self) -> bool:
-        return sum(not is_bot(login) for login in self._access.roster() or ()) == 1
+        return sum(not is_bot(login) for login in self._access.roster()) == 1
 
     def file(self, path: str) -> str | None:
-        client = self._client
-        owner, name = client.repo.split("/")
-        variables = {"owner": owner, "name": name, "file": f"HEAD:{path}"}
-        reply = client.read(client.graphql_url, {"query": _FILE, "variables": variables})
-        repository = (client.checked(reply).data.get("data") or {}).get("repository")
-        if repository is None:
-            raise client.no_repository()
+        if not (repository := self._file(self._client.repo, f"HEAD:{path}")):
+            raise self._client.no_repository()
         text: str | None = (repository["object"] or {}).get("text")
         return text
+
+    def has_account(self, login: str) -> bool:
+        return self._client.read(f"/users/{quote(login, safe='')}").status != 404
+
+    def sees_action(self, repo: str, file: str) -> ActionSight:
+        found = [self._file(repo, f"{file}.{extension}") for extension in ("yml", "yaml")]
+        ours = self._file(self._client.repo, f"HEAD:{POLICY_PATH}")
+        exists = any(each.get("object") for each in found)
+        return ActionSight(exists, found[0].get("isPrivate", False), ours.get("isPrivate", False))
 
     def secret_names(self) -> set[str] | None:
         client = self._client
@@ -125,6 +142,13 @@ class GitHubTracker:
 
     def wait(self, seconds: float) -> None:
         self._client.wait(seconds)
+
+    def _file(self, repo: str, expression: str) -> JSON:
+        """The repository with that object, or nothing if this token cannot see it."""
+        client, (owner, name) = self._client, repo.split("/")
+        variables = {"owner": owner, "name": name, "file": expression}
+        reply = client.read(client.graphql_url, {"query": _FILE, "variables": variables})
+        return (client.checked(reply).data.get("data") or {}).get("repository") or {}
 
     def _listed(self, path: str, **query: str) -> Iterator[JSON]:
         url = self._client.path(f"{path}?{urlencode({**query, 'per_page': 100})}")
