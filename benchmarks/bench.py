@@ -88,7 +88,7 @@ def seed_local(machine, tasks):
             if n % 10 in (0, 1):
                 submit(board, task, Command(Verb.READY))
             elif n % 10 >= 4:
-                session = sessions.start(board, task, f"worker-{n % 7}").sessions[-1].id
+                session = submit(board, task, sessions.claim(f"worker-{n % 7}")).sessions[-1].id
                 sessions.report(board, Command(Verb.CHECKPOINT, session=session, text=sentence(20)))
                 sessions.report(board, Command(Verb.FINISH, session=session, evidence=sentence(9)))
                 if n % 10 >= 6:

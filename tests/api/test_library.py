@@ -20,7 +20,7 @@ from support import ROOT
 from support.shell import DONE
 from support.world import REPO, any_request, result_of, stations
 
-NO_METHOD = {"dashboard", "setup", "demo"}
+NO_METHOD = {"dashboard", "mcp", "setup", "demo"}
 ONLY_FOR_PRINTING = {"raw"}
 
 

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from hidratador.runner import lease, pool, progress
+from hidratador.operations import sessions
+from hidratador.runner import pool, progress
 from support.record import STREAMS
 from support.shell import DONE, cloned_for, eventually, git, gone, written
 from support.world import posts_comment, result_of, said, stations
@@ -13,7 +14,7 @@ from support.world import posts_comment, result_of, said, stations
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr(lease, "SHORTEST_LOOK", 0.02)
+    monkeypatch.setattr(sessions, "_SHORTEST_LOOK", 0.02)
     monkeypatch.setattr(progress, "OUTAGE_PAUSES", (0.01,) * 5)
     monkeypatch.setattr(pool, "PAUSES", (0.01, 0.01))
 

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import time
 
 import pytest
 from genai_prices import Usage, calc_price
@@ -9,7 +11,7 @@ from genai_prices import Usage, calc_price
 from support.model import CACHED, FRESH, OUTPUT, WRITTEN, model_endpoint
 from support.record import only_loopback
 from support.shell import cloned_for, git
-from support.world import result_of
+from support.world import COMMAND, REPO, result_of, stations
 
 AGENTS_IN = os.environ.get("REAL_AGENTS")  # "1" for those on PATH, or their folder
 
@@ -114,3 +116,25 @@ def test_a_real_agent_is_stopped_within_a_request_of_its_cap(world, go, endpoint
     assert go(agent, issue, [model])["diagnostics"]["result"] == "budget"
     assert world.machine().task(issue)["cost"] == pytest.approx(5 * price_of_an_answer(model), 0.01)
     assert sum("/models" not in path for path, _ in endpoint.requests if "/v1/" in path) <= 6
+
+
+def test_the_real_claude_code_takes_a_task_over_mcp_and_gives_it_back_on_leaving(world, endpoint):
+    assert only_loopback(), "the CLIs call home: run this in a network namespace of its own"
+    issue, me = world.ready(objective="Add GET /healthz"), world.machine()
+    world.github.clock.run()
+    world.github.latency = 0.2  # so that leaving takes longer than the client waits
+    env = me.env | {"NO_PROXY": "127.0.0.1", "ANTHROPIC_API_KEY": "key"}
+    env |= {"ANTHROPIC_BASE_URL": endpoint.url}
+
+    def claude(*arguments):
+        program = shutil.which("claude", path=None if AGENTS_IN == "1" else AGENTS_IN)
+        options = {"stdin": subprocess.DEVNULL, "cwd": me.home, "timeout": 90, "check": True}
+        subprocess.run([program, *arguments], env=env, **options)
+
+    claude("mcp", "add", "hidratador", "--", COMMAND, "--repo", REPO, "--apply", "mcp")
+    claude("-p", "Take the next task", "--model", "assistant", "--allowedTools", "mcp__hidratador")
+    assert "Add GET /healthz" in endpoint.last_body
+    deadline = time.monotonic() + 20
+    while stations(issue) != ["station:ready"] and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert [session["status"] for session in me("status")["sessions"]] == ["released"]

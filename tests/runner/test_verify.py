@@ -2,7 +2,7 @@
 
 import pytest
 
-from hidratador.runner import lease
+from hidratador.operations import sessions
 from support.project import Project, ending, executable, reports
 from support.world import said
 
@@ -79,7 +79,7 @@ def test_a_setup_that_fails_on_the_base_launches_nothing_but_broken_work_is_the_
 
 
 def test_a_line_that_never_ends_is_bounded_by_the_timeout_and_obeys_a_hold(world, monkeypatch):
-    monkeypatch.setattr(lease, "SHORTEST_LOOK", 0.02)
+    monkeypatch.setattr(sessions, "_SHORTEST_LOOK", 0.02)
     started = world.folder / "started"
     hang = f"test ! -e a.py || (touch {started}; sleep 60)"
     project, slow, held = Project(world, verify=[hang], repairs=0), world.ready(), world.ready()

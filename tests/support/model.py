@@ -2,7 +2,8 @@
 
 A model's name says how it behaves: `worker` writes a file and reports, `looper` never stops,
 `talker` answers in prose, `misplacer` puts its JSON in prose, `refuser` refuses, `tiring` is
-rate-limited after its first answer, and those in `STATUSES` only ever get that status.
+rate-limited after its first answer, `assistant` takes a task over MCP and stops, and those in
+`STATUSES` only ever get that status.
 """
 
 import json
@@ -21,6 +22,10 @@ REPORT = {
 }
 PROSE = {"talker": "I cannot help with that.", "misplacer": json.dumps(REPORT), "refuser": "No."}
 WORK = "echo ok > health.py"
+ASSISTING = [
+    ("mcp__hidratador__start", {"next": True, "owner": "claude-code"}),
+    ("mcp__hidratador__pack", {"task": 1}),
+]
 FRESH, WRITTEN, CACHED, OUTPUT = 100, 20, 1000, 30  # the usage of every answer
 
 
@@ -32,6 +37,8 @@ def work(request):
 def messages_events(request, model, steps):
     if model in PROSE:
         call = None
+    elif model == "assistant":
+        call = ASSISTING[steps] if steps < len(ASSISTING) and request.get("tools") else None
     elif steps and model != "looper":
         call = ("StructuredOutput", REPORT)
     else:
@@ -91,6 +98,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, dict(self.headers)))
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         request = json.loads(body)
+        self.server.last_body = body
         steps = body.count('"tool_result"') + body.count('"function_call_output"')
         model = self.server.plays.get(request["model"], request["model"])
         model = "busy" if model == "tiring" and steps else model

@@ -40,7 +40,7 @@ class Backend:
         self.db = os.path.abspath(os.path.expanduser(ledger))
         self.opened_mirror: Mirror | None = None
         self.opened_engine: Engine | None = None
-        self.closed = False
+        self.closed = self.serves_agent = False
 
     @cached_property
     def address(self) -> "Address | None":
@@ -57,6 +57,11 @@ class Backend:
     def locate(self) -> str:
         """The board's name. It stays the same board from now on, wherever the program goes."""
         return self.address.repo if self.address else LOCAL_BOARD
+
+    def flags(self) -> list[str]:
+        """For another command line. An origin is never named: that would vouch for its host."""
+        named = ["--repo", self.settings.repo] if self.settings.repo else []
+        return [*(named if self.address else ["--local"]), "--db", self.db]
 
     @property
     def applies(self) -> bool:

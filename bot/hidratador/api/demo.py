@@ -19,6 +19,7 @@ from hidratador.core.trust import Role
 from hidratador.core.writes import Write, applied
 from hidratador.engine.engine import Engine
 from hidratador.engine.poll import poll
+from hidratador.engine.submit import submit
 from hidratador.ledger import folding, people
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
@@ -144,7 +145,7 @@ class _Story:
         """Whether the worker won, its name, and its session or its refusal."""
         with self._machine() as engine:
             try:
-                return True, owner, sessions.start(engine, TASK, owner).sessions[-1].id
+                return True, owner, submit(engine, TASK, sessions.claim(owner)).sessions[-1].id
             except Conflict as refusal:
                 return False, owner, refusal.message
 

@@ -45,7 +45,7 @@ class Packets(Methods):
         label = arguments.text("source_label", source_label or os.path.basename(file or "")[-100:])
         task = self._backend.task_id(task)
         attaching = Command(Verb.CONTEXT, text=content, label=label, priority=priority)
-        submit(self._backend.engine, task, attaching)
+        submit(self._backend.engine, task, attaching._replace(by_agent=self._backend.serves_agent))
         return results.ContextAdded(task_id=task, context=self._context(task))
 
     @command()

@@ -24,6 +24,7 @@ from hidratador.core.errors import (
 from hidratador.core.ids import cite
 from hidratador.core.spend import Spend, as_dollars
 from hidratador.core.state import REVIEW
+from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations import sessions
@@ -165,7 +166,7 @@ def _dry_run(
     most = min(MOST_PLANNED if orders.loop else orders.jobs, orders.max_tasks or MOST_PLANNED)
     ids = [orders.task] if orders.task else [t.id for t in queue(backend.synced(), most).tasks]
     for task in ids[: orders.jobs]:
-        sessions.start(engine, task, options.owner, options.lease, options.key)
+        submit(engine, task, sessions.claim(options.owner, options.lease, options.key))
     planned = [
         results.PlannedRun(
             task_id=task,

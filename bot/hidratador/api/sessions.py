@@ -27,16 +27,18 @@ class Sessions(Methods):
         lease: int | None = None,
     ) -> results.Started:
         """Claim a task and the paths in its scope; with `next`, the first that can start."""
+        from hidratador.engine.submit import submit
         from hidratador.operations import sessions
 
         if next == (task is not None):
             raise ValidationError("Give a task, or --next.", "hidratador start --help")
         backend, owner = self._backend, filled("owner", owner)
         lease = backend.settings.lease if lease is None else whole("lease", lease, 1, MAX_LEASE)
+        claim = sessions.claim(owner, lease)._replace(by_agent=backend.serves_agent)
         if task is None:
-            claimed = sessions.start_next(backend.engine, owner, lease)
+            claimed = sessions.start_next(backend.engine, claim)
         else:
-            claimed = sessions.start(backend.engine, backend.task_id(task), owner, lease)
+            claimed = submit(backend.engine, backend.task_id(task), claim)
         session = claimed.state.session.id if backend.applies and claimed.state.session else None
         return results.Started(session_id=session, **_standing(claimed))
 

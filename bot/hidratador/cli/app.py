@@ -25,6 +25,7 @@ SECTIONS = {
         "sessions": "start checkpoint finish release fail",
         "packets": "pack expand context-add context-list checkpoints",
         "run": "run logs sandbox",
+        "mcp": "mcp",
     },
     "Supervise": {
         "watch": "watch dashboard",

@@ -48,6 +48,7 @@ class Command(NamedTuple):
     scope: tuple[str, ...] = ()
     label: str = ""
     priority: int = 0
+    by_agent: bool = False  # an agent asks it with a person's token: it approves nothing
     nonce: str = ""  # stays the same when the command is decided again after a lost reply
 
 

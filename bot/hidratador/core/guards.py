@@ -15,7 +15,7 @@ from hidratador.core.facts import Facts
 from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.policy import Policy
 from hidratador.core.spend import DAY, MICRO, written
-from hidratador.core.state import DONE, REVIEW
+from hidratador.core.state import DONE, INBOX, REVIEW
 from hidratador.core.task import Reservation, Task
 from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
 
@@ -54,6 +54,9 @@ def may_approve(task: Task, command: Command, facts: Facts) -> None:
 def approved(task: Task, command: Command, facts: Facts) -> None:
     if not task.vetted:
         raise unapproved(task)
+    if command.by_agent and task.status == INBOX:  # a person's claim is their approval
+        hint = f"Ask a person to read it and approve it, with: hidratador triage {task.id}"
+        raise Conflict(f"nobody has approved task {cite(task.id)}", hint)
 
 
 def unapproved(task: Task) -> Conflict:

@@ -225,7 +225,7 @@ def decide(task: Task, command: Command, facts: Facts) -> State:
 def _is_a_persons_word(command: Command) -> bool:
     """A worker may run under a person's account, and its claims and reports are not theirs."""
     if command.via == Via.CALL:
-        by_hand = not command.session and command.verb not in _UNASKED
+        by_hand = not (command.session or command.by_agent or command.verb in _UNASKED)
     else:
         by_hand = command.via != Via.RULE
     return by_hand and not is_bot(command.actor)

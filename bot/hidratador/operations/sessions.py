@@ -8,7 +8,7 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import BudgetExceeded, Conflict, NotFound
 from hidratador.core.guards import board_unheld, under_daily_cap, unknown_session
 from hidratador.core.ids import task_id
-from hidratador.core.rules import Verb, check_sizes
+from hidratador.core.rules import Verb, check_sizes, decide
 from hidratador.core.state import READY
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
@@ -21,6 +21,8 @@ from hidratador.trackers.protocol import WriteRefused
 
 _MOST_REFUSALS = 3  # by then it is the token's fault, not the tasks'
 _MOST_CHOICES = 1000
+_LONGEST_RENEWAL = 300  # seconds; also how stale the board's token count can be
+_SHORTEST_LOOK, _LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
 
 
 def session_key(key: str) -> str:
@@ -28,13 +30,11 @@ def session_key(key: str) -> str:
     return digest(key) if key else ""
 
 
-def start(engine: Engine, task: str, owner: str, lease: int = 0, key: str = "") -> Task:
-    return submit(engine, task, _claim(owner, lease, key))
+def claim(owner: str, lease: int = 0, key: str = "") -> Command:
+    return Command(Verb.START, owner=owner, lease=lease, key=session_key(key))
 
 
-def start_next(
-    engine: Engine, owner: str, lease: int = 0, key: str = "", skip: frozenset[str] = frozenset()
-) -> Task:
+def start_next(engine: Engine, claim: Command, skip: frozenset[str] = frozenset()) -> Task:
     """Tries another task after losing a claim. NotFound if none can start."""
     mirror, lost, refusals = engine.mirror, False, 0
     with engine.writing():
@@ -42,7 +42,7 @@ def start_next(
         while task := _choose(mirror, skip, lost) or _choose_after_a_closer_look(engine, skip):
             skip |= {task.id}
             try:
-                return submit(engine, task.id, _claim(owner, lease, key))
+                return submit(engine, task.id, claim)
             except (Conflict, BudgetExceeded, NotFound):
                 lost = True
             except WriteRefused as refusal:
@@ -94,11 +94,22 @@ def report(engine: Engine, command: Command, replies: Mapping[int, str] | None =
     raise unknown_session(command.session)
 
 
+def renewal_interval(lease: int) -> float:
+    return min(lease / 3, _LONGEST_RENEWAL)
+
+
+def look_interval(engine: Engine, age: float) -> float:
+    """The seconds between two looks for a hold, in a session of this age."""
+    return min(_SHORTEST_LOOK + age / 4, _LONGEST_LOOK if engine.mirror.repo else 1)
+
+
+def check_session(engine: Engine, task: Task, session: str) -> None:
+    """Raises what a checkpoint would, and writes nothing."""
+    beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=session)
+    decide(task, beat, engine.mirror)
+
+
 def task_of(session: str, repo: str) -> str | None:
     """A session's id is TASK.ATTEMPT.NONCE, so that any machine knows where to look."""
     task, *rest = session.rsplit(".", 2)
     return task_id(task, repo) if len(rest) == 2 else None
-
-
-def _claim(owner: str, lease: int, key: str) -> Command:
-    return Command(Verb.START, owner=owner, lease=lease, key=session_key(key))

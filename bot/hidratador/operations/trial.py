@@ -52,7 +52,7 @@ class Trial:
             together.wait()
             with closing((engine := self._open_engine()).mirror.ledger):
                 try:
-                    return bool(sessions.start(engine, self.issue, owner).active)
+                    return bool(submit(engine, self.issue, sessions.claim(owner)).active)
                 except OnHold:
                     raise
                 except Conflict:

@@ -7,6 +7,7 @@ from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, STATIONS
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
+from hidratador.engine.submit import submit
 from hidratador.engine.sync import sync
 from hidratador.operations import sessions
 from hidratador.runner.options import Options
@@ -20,14 +21,10 @@ class AlreadyRun(Exception):
 
 def claim(engine: Engine, task_id: str | None, options: Options) -> Task:
     """With no id, the next task that can start."""
-    terms = (options.owner, options.lease, options.key)
+    asked = sessions.claim(options.owner, options.lease, options.key)
     check_key(engine, task_id, options.key)
     try:
-        task = (
-            sessions.start(engine, task_id, *terms)
-            if task_id
-            else sessions.start_next(engine, *terms)
-        )
+        task = submit(engine, task_id, asked) if task_id else sessions.start_next(engine, asked)
     except Refusal:
         check_key(engine, task_id, options.key)  # it may have lost to its own twin
         raise

@@ -14,7 +14,7 @@ from hidratador.core.errors import (
     Refusal,
     ValidationError,
 )
-from hidratador.core.rules import Verb, decide
+from hidratador.core.rules import Verb
 from hidratador.core.spend import DAY, Spend
 from hidratador.core.state import RESERVING, Session
 from hidratador.core.task import Task
@@ -29,8 +29,6 @@ from hidratador.trackers.protocol import WriteRefused
 
 T = TypeVar("T")
 _TOLD_SHARE = 0.02  # of the daily cap
-LONGEST_RENEWAL = 300  # seconds; also how stale the board's token count can be
-SHORTEST_LOOK, LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
 
 
 class Lease:
@@ -38,7 +36,7 @@ class Lease:
         assert task.active is not None
         self.engine, self.session, self.progress = engine, task.active, progress
         self.task = task  # as last seen
-        self._every = min(self.session.lease / 3, LONGEST_RENEWAL)
+        self._every = sessions.renewal_interval(self.session.lease)
         self._renewal = time.monotonic() + self._every - (engine.mirror.now - task.renewed)
         self._note(task)
 
@@ -65,8 +63,7 @@ class Lease:
     def _keep(self, worker: Thread) -> None:
         """Renewing is a write, so it is rare; looking for a hold is only a read."""
         while True:
-            age = time.monotonic() - self.progress.began
-            look = min(SHORTEST_LOOK + age / 4, LONGEST_LOOK if self.engine.mirror.repo else 1)
+            look = sessions.look_interval(self.engine, time.monotonic() - self.progress.began)
             due = self._renewal - time.monotonic()
             worker.join(min(look, due if due > 0 else self._every / 4))
             if not worker.is_alive():
@@ -87,8 +84,7 @@ class Lease:
             elif engine.mirror.policy.daily_cost:  # what others have spent
                 sync(engine, [self.task.id])
             self.refresh()
-        beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=self.session.id)
-        decide(self.task, beat, engine.mirror)
+        sessions.check_session(engine, self.task, self.session.id)
 
     def refresh(self) -> None:
         with self.engine.reading():

@@ -1,0 +1,5 @@
+"""`python -m hidratador` is the command."""
+
+from hidratador.cli import main
+
+main()
