@@ -37,6 +37,25 @@ def rule(function, test, instead="return"):
 
 
 CONTROLS = {
+    "assistant's sessions": Control(
+        "api/assistant.py", "_check_own", "mcp an_agent_reports_only_on_its_own_sessions"
+    ),
+    "assistant's reading": Control(
+        "api/assistant.py",
+        "_withhold_strangers_words",
+        "mcp an_outsiders_words_reach_no_model_until_a_person_approves_them",
+    ),
+    "dashboard's user": Control(
+        "dashboard/peer.py",
+        "peer_user",
+        "dashboard it_answers_only_the_user_who_started_it",
+        "import os; return os.geteuid()",
+    ),
+    "export's target": Control(
+        "dashboard/__init__.py",
+        "_check_replaceable",
+        "dashboard an_export_that_cannot_or_must_not_be_written_is_refused",
+    ),
     "dry run": Control(
         "trackers/github/sender.py",
         "send",

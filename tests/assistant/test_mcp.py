@@ -112,9 +112,10 @@ def start(helper, task):
 
 
 def refused(helper, method, **arguments):
-    with pytest.raises(Refusal) as refusal:
-        helper.call(method, arguments)
-    return refusal.value.message
+    try:
+        return f"allowed: {helper.call(method, arguments)}"
+    except Refusal as refusal:
+        return refusal.message
 
 
 def test_an_agent_cannot_approve_by_starting(world, assisted):

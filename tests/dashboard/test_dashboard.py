@@ -1,14 +1,21 @@
 import json
+import os
 import re
 import signal
 import socketserver
+import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 
+from hidratador.dashboard.server import Server
 from hidratador.reports import preview
+from support.morning import Morning
+from support.project import Project
+from support.reviewing import InReview
 from support.serving import Dashboard
 from support.world import any_request, result_of
 
@@ -19,9 +26,12 @@ def exported(machine, *flags):
     return path.read_text()
 
 
+def embedded(machine):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', exported(machine))[1])
+
+
 def cards(machine):
-    data = re.search(r'type="application/json">(.*?)</script>', exported(machine))[1]
-    return {card["id"]: card for card in json.loads(data)["cards"]}
+    return {task["id"]: task | task["history"] for task in embedded(machine)["details"]}
 
 
 def eventually(condition):
@@ -48,14 +58,15 @@ def test_cards_say_why_a_task_waits_and_which_need_a_person(world):
     with world.no_writes():
         found = cards(me)
 
+    drop = "hidratador task-update 6 --field depends_on --value '' --repo acme/api --apply"
     assert [(c["needs_you"], c["reason"], c["action"]) for _, c in sorted(found.items())[:8]] == [
         (False, "", ""),
-        (True, "tool: No network", "/task budget N, then: /task retry"),
+        (True, "No network", "/task budget 2000, then: /task retry"),
         (True, "the work is ready for review", "/task accept"),
         (False, "resource scope reserved by 1: src/api", ""),
         (False, "waiting for #1", ""),
-        (True, "waiting for #404 (not found)", ""),
-        (False, "waiting for approval", ""),
+        (True, "waiting for #404 (not found)", drop),
+        (False, "waiting for approval", "/task ready"),
         (False, "", ""),
     ]
     assert found["9"]["needs_you"] and "lots" in found["9"]["reason"]
@@ -76,8 +87,76 @@ def test_an_export_that_cannot_or_must_not_be_written_is_refused(world):
     me = world.local()
     me("task-add", "A", "--objective", "x")
     me.refused("dashboard", "--export", me.home / "no" / "board.html", words="cannot write")
+    me("backup", copy := me.home / "copy.sqlite")
+    me.refused("dashboard", "--export", copy, words="is no export")
+    assert me("--db", copy, "task-show", "A") and exported(me) and exported(me)
     me.refused("dashboard", "--export", me.db, words="the ledger itself")
-    assert me.status("A") == "INBOX"
+    me.refused("dashboard", "--export", f"{me.db}-wal", words="the ledger itself")
+
+
+@pytest.mark.parametrize("on_github", [False, True])
+def test_every_step_that_is_offered_works_as_shown(world, on_github):
+    morning = Morning(world, on_github)
+    assert cards(morning.me)[morning.ids["held"]]["reason"] == "on hold; Stuck"
+    for name in [name for name in morning.ids if name not in ("cancelled", "egg")]:
+        steps = cards(morning.me)[task := morning.ids[name]]["steps"]
+        assert steps, name
+        for step in steps:
+            morning.type(task, step["text"])
+    morning.assert_all_can_go_on()
+
+
+def test_a_task_has_its_history_and_the_board_its_days_spend(world):
+    world.policy("daily_cost = 50")
+    work = InReview(world)
+    work.ci("failure", log="assert 1 == 2")
+    me = world.machine()
+    session = me.start(work.issue, owner="worker-2")
+    me.checkpoint(session, summary="Found it")
+    me.apply("fail", session, "--category", "tool", "--summary", "x" * 3000, "--cost", 1.25)
+
+    history = world.machine()("task-show", work.id, "--history")["history"]
+
+    second, first = history["attempts"]
+    assert (first["attempt"], first["status"], first["evidence"]) == (
+        1,
+        "finished",
+        "12 tests pass",
+    )
+    assert second.items() >= {"owner": "worker-2", "revision": "checks", "cost": 1.25}.items()
+    assert second["checkpoints"][0]["summary"] == "Found it"
+    assert history["failure"]["summary"] == second["summary"] == "x" * 3000
+    assert [(c["name"], c["state"]) for c in history["pull"]["checks"]] == [("tests", "failed")]
+    assert embedded(world.machine())["spent"] == {"cost": 1.25, "cap": 50, "unpriced_tokens": 0}
+
+
+def test_a_transcript_needs_the_printed_key_and_is_in_no_export(world):
+    project, task = Project(world, logs=7), world.ready()
+    project.deliver(task, "echo ok >health.py; echo Thinking aloud")
+    served, path = Dashboard(project.me), "/api/transcript?task=1&attempt=1"
+    assert served.json("/api/task?task=1")["logged"] == [1]
+    for wrong in ({}, {"Authorization": "Bearer "}, {"Authorization": "Bearer caf\xe9"}):
+        assert served.ask(path, **wrong).status == 403
+    key = {"Authorization": f"Bearer {served.key}"}
+    assert "Thinking aloud" in served.ask(path, **key).text
+    assert served.ask("/api/transcript?task=../1&attempt=1", **key).status == 404
+    assert served.ask("/api/task?task=2").status == 404
+    open_to_all = served.ask("/").text + served.ask("/api/task?task=1").text + exported(project.me)
+    assert "Thinking aloud" not in open_to_all and served.key not in open_to_all
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who connected")
+def test_it_answers_only_the_user_who_started_it(world, monkeypatch):
+    with Server(0) as server, server.serving(None):
+
+        def status():
+            with closing(HTTPConnection("127.0.0.1", server.server_address[1])) as connection:
+                connection.request("GET", "/nothing")
+                return connection.getresponse().status
+
+        assert status() == 404
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+        assert status() == 403
 
 
 def test_the_server_answers_only_reads_addressed_to_this_machine(world):
@@ -90,7 +169,8 @@ def test_the_server_answers_only_reads_addressed_to_this_machine(world):
     assert [row["id"] for row in served.json("/api/tasks")["tasks"]] == ["A", "C", "B"]
     feed = me("dashboard-preview", "--url", served.url, "--status", "inbox", "--offset", 1)
     assert feed["total"] == 2 and feed["tasks"][0].items() >= {"id": "C", "objective": "x"}.items()
-    assert len(served.json("/api/tasks?limit=1")["tasks"]) == 1
+    assert [row["id"] for row in served.json("/api/tasks?offset=1&limit=1")["tasks"]] == ["C"]
+    assert [row["id"] for row in served.json("/api/tasks?offset=2")["tasks"]] == ["B"]
     version = served.json("/api/board")["version"]
     assert served.json(f"/api/board?known={version}")["cards"] is None
 

@@ -1,11 +1,16 @@
 """HIDRATADOR_BROWSER_TESTS=1 uv run --group browser pytest tests/dashboard"""
 
 import os
+import re
+import shlex
 import time
+from urllib.parse import urlencode
 
 import pytest
 
 from support.browsing import chromium
+from support.morning import Morning
+from support.project import Project, reports
 from support.serving import Dashboard
 
 if os.environ.get("HIDRATADOR_BROWSER_TESTS") != "1":
@@ -53,7 +58,7 @@ def test_a_card_tells_the_whole_story_and_needs_you_comes_first(world, page):
     card = page.locator(".column.IN_PROGRESS .card")
     for fact in ("#1", "worker-1", "src/api", "50K / 200K tokens", "14 min left"):
         expect(card).to_contain_text(fact)
-    expect(card.get_by_role("link", name="Rate limits")).to_have_attribute("href", issue.url)
+    expect(card.get_by_role("link", name="#1")).to_have_attribute("href", issue.url)
     expect(page.locator(".column.READY .card")).to_contain_text("reserved by 1")
     merge = page.locator("#needs").get_by_role("link", name="Review and merge #4")
     expect(merge).to_have_attribute("href", pull.url)
@@ -72,6 +77,10 @@ def test_hostile_text_stays_text_and_fits_a_phone(world, page):
 
     for part in (".title", ".owner", ".reason"):
         expect(page.locator(f".column.BLOCKED {part}")).to_contain_text(HOSTILE)
+    page.locator(".column.BLOCKED .title").click()
+    expect(page.locator("#task .needs-you")).to_contain_text(HOSTILE)
+    assert page.locator("html").evaluate("root => root.scrollWidth") == 360
+    page.go_back()
     assert page.locator("img").count() == 0 and len(requests) == 1
     assert page.locator("html").evaluate("root => root.scrollWidth") == 360
     page.get_by_role("button", name="Inbox").click()
@@ -124,3 +133,173 @@ def test_a_snapshot_says_so_and_warns_once_it_is_old(world, page):
     expect(page.locator("#stale")).to_be_hidden()
     page.clock.set_fixed_time(time.time() + 3600)
     expect(page.locator("#stale")).to_contain_text("Stale data")
+
+
+@pytest.fixture(params=["local", "github"])
+def me(world, request):
+    return world.local() if request.param == "local" else world.machine()
+
+
+def add(me, title, *options):
+    task = me.apply("task-add", "--objective", "x", "--title", title, *options)["id"]
+    me.apply("triage", task)
+    return task
+
+
+def fail(me, task, summary="Stuck", *options):
+    me.apply("fail", me.start(task), "--category", "tool", "--summary", summary, *options)
+
+
+def titles(page):
+    return page.locator(".card .title:visible")
+
+
+@pytest.mark.parametrize("on_github", [False, True])
+def test_every_command_on_the_page_works_as_shown(world, page, on_github):
+    morning = Morning(world, on_github)
+    open_export(page, morning.me)
+    expect(page.locator("#needs > ul > li")).to_have_count(11)
+    held = page.locator("#needs > ul > li", has=page.get_by_role("link", name="held", exact=True))
+    expect(held).to_contain_text("on hold")
+    expect(held.locator("code").nth(1)).to_contain_text("resume")
+    morning.type(None, page.locator("#held code").inner_text())
+    for name in [name for name in morning.ids if name not in ("cancelled", "egg")]:
+        open_export(page, morning.me)
+        page.reload()
+        page.locator("#columns").get_by_role("link", name=name, exact=True).click()
+        expect(page.locator("#task h2")).to_have_text(name)
+        for step in page.locator("#task .steps li").all():
+            code = step.locator("code")
+            morning.type(morning.ids[name], (code if code.count() else step).inner_text())
+    morning.assert_all_can_go_on()
+
+
+def test_the_empty_boards_command_adds_a_task_to_it(world, page):
+    open_export(page, me := world.local())
+    world.local()(*shlex.split(page.locator("#empty code").inner_text())[1:])
+    assert len(me("task-list")["tasks"]) == 1
+
+
+def test_a_task_has_an_address_with_all_that_happened(page, me):
+    task = add(me, "Rate limits", "--budget", "$5")
+    session = me.start(task, owner="worker-1")
+    me.checkpoint(session, summary="Route added")
+    me.apply("finish", session, "--evidence", "12 tests pass", "--cost", 1.25, "--tokens", 4200)
+    me.apply("decide", task, "retry", "--reason", "It is slow")
+    fail(me, task, "The database is down. " * 40 + "Last words")
+    served = Dashboard(me)
+    page.goto(f"{served.url}#task={task}")
+
+    expect(page.locator("#task .needs-you")).to_contain_text("Last words")
+    expect(page.locator("#spent")).to_have_text("Last 24 hours: $1.25")
+    first = page.locator(".attempt").last
+    for fact in ("Attempt 1 · Handed in", "worker-1", "4,200 tokens", "$1.25", "12 tests pass"):
+        expect(first).to_contain_text(fact)
+    first.get_by_text("1 checkpoint").click()
+    me.apply("decide", task, "retry", "--reason", "It is up")
+    expect(page.locator("#task .station")).to_have_text("Ready")
+    expect(first.get_by_text("Route added")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(titles(page)).to_have_text(["Rate limits"])
+    page.goto(f"{served.url}#task=999")
+    expect(page.locator("#task")).to_contain_text("No such task")
+
+
+def test_a_task_shows_its_pull_request_and_with_the_key_its_transcript(world, page):
+    project, task = Project(world, top="daily_cost = 50", logs=7), world.ready()
+    pull = project.deliver(task, f"echo ok >health.py; echo Aloud; {reports(cost=2)}; exit")
+    pull.check("failure", "lint")
+    pull.review(world.admin, "Add a limit", "CHANGES_REQUESTED")
+    world.later()
+    served = Dashboard(project.me)
+
+    page.goto(f"{served.url}#task=1")
+    for fact in ("lint failed", "ada asked for changes", "Added the route"):
+        expect(page.locator("#task")).to_contain_text(fact)
+    expect(page.locator("#spent")).to_have_text("Last 24 hours: $2.00 of $50.00")
+    page.get_by_text("Transcript", exact=True).click()
+    expect(page.locator("pre")).to_contain_text("need the address")
+    page.goto(served.printed)
+    titles(page).click()
+    page.get_by_text("Transcript", exact=True).click()
+    expect(page.locator("pre")).to_contain_text("Aloud")
+    assert served.key not in page.url
+
+
+def test_a_command_stays_selected_and_can_be_copied(page, me):
+    first, second = add(me, "First"), add(me, "Second")
+    fail(me, second)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto(Dashboard(me).url)
+    page.locator("#needs code").click()
+    command = page.locator("#needs code").inner_text()
+    fail(me, first)
+    expect(page.locator("#needs code")).to_have_count(2)
+    assert page.evaluate("getSelection().toString()") == command
+
+    page.locator("#needs .copy").last.press("Enter")
+    expect(page.locator("#needs .copy").last).to_have_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == command
+
+
+def test_a_command_wraps_only_between_its_words(world, page):
+    me = world.local()
+    fail(me, add(me, "Spent", "--budget", "1k"), "Stuck", "--tokens", 1000)
+    open_export(page, me)
+    for width in range(320, 480, 13):
+        page.set_viewport_size({"width": width, "height": 700})
+        flags = page.locator("#needs code span").filter(has_text=re.compile("^(--|task-)"))
+        assert flags.count() > 4 and all(f.bounding_box()["height"] < 20 for f in flags.all())
+
+
+def test_the_filter_finds_what_was_meant_and_follows_the_address(page, me):
+    me.start(add(me, "\u0130stanbul office", "--scope", "src/api"), owner="worker-1")
+    me.start(add(me, "Cafe\u0301 menu", "--scope", "src/apis"), owner="worker-10")
+    add(me, "The layout needs work")
+    fail(me, add(me, "Broken"))
+    open_export(page, me)
+    address = page.url
+    for typed, found in {
+        "worker-1": "office",
+        "Needs  you": "Broken",
+        "./src/API/auth.py": "office",
+        "istanbul": "office",
+        "caf\u00e9": "menu",
+    }.items():
+        page.goto(f"{address}#{urlencode({'filter': typed})}")
+        expect(titles(page)).to_have_text([re.compile(found)])
+    page.go_back()
+    expect(titles(page)).to_have_text([re.compile("office")])
+    expect(page.get_by_label("Filter tasks")).to_have_value("istanbul")
+
+
+def test_another_ledger_on_the_same_port_replaces_the_board(world, page, me):
+    other = world.local()
+    add(me, "Old"), add(other, "New")
+    served = Dashboard(me)
+    page.goto(served.url)
+    served.process.kill()
+    served.process.wait()
+    Dashboard(other, "--port", served.port)
+    expect(titles(page)).to_have_text(["New"])
+    expect(page.locator("h1")).to_have_text("Local board")
+
+
+def test_text_runs_the_way_of_its_language_and_figures_do_not_mislead(page, me):
+    arabic = "API \u0625\u0635\u0644\u0627\u062d \u0648\u0627\u062c\u0647\u0629"
+    me.checkpoint(me.start(add(me, arabic, "--budget", "80k")), tokens=79_960)
+    add(me, "Fix the \u05e9\u05dc\u05d5\u05dd banner")
+    open_export(page, me)
+    expect(page.locator(".IN_PROGRESS .title")).to_have_css("direction", "rtl")
+    expect(page.locator(".READY .title")).to_have_css("direction", "ltr")
+    expect(page.locator(".IN_PROGRESS .spend")).to_have_text("79.9K / 80K tokens")
+
+
+def test_the_stale_banner_stays_in_view(world, page):
+    for _ in range(20):
+        world.ready()
+    served = Dashboard(world.machine())
+    page.goto(served.url)
+    page.locator(".card").last.scroll_into_view_if_needed()
+    served.process.kill()
+    expect(page.locator("#stale")).to_be_in_viewport()

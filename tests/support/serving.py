@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 class Dashboard:
     def __init__(self, machine, *flags):
         self.process = machine.spawn("dashboard", "--port", 0, "--interval", 0.1, *flags)
-        self.url = re.search(r"http://\S+", self.process.stderr.readline())[0]
+        self.printed = re.search(r"http://\S+", self.process.stderr.readline())[0]
+        self.url, _, self.key = self.printed.partition("#key=")
         self.port = urlsplit(self.url).port
 
     def ask(self, path, method="GET", **headers):

@@ -40,7 +40,7 @@ class Assistant:
     def __init__(self, board: Board) -> None:
         self._board, self._backend = board, board._backend
         self._backend.serves_agent = True
-        self.flags = self._backend.flags()
+        self.flags = (*self._backend.flags(), "--db", self._backend.db)
         self._kept: dict[str, _Kept] = {}
         self._released: dict[str, str] = {}  # each with the reason
         self._started: set[str] = set()
@@ -131,5 +131,5 @@ class Assistant:
             if task and not task.vetted:
                 view |= {"title": _WITHHELD, "objective": "", "acceptance": "", "base": None}
                 view |= {"scope": [], "warnings": []}
-                if "reason" in view:
-                    view["reason"] = _WITHHELD
+                for told in (view, view.get("history", {})):
+                    told |= {"reason": _WITHHELD} if told.get("reason") else {}

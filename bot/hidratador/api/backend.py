@@ -14,6 +14,8 @@ from hidratador.ledger.mirror import Mirror
 
 if TYPE_CHECKING:
     from hidratador.engine.engine import Engine
+    from hidratador.reports.remedies import UserShell
+    from hidratador.runner.folders import Folders
     from hidratador.trackers.github.address import Address
     from hidratador.trackers.protocol import Tracker
 
@@ -37,7 +39,7 @@ class Backend:
     ) -> None:
         self.settings, self.progress = settings, progress
         ledger = settings.db or os.environ.get("HIDRATADOR_DB") or DEFAULT_LEDGER
-        self.db = os.path.abspath(os.path.expanduser(ledger))
+        self.db = _absolute(ledger)
         self.opened_mirror: Mirror | None = None
         self.opened_engine: Engine | None = None
         self.closed = self.serves_agent = False
@@ -58,10 +60,21 @@ class Backend:
         """The board's name. It stays the same board from now on, wherever the program goes."""
         return self.address.repo if self.address else LOCAL_BOARD
 
-    def flags(self) -> list[str]:
-        """For another command line. An origin is never named: that would vouch for its host."""
-        named = ["--repo", self.settings.repo] if self.settings.repo else []
-        return [*(named if self.address else ["--local"]), "--db", self.db]
+    def flags(self) -> tuple[str, ...]:
+        """Those with which another command line, in any folder, writes to this board."""
+        if (address := self.address) is None:
+            usual = self.db == _absolute(DEFAULT_LEDGER) and not os.environ.get("HIDRATADOR_DB")
+            return ("--local",) if usual else ("--local", "--db", self.db)
+        if not address.vouched:  # to name an origin's host would be to trust it with GH_TOKEN
+            return ("--apply",)
+        named = f"{address.site}/{address.repo}"
+        short = address.host == "github.com" or os.environ.get("GITHUB_API_URL")
+        return "--repo", address.repo if short else named, "--apply"
+
+    def shell(self, comments: bool = True) -> "UserShell":
+        from hidratador.reports.remedies import UserShell
+
+        return UserShell(self.flags(), comments and self.address is not None)
 
     @property
     def applies(self) -> bool:
@@ -122,6 +135,11 @@ class Backend:
         """An issue's number on GitHub, and its id on the local board."""
         return int(task) if self.address and task.isdecimal() else task or None
 
+    def folders(self) -> "Folders":
+        from hidratador.runner.folders import Folders
+
+        return Folders(self.db, self.address.board if self.address else LOCAL_BOARD)
+
     def token(self) -> str:
         from hidratador.trackers.github.settings import find_token, load
 
@@ -145,6 +163,10 @@ class Backend:
         from hidratador.trackers.github.tracker import GitHubTracker
 
         return GitHubTracker(self.address, self.settings.apply, mirror)
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _origin(even_without_policy: bool) -> str:

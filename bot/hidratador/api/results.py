@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, dataclass_transform
 from hidratador.core.codec import JSON
 
 if TYPE_CHECKING:
+    from hidratador.api.history import TaskHistory
     from hidratador.reports.dag import Dag
 
 
@@ -133,7 +134,7 @@ class WaitingTask(TaskInfo):
 
 
 class ShownTask(TaskInfo, Result):
-    pass
+    history: "TaskHistory | None" = None
 
 
 class ChangedTask(TaskInfo, Written):
@@ -250,7 +251,7 @@ class FailureInfo(Keys):
     at: str
     summary: str
     diagnostics: JSON | None
-    count: int
+    count: int = 1  # of the failures with this fingerprint
 
 
 class Failures(Result):

@@ -23,16 +23,15 @@ from hidratador.core.errors import (
 )
 from hidratador.core.ids import cite
 from hidratador.core.spend import Spend, as_dollars
-from hidratador.core.state import REVIEW
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh
-from hidratador.ledger.mirror import Mirror
 from hidratador.operations import sessions
 from hidratador.operations.queue import queue
-from hidratador.reports.waits import remedy, review_wait
+from hidratador.reports.remedies import in_one_line
+from hidratador.reports.waits import review_wait
 from hidratador.runner.claim import AlreadyRun, check_key
 from hidratador.runner.confine.environment import without_github
-from hidratador.runner.folders import Folders, await_removals
+from hidratador.runner.folders import await_removals
 from hidratador.runner.git.checkout import Checkout, Home
 from hidratador.runner.git.command import branch_of
 from hidratador.runner.git.worktree import ignored_files
@@ -73,7 +72,7 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
     policy = engine.mirror.policy.run
     request = with_policy(request, policy, checkout.root if checkout else Path.cwd())
     check_usage(request)
-    folders = Folders(backend.db, backend.mirror.board)
+    folders = backend.folders()
     options = options_from(request, env, checkout, backend.db, folders, token)
     task = request.task and backend.task_id(request.task)
     orders = Orders(
@@ -95,19 +94,19 @@ def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], Non
     for jobs_engine in pool.engines:
         engine.writes += jobs_engine.writes
         engine.warnings += jobs_engine.warnings
-    return _result(pool, request.single, [*_pulls_needing_you(engine.mirror, pool), *rescued])
+    return _result(backend, pool, request.single, [*_pulls_needing_you(backend, pool), *rescued])
 
 
-def _pulls_needing_you(mirror: Mirror, pool: Pool) -> Iterator[results.Ask]:
+def _pulls_needing_you(backend: Backend, pool: Pool) -> Iterator[results.Ask]:
     """Those that this run handed in and, with --next, any that no agent can help."""
-    mirror.reload()
+    (mirror := backend.mirror).reload()
     handed_in = {run.task_id for run in pool.runs if run.ending == Ending.DONE}
     for task in mirror.in_review():
-        wait = review_wait(task, mirror, remedy(task.id, REVIEW, task.state.pull, "", ""))
+        wait = review_wait(task, mirror, backend.shell(comments=False))
         pull = task.standing
         stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.orders.task
         if wait.needs_you and (stuck or task.id in handed_in):
-            yield results.Ask(task_id=task.id, reason=wait.reason, action=wait.action)
+            yield results.Ask(task_id=task.id, reason=wait.reason, action=in_one_line(wait.steps))
 
 
 def _clear_up(options: Options, days: int) -> list[results.Ask]:
@@ -118,8 +117,8 @@ def _clear_up(options: Options, days: int) -> list[results.Ask]:
     return [results.Ask(**ask_to_look(task, told.format(where))) for task, where in saved]
 
 
-def _result(pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
-    ran = _ran(pool.runs, pool.replayed)
+def _result(backend: Backend, pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
+    ran = _ran(backend, pool.runs, pool.replayed)
     ran.needs_you += more
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
@@ -135,18 +134,23 @@ def _result(pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
         if run.spent and run.ending == Ending.BUDGET:
             words = f"task {run.spent.replace('_', ' ')} exhausted across attempts"
         message = f"task {cite(run.task_id)}: {words or run.reason}"
-        raise kind(message, action_for(run), **ran.to_json())
+        raise kind(
+            message, action_for(run, backend.mirror, backend.shell(comments=False)), **ran.to_json()
+        )
     return ran
 
 
-def _ran(runs: list[Run], replayed: bool) -> results.Ran:
+def _ran(backend: Backend, runs: list[Run], replayed: bool) -> results.Ran:
     keys = results.RunInfo.__annotations__
     ran = results.Ran(
         runs=[
             results.RunInfo(**{key: results.plain(getattr(run, key)) for key in keys})
             for run in runs
         ],
-        needs_you=[results.Ask(**ask) for ask in needs_you(runs)],
+        needs_you=[
+            results.Ask(**ask)
+            for ask in needs_you(runs, backend.mirror, backend.shell(comments=False))
+        ],
         cost=as_dollars(reduce(Spend.plus, (run.spend for run in runs), Spend()).micro_dollars),
     )
     if replayed:
@@ -162,7 +166,7 @@ def _dry_run(
     try:
         check_key(engine, orders.task, options.key)
     except AlreadyRun as earlier:
-        return _ran([earlier.run], replayed=True)
+        return _ran(backend, [earlier.run], replayed=True)
     most = min(MOST_PLANNED if orders.loop else orders.jobs, orders.max_tasks or MOST_PLANNED)
     ids = [orders.task] if orders.task else [t.id for t in queue(backend.synced(), most).tasks]
     for task in ids[: orders.jobs]:
@@ -182,9 +186,7 @@ def _dry_run(
 def _home(backend: Backend) -> Home | None:
     if (address := backend.address) is None:
         return None
-    scheme, _, rest = address.api.partition("://")
-    site = f"{scheme}://{rest.partition('/')[0].removeprefix('api.')}"
-    return Home(address.repo, site, backend.token)
+    return Home(address.repo, address.site, backend.token)
 
 
 @contextmanager

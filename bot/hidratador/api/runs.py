@@ -8,8 +8,8 @@ from hidratador.api.arguments import Path, TaskId, micro_dollars, path, seconds,
 from hidratador.api.call import Methods
 from hidratador.api.call import command as board_command
 from hidratador.api.upkeep import MAX_INTERVAL
-from hidratador.core.errors import NotFound, ValidationError
-from hidratador.core.ids import branch_name, cite
+from hidratador.core.errors import ValidationError
+from hidratador.core.ids import branch_name
 from hidratador.core.policy import MAX_LEASE, MOST_JOBS, MOST_LOG_DAYS, MOST_REPAIRS
 from hidratador.core.scope import inside
 
@@ -115,18 +115,10 @@ class Runs(Methods):
 
         With `follow` it waits for the attempt's end, and `on_text` gets the text as it comes.
         """
-        from hidratador.runner.folders import Folders
         from hidratador.runner.transcript import read_log
 
-        backend = self._backend
-        task, folders = backend.task_id(task), Folders(backend.db, backend.mirror.board)
-        kept = folders.logged_attempts(task)
-        attempt = max(kept, default=0) if attempt is None else whole("attempt", attempt, 1)
-        if attempt not in kept:
-            which = f"attempt {attempt} at " if attempt else ""
-            hint = f"It has attempts {', '.join(map(str, kept))}. " if kept else ""
-            hint += "`logs = 7` in the policy's [run], or `run --logs 7`, keeps them for 7 days."
-            raise NotFound(f"this machine has no log of {which}task {cite(task)}", hint)
+        task, folders = self._backend.task_id(task), self._backend.folders()
+        attempt = folders.logged(task, None if attempt is None else whole("attempt", attempt, 1))
         log = read_log(folders.log(task, attempt), on_text if follow else None)
         return results.Log(task_id=task, attempt=attempt, text=log)
 

@@ -117,10 +117,17 @@ class Tasks(Methods):
         return results.Gated(pull_request=int(number), task_ids=tasks, result="pass")
 
     @command()
-    def task_show(self, task: TaskId) -> results.ShownTask:
-        """Show one task."""
+    def task_show(self, task: TaskId, *, history: bool = False) -> results.ShownTask:
+        """Show one task; with `history`, also its attempts, why it waits and what to do."""
         task = self._backend.task_id(task)
-        return results.ShownTask(**json.loads(self._backend.synced(task).view(task)))
+        mirror = self._backend.synced(task)
+        with mirror.ledger.snapshot():
+            shown = results.ShownTask(**json.loads(mirror.view(task)))
+            if history and (found := mirror.expected(task)):
+                from hidratador.api.history import typed_history
+
+                shown.history = typed_history(found, mirror, self._backend.shell(comments=False))
+        return shown
 
     @command()
     def task_list(self, *, status: str | None = None) -> results.TaskList:

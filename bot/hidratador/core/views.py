@@ -77,10 +77,14 @@ def failure_views(task: Task) -> list[JSON]:
             "attempt": failure.attempt,
             "at": stamp(failure.at),
             "summary": failure.summary or CAUSES.get(failure.category, ""),
-            "diagnostics": _parsed(failure.diagnostics),
+            "diagnostics": diagnostics_of(failure.diagnostics),
         }
         for failure in task.failures
     ]
+
+
+def last_failure(task: Task) -> JSON | None:
+    return next(reversed(failure_views(task)), None)
 
 
 def problem(task: Task) -> str:
@@ -95,11 +99,12 @@ def problem(task: Task) -> str:
     return "; ".join(task.unreadable) if task.status in OPEN else ""
 
 
-def _parsed(diagnostics: str) -> object:
+def diagnostics_of(note: str) -> JSON | None:
     try:
-        return json.loads(diagnostics)
-    except ValueError:  # there are none, or someone edited the comment
+        parsed = json.loads(note)
+    except (ValueError, RecursionError):  # there are none, or someone edited the comment
         return None
+    return parsed if isinstance(parsed, dict) else None
 
 
 def spend_text(task: Task, policy: Policy) -> str:

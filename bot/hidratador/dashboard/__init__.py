@@ -1,6 +1,7 @@
 """The board as a read-only page: served on this machine, or written as one file."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import NoReturn
@@ -21,9 +22,10 @@ def serve(
         try:
             monitor = board.monitor(interval)
             monitor.cycle()
+            monitor.read_finished()
             with server.serving(Pages(monitor, board.templates(), live=True)):
                 while True:
-                    on_cycle(monitor, server.url)
+                    on_cycle(monitor, server.url_with_key)
                     time.sleep(monitor.pause)
                     monitor.cycle()
         except KeyboardInterrupt:
@@ -33,13 +35,25 @@ def serve(
 def export(board: Board, path: str, interval: float) -> JSON:
     monitor, path = board.monitor(interval), os.path.abspath(os.path.expanduser(path))
     monitor.sync()
-    if os.path.realpath(path) == os.path.realpath(monitor.db):
-        raise ValidationError(f"{path} is the ledger itself", "Name an .html file.")
+    monitor.read_finished()
     page = Pages(monitor, board.templates(), live=False).page().html.encode()
     try:
+        _check_replaceable(path, monitor.db)
         with open(path, "wb") as file:
             file.write(page)
     except OSError as error:
         raise ValidationError(f"cannot write {path}: {error.strerror}", "Check the path.") from None
     counts = monitor.overview().counts
     return {"board": board.name, "path": path, "bytes": len(page), "tasks_by_status": counts}
+
+
+def _check_replaceable(path: str, ledger: str) -> None:
+    """Only an earlier export may be written over."""
+    hint = "Name a new .html file, or an earlier export."
+    if re.fullmatch(rf"{re.escape(os.path.realpath(ledger))}(-\w+)?", os.path.realpath(path)):
+        raise ValidationError(f"{path} is the ledger itself", hint)
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            head = file.read(4096)
+        if head and " · Hidratador</title>".encode() not in head:
+            raise ValidationError(f"{path} exists, and is no export of a board", hint)

@@ -1,7 +1,9 @@
-"""Serves the dashboard: on loopback only, to this machine's own names only, and read-only."""
+"""Serves the dashboard: read-only, on loopback, to this machine's own names and its own user."""
 
 import json
+import os
 import re
+import secrets
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,9 +13,11 @@ from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
+from hidratador.api.arguments import whole
 from hidratador.api.reports import feed_query
-from hidratador.core.errors import Conflict, LedgerError, Refusal, ValidationError
+from hidratador.core.errors import Conflict, LedgerError, NotFound, Refusal, ValidationError
 from hidratador.dashboard.page import Pages
+from hidratador.dashboard.peer import peer_user
 
 # Any port, since a tunnel may change it. It is the name that gives away a rebinding attack.
 _OUR_HOST = r"(?i)(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
@@ -44,7 +48,8 @@ class Server(ThreadingTCPServer):
             hint = "Choose another with --port; --port 0 picks a free one."
             raise Conflict(f"cannot listen on port {port}: {error.strerror}", hint) from None
         self.url = f"http://127.0.0.1:{self.server_address[1]}/"
-        self._turn = threading.Lock()
+        self._turn, self._key = threading.Lock(), secrets.token_urlsafe(16)
+        self.url_with_key = f"{self.url}#key={self._key}"  # a browser sends no fragment anywhere
 
     @contextmanager
     def serving(self, site: Pages) -> Iterator[None]:
@@ -55,13 +60,21 @@ class Server(ThreadingTCPServer):
         finally:
             self.shutdown()
 
-    def answer(self, path: str, query: dict[str, str]) -> HttpAnswer:
+    def answer(self, path: str, query: dict[str, str], authorization: str) -> HttpAnswer:
+        task = query.get("task", "")
+        if path == "/api/transcript":  # agents reach loopback as this very user
+            if not secrets.compare_digest(authorization.encode(), f"Bearer {self._key}".encode()):
+                return _error(403, "transcripts need the address that the dashboard printed")
+            attempt = whole("attempt", _number(query.get("attempt")), 1)
+            return HttpAnswer(200, json.dumps(self._site.transcript(task, attempt)))
         with self._turn:
             if path == "/":
                 page = self._site.page()
                 return HttpAnswer(200, page.html, "text/html", page.policy)
             if path == "/api/board":
                 return HttpAnswer(200, json.dumps(self._site.board(query.get("known", ""))))
+            if path == "/api/task":
+                return HttpAnswer(200, json.dumps(self._site.detail(task)))
             if path == "/api/tasks":
                 numbers = (_number(query.get(name)) for name in ("offset", "limit"))
                 checked = feed_query(query.get("status"), *numbers)
@@ -100,11 +113,17 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self) -> HttpAnswer:
         if not re.fullmatch(_OUR_HOST, ",".join(self.headers.get_all("Host", [])).strip()):
             return _error(403, "the Host header must be localhost, 127.0.0.1 or [::1]")
+        if sys.platform == "linux" and peer_user(self.connection) != os.geteuid():
+            return _error(403, "the dashboard answers only the user who started it")
         if self.command not in ("GET", "HEAD"):
             return _error(405, "the dashboard is read-only")
         path, _, query = self.path.partition("?")
         try:
-            return self.server.answer(path, dict(parse_qsl(query)))
+            return self.server.answer(
+                path, dict(parse_qsl(query)), self.headers.get("Authorization", "")
+            )
+        except NotFound as refusal:
+            return _error(404, refusal.message)
         except Refusal as refusal:
             asked_badly = isinstance(refusal, ValidationError) and not isinstance(
                 refusal, LedgerError

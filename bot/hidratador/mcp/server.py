@@ -85,7 +85,7 @@ def _answer(assistant: Assistant, call: _Call) -> types.CallToolResult:
 
 def _give_back(assistant: Assistant) -> None:
     """In processes of their own: clients kill a server that is not gone within a second."""
-    program = [sys.executable, "-P", "-m", "hidratador", *assistant.flags, "--apply", "release"]
+    program = [sys.executable, "-P", "-m", "hidratador", *assistant.flags, "release"]
     quiet = {
         "stdin": subprocess.DEVNULL,
         "stdout": subprocess.DEVNULL,

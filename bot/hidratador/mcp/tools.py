@@ -27,7 +27,7 @@ class Offer(NamedTuple):
 
 TOOLS = {
     "next": Offer("Show the tasks that can start now, and what the others wait for.", False),
-    "task_show": Offer("Show one task, with its attempts so far.", False),
+    "task_show": Offer("Show one task.", False),
     "task_list": Offer("List the tasks. On a large board, give a status.", False),
     "task_add": Offer("Propose a task. It waits in the inbox until a person approves it."),
     "pack": Offer("Get a task's brief: objective, scope, context and earlier failures.", False),
@@ -43,6 +43,7 @@ TOOLS = {
 _ARGUMENTS = {
     "task": "The task's id: on GitHub, its issue number.",
     "session": "The session_id that `start` gave.",
+    "history": "True adds its attempts so far, and why it waits.",
     "limit": "How many tasks to offer.",
     "status": f"One of {', '.join(STATIONS)}.",
     "key": "A name for the task. The same key never makes a second one.",

@@ -53,7 +53,7 @@ def checkpoints(engine: Engine, thread: Thread, session: str) -> list[JSON] | No
     """A session's checkpoints, oldest first. None if the thread has no such session."""
     records = history(thread, engine.trust).valid
     own = [p for p in records if p.record.state.session and p.record.state.session.id == session]
-    return _checkpoints(own) if own else None
+    return checkpoints_of(own) if own else None
 
 
 def all_notes(engine: Engine) -> JSON:
@@ -62,7 +62,7 @@ def all_notes(engine: Engine) -> JSON:
     trust = engine.trust
     for thread in filter(None, map(engine.mirror.thread, engine.mirror.task_ids())):
         records, task = history(thread, trust).valid, {"task_id": thread.id}
-        found["checkpoints"] += (task | item for item in _checkpoints(records))
+        found["checkpoints"] += (task | item for item in checkpoints_of(records))
         found["context"] += (task | item for item in _context(thread, records))
     return found
 
@@ -80,7 +80,7 @@ def _context(thread: Thread, records: list[Posted]) -> list[JSON]:
     ]
 
 
-def _checkpoints(records: list[Posted]) -> list[JSON]:
+def checkpoints_of(records: list[Posted]) -> list[JSON]:
     found: list[JSON] = []
     for record, comment in records:
         if record.checkpoints and (session := record.state.session):

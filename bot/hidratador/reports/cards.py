@@ -1,35 +1,39 @@
-"""Every task as a card: who holds it, what it has cost, and why it waits."""
+"""Tasks as cards: who holds each, what it has cost, and why it waits."""
 
 import json
+from collections.abc import Iterator
 
 from hidratador.core.codec import JSON
-from hidratador.ledger.mirror import Mirror
+from hidratador.core.state import STATIONS
+from hidratador.reports.remedies import UserShell
 from hidratador.reports.snapshot import Snapshot
-from hidratador.reports.waits import Wait, wait_of
+from hidratador.reports.waits import wait_of
 
-_LEFT_OFF = ("objective", "acceptance", "warnings", "depends_on", "base", "verified")
-
-
-def cards(mirror: Mirror) -> list[JSON]:
-    """In the order of `task-list`."""
-    made = []
-    with mirror.ledger.snapshot():
-        snapshot = Snapshot(mirror)
-        for view in mirror.views():
-            card = {key: value for key, value in json.loads(view).items() if key not in _LEFT_OFF}
-            task = snapshot.open.get(card["id"])
-            made.append(card | (wait_of(task, snapshot) if task else Wait())._asdict())
-    return made
+_SHOWN = (
+    *("id", "title", "status", "scope", "token_budget", "tokens_used", "cost", "cost_budget"),
+    *("attempt", "owner", "held", "url", "expires_at", "pull_request", "reason", "needs_you"),
+)
 
 
-class CardCache:
-    """A board's cards, made again only when its rows have changed."""
+def rows(
+    snapshot: Snapshot,
+    shell: UserShell,
+    status: str | None = None,
+    offset: int = 0,
+    limit: int = -1,
+) -> Iterator[JSON]:
+    """Whole tasks in the order of `task-list`, each with why it waits."""
+    counts = snapshot.counts()
+    for station in [status] if status else STATIONS:
+        for view, task in snapshot.page(station, offset, limit):
+            limit -= 1
+            yield json.loads(view) | wait_of(task, snapshot, shell).to_json()
+        offset = max(0, offset - counts[station])
 
-    def __init__(self) -> None:
-        self.version = ""
-        self.cards: list[JSON] = []
 
-    def refresh(self, mirror: Mirror) -> None:
-        with mirror.ledger.snapshot():
-            if (version := mirror.version()) != self.version:
-                self.cards, self.version = cards(mirror), version
+def cards(snapshot: Snapshot, shell: UserShell) -> list[JSON]:
+    """No more than the board's page shows, which has steps only for what needs a person."""
+    return [
+        {key: row[key] for key in (*_SHOWN, *["steps", "action"] * row["needs_you"])}
+        for row in rows(snapshot, shell)
+    ]

@@ -9,6 +9,7 @@ from hidratador.core.scope import ancestors, overlap
 from hidratador.core.state import IN_PROGRESS, REVIEW
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
+from hidratador.reports.remedies import UserShell
 from hidratador.reports.snapshot import Snapshot
 from hidratador.reports.waits import dependency_wait
 
@@ -47,7 +48,7 @@ def dag(mirror: Mirror) -> Dag:
             made.waves[wave].append(task.id)
         for task in snapshot.open.values():
             if task.id not in wave_of:
-                made.stuck[task.id] = dependency_wait(task, snapshot).reason
+                made.stuck[task.id] = dependency_wait(task, snapshot, UserShell()).reason
     return made
 
 

@@ -55,25 +55,31 @@ class Snapshot(Mirror):
 
     @cached_property
     def dependents(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {task: [] for task in self.open}
-        for task, needs in self.unmet.items():
-            for other in filter(found.__contains__, needs):
-                found[other].append(task)
-        return found
+        return _reversed(self.unmet)
 
     @cached_property
     def cycles(self) -> list[list[str]]:
         """Groups of tasks of which each waits for all the others (Kosaraju's algorithm)."""
         seen: set[str] = set()
-        order = [done for task in self.open for done in _walk(task, self.unmet, seen)]
+        needs = {task.id: unmet(task, self) for task in self.linking_tasks()}
+        order = [done for task in needs for done in _walk(task, needs, seen)]
         seen.clear()
-        groups = (_walk(task, self.dependents, seen) for task in reversed(order))
-        looped = (g for g in groups if g and (len(g) > 1 or g[0] in self.unmet[g[0]]))
+        dependents = _reversed(needs)
+        groups = (_walk(task, dependents, seen) for task in reversed(order))
+        looped = (g for g in groups if g and (len(g) > 1 or g[0] in needs[g[0]]))
         return sorted(sorted(group, key=lambda task: (len(task), task)) for group in looped)
 
     @cached_property
     def cycle_of(self) -> dict[str, list[str]]:
         return {task: cycle for cycle in self.cycles for task in cycle}
+
+
+def _reversed(edges: dict[str, list[str]]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {task: [] for task in edges}
+    for task, needs in edges.items():
+        for other in filter(found.__contains__, needs):
+            found[other].append(task)
+    return found
 
 
 def _walk(start: str, edges: dict[str, list[str]], seen: set[str]) -> list[str]:

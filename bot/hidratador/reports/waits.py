@@ -1,19 +1,23 @@
-"""Why an open task waits, and what a person can type about it."""
+"""Why an open task waits, and what a person can do about it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from hidratador.core.codec import JSON
+from hidratador.core.guards import unmet
 from hidratador.core.ids import cite
 from hidratador.core.revisions import is_approved, is_lagging, merge_obstacle, quiet_at
-from hidratador.core.state import BLOCKED, CANCELLED, IN_PROGRESS, INBOX, READY, REVIEW
+from hidratador.core.state import BLOCKED, CANCELLED, CAUSES, CLOSED, IN_PROGRESS, INBOX, REVIEW
 from hidratador.core.task import Task
-from hidratador.core.views import problem
+from hidratador.core.views import last_failure, problem
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations.queue import why_waiting
+from hidratador.reports import remedies
+from hidratador.reports.remedies import Todo, UserShell, remedy
 from hidratador.reports.snapshot import Snapshot
 
 _MOST_NAMED = 8
-ANSWER = "Answer it in a comment on the issue."
-_CAUSES = {
+_REVISIONS = {
     "conflict": "it conflicts with its base",
     "checks": "its checks fail",
     "review": "a reviewer has asked for changes",
@@ -23,71 +27,88 @@ _CAUSES = {
 class Wait(NamedTuple):
     reason: str = ""
     needs_you: bool = False  # it will not move until a person acts
-    action: str = ""
+    steps: Sequence[Todo] = ()
+
+    def to_json(self) -> JSON:
+        steps = [step._asdict() for step in self.steps]
+        return self._asdict() | {"steps": steps, "action": remedies.in_one_line(self.steps)}
 
 
-def wait_of(task: Task, snapshot: Snapshot) -> Wait:
-    spent = task.spent_budget(snapshot.policy)
-    action = remedy(
-        task.id, task.status, task.state.pull, spent, "" if snapshot.repo else "hidratador"
-    )
+def wait_of(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
+    if task.status in CLOSED:
+        return Wait()
+    wait = _wait(task, snapshot, shell)
+    if task.held and "on hold" not in wait.reason:
+        wait = wait._replace(reason="; ".join(filter(None, ["on hold", wait.reason])))
+    lifts = remedies.unhold(task, snapshot, shell) if task.held or wait.steps else []
+    return wait._replace(steps=[*dict.fromkeys((*lifts, *wait.steps))])
+
+
+def _wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
+    if task.spoilt_by and not task.newer_format:
+        return Wait(problem(task), True, remedy(task, snapshot, shell))
     if trouble := problem(task):
-        return Wait(trouble, True)
+        advice = "Upgrade Hidratador." if task.newer_format else "Correct the issue's text."
+        return Wait(trouble, True, [Todo(advice, url=task.url)])
     if task.status == BLOCKED:
-        return Wait(
-            _failure(task), True, ANSWER if task.awaits_answer and snapshot.repo else action
-        )
+        return Wait(_failure(task), True, remedy(task, snapshot, shell))
     if task.status == REVIEW:
-        return review_wait(task, snapshot, action)
+        return review_wait(task, snapshot, shell)
     if task.status == IN_PROGRESS:
         return Wait()
-    if snapshot.unmet[task.id]:
-        return dependency_wait(task, snapshot)
+    if unmet(task, snapshot):
+        return dependency_wait(task, snapshot, shell)
     if task.status == INBOX:
-        return Wait("waiting for approval")
-    if spent:
-        return Wait("its budget is spent", True, action)
-    return Wait(why_waiting(task, snapshot))
+        return Wait("waiting for approval", False, remedy(task, snapshot, shell))
+    if task.is_spent(snapshot.policy):
+        return Wait("its budget is spent", True, remedy(task, snapshot, shell))
+    return Wait("" if task.held else why_waiting(task, snapshot))
 
 
-def review_wait(task: Task, mirror: Mirror, accept: str) -> Wait:
-    """`accept` is the advice for work that has nothing wrong with it."""
+def review_wait(task: Task, mirror: Mirror, shell: UserShell) -> Wait:
     policy, pull, name = mirror.policy, task.standing, cite(task.state.pull) or "the work"
+
+    def ask(reason: str, advice: str) -> Wait:
+        return Wait(reason, True, [remedies.on_pull(task, advice)])
+
+    ready = Wait(f"{name} is ready for review", True, remedy(task, mirror, shell))
     if pull is None:
-        return Wait(f"{name} is ready for review", True, accept)
+        return ready
     if task.revision:
-        why = why_waiting(task, mirror)
-        spent = remedy(task.id, READY, None, task.spent_budget(policy), "")
+        why, refund = why_waiting(task, mirror), remedies.refund(task, mirror, shell)
         return Wait(
-            f"{name} awaits a revision: {why or _CAUSES[task.revision]}", bool(spent), spent
+            f"{name} awaits a revision: {why or _REVISIONS[task.revision]}", bool(refund), refund
         )
     if pull.checks == "pending" or is_lagging(task, mirror.now):
         return Wait(f"the checks of {name} are running")
     if quiet_at(task, policy, mirror.now):
         return Wait(f"{name} has new reviews, which a revision will soon take up")
     if pull.conflicts:
-        return Wait(f"{name} conflicts with its base", True, f"Resolve the conflict in {name}.")
+        return ask(f"{name} conflicts with its base", "Resolve the conflict in {}.")
     if pull.checks == "failed":
         why = f"the check {pull.failed[0].name} fails" if pull.failed else pull.stuck
-        return Wait(f"on {name}, {why}", True, f"See to the checks of {name}.")
+        return ask(f"on {name}, {why}", "See to the checks of {}.")
     if pull.review == "changes_requested":
-        return Wait(f"{name} has a request for changes", True, f"Review {name} again.")
-    if not policy.merge:
-        return Wait(f"{name} is ready for review", True, accept)
-    if not is_approved(task, policy):
-        return Wait(f"{name} is ready for review", True, f"Review and approve {name}.")
+        return ask(f"{name} has a request for changes", "Review {} again.")
+    if not (policy.merge and is_approved(task, policy)):
+        return ready
     if obstacle := merge_obstacle(task, policy, mirror.now):
-        return Wait(f"{name} is approved, but {obstacle}", True, f"Look at {name}.")
+        return ask(f"{name} is approved, but {obstacle}", "Look at {}.")
+    if task.held or mirror.board_holds():
+        return Wait(f"{name} is approved, and is merged once the hold is lifted")
     return Wait(f"{name} is approved, and the next poll merges it")
 
 
-def dependency_wait(task: Task, snapshot: Snapshot) -> Wait:
+def dependency_wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
     """`start` searches for a cycle from one task, which is too slow to do from each."""
+    awaited = unmet(task, snapshot)
     if cycle := snapshot.cycle_of.get(task.id):
-        return Wait(f"dependency cycle among {_listed(cycle, snapshot)}", True)
-    unmet = snapshot.unmet[task.id]
-    hopeless = [other for other in unmet if _dead_end(snapshot.expected(other))]
-    return Wait(f"waiting for {_listed(hopeless or unmet, snapshot)}", bool(hopeless))
+        inside = [other for other in awaited if snapshot.cycle_of.get(other) is cycle]
+        steps = remedies.drop_dependencies(task, inside, shell)
+        return Wait(f"dependency cycle among {_listed(cycle, snapshot)}", True, steps)
+    hopeless = [other for other in awaited if _dead_end(snapshot.expected(other))]
+    steps = remedies.drop_dependencies(task, hopeless, shell)
+    return Wait(f"waiting for {_listed(hopeless or awaited, snapshot)}", bool(hopeless), steps)
 
 
 def _dead_end(other: Task | None) -> str:
@@ -110,27 +131,9 @@ def _listed(ids: list[str], snapshot: Snapshot) -> str:
 
 
 def _failure(task: Task) -> str:
-    failure = task.state.failure
-    if failure is None:
+    if (failure := last_failure(task)) is None:
         return "the attempt failed"
-    told = (past.summary for past in task.failures if past.attempt == failure.attempt)
-    summary = " ".join(next(reversed(list(told)), "").split())
-    cause = failure.category.replace("_", " ")
-    return f"{cause}: {summary[:200]}{'…' * (len(summary) > 200)}" if summary else cause
-
-
-def remedy(task: str, status: str, pull: str | None, spent: str, program: str) -> str:
-    """Command lines that begin with `program` or, with none, comments on the issue.
-
-    `spent` names the budget that is.
-    """
-    if status == REVIEW and pull:
-        return f"Review and merge #{pull}."
-    steps = []
-    if spent and status != REVIEW:
-        command = f"{program} task-update {task} --field {spent} --value N"
-        steps.append(command if program else "/task budget N")
-    if verb := {REVIEW: "accept", BLOCKED: "retry"}.get(status):
-        command = f"{program} decide {task} {verb} --reason TEXT"
-        steps.append(command if program else f"/task {verb}")
-    return ", then: ".join(steps)
+    summary = " ".join(failure["summary"].split())
+    summary = summary[:200] + "…" * (len(summary) > 200)
+    cause = failure["category"].replace("_", " ")
+    return summary if cause == "tool" or summary in CAUSES.values() else f"{cause}: {summary}"

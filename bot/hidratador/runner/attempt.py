@@ -225,7 +225,6 @@ class Attempt:
             "" if done else outcome.last_lines,
             (VERDICTS[outcome.ending].halts_loop and not outcome.own_fault)
             or (outcome.ending == Ending.BASE_MISSING and not task.brief.base),
-            self.engine.tracker.has_pulls,
             self.progress.spend,
             "cost_budget"
             if task.budget(policy).micro_dollars

@@ -12,6 +12,8 @@ from tempfile import mkdtemp
 from typing import IO
 
 from hidratador.core.digest import digest
+from hidratador.core.errors import NotFound
+from hidratador.core.ids import cite
 from hidratador.runner.git.command import slug
 
 NOTE = "note.json"  # in a private folder that holds work
@@ -36,6 +38,16 @@ class Folders:
     def logged_attempts(self, task: str) -> list[int]:
         names = (path.stem for path in (self.logs / slug(task)).glob("*.log"))
         return sorted(int(name) for name in names if name.isdecimal())
+
+    def logged(self, task: str, attempt: int | None) -> int:
+        """That attempt, or else the last, if it has a log."""
+        kept = self.logged_attempts(task)
+        if (attempt := attempt or max(kept, default=0)) not in kept:
+            which = f"attempt {attempt} at " if attempt else ""
+            hint = f"It has attempts {', '.join(map(str, kept))}. " if kept else ""
+            hint += "`logs = 7` in the policy's [run], or `run --logs 7`, keeps them for 7 days."
+            raise NotFound(f"this machine has no log of {which}task {cite(task)}", hint)
+        return attempt
 
     def new_kept(self, task: str) -> Path:
         return Path(mkdtemp(prefix=f"{slug(task)}-", dir=self._board / "kept"))

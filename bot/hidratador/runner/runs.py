@@ -9,8 +9,9 @@ from hidratador.core.spend import Spend, as_dollars
 from hidratador.core.state import BLOCKED, DONE, IN_PROGRESS, READY, REVIEW, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
+from hidratador.ledger.mirror import Mirror
 from hidratador.operations.sessions import session_key
-from hidratador.reports.waits import ANSWER, remedy
+from hidratador.reports.remedies import UserShell, in_one_line, remedy
 from hidratador.runner.report import parse, table
 from hidratador.runner.verdicts import VERDICTS, Ending
 
@@ -37,7 +38,6 @@ class Run(NamedTuple):
     kept: str = ""  # the folder with the work that could not go on the branch
     last_lines: str = ""  # of a failed attempt's output, for a terminal
     halts_loop: bool = False
-    on_github: bool = False
     spend: Spend = Spend()
     cap: str = ""  # the task's or the board's limit on money, if there is one
     resets_at: int | None = None  # when a model that was rate-limited can be asked again
@@ -90,13 +90,13 @@ def recorded_run(engine: Engine, task: Task, session: Session) -> Run:
     return Run(task.id, task.title, session.id, status, pull, diagnostics, ending)
 
 
-def needs_you(runs: list[Run]) -> list[JSON]:
+def needs_you(runs: list[Run], mirror: Mirror, shell: UserShell) -> list[JSON]:
     """One line for each task, from its last run, and one for each misconfigured route."""
     last = {run.task_id: run for run in runs}.values()
     asks = [
-        {"task_id": run.task_id, "reason": reason, "action": action}
+        {"task_id": run.task_id, "reason": reason, "action": action_for(run, mirror, shell)}
         for run in sorted(last, key=lambda run: run.status == REVIEW)
-        for reason, action in _asks(run)
+        if (reason := _why_ask(run))
     ]
     kept = (
         ask_to_look(
@@ -112,31 +112,29 @@ def ask_to_look(task: str, reason: str) -> JSON:
     return {"task_id": task, "reason": reason, "action": "Take what you need from there."}
 
 
-def action_for(run: Run) -> str:
+def action_for(run: Run, mirror: Mirror, shell: UserShell) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
-    if run.ending == Ending.QUESTION and run.status == BLOCKED and run.on_github:
-        return ANSWER
     if run.ending == Ending.DAILY_COST:
         return "Wait, or raise daily_cost in the policy."
     if run.status == REVIEW and run.ending != Ending.DONE:  # a revision that was given back
         return f"Run {task} again."
-    if run.status in (REVIEW, BLOCKED):
-        action = remedy(task, run.status, run.pull_request, run.spent, "hidratador --apply")
+    if (now := mirror.expected(task)) and now.status == run.status in (REVIEW, BLOCKED):
+        action = in_one_line(remedy(now, mirror, shell))
         unmerged = run.status == REVIEW and branch and not run.pull_request
         return f"Review and merge {branch}, then: {action}" if unmerged else action
     if run.status == READY:
         return f"{'Lift the hold, then run' if run.ending == Ending.HOLD else 'Run'} {task} again."
-    return f"hidratador task-show {task}"
+    return shell.command("task-show", task).text
 
 
-def _asks(run: Run) -> list[tuple[str, str]]:
+def _why_ask(run: Run) -> str:
     if run.status == REVIEW and run.ending == Ending.DONE:
-        return [] if run.pull_request else [("it is ready for review", action_for(run))]
+        return "" if run.pull_request else "it is ready for review"
     settled = (
         run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD, Ending.MAX_COST)
         and not run.detail
     )
-    return [] if settled and run.status != BLOCKED else [(run.reason, action_for(run))]
+    return "" if settled and run.status != BLOCKED else run.reason
 
 
 def _misconfigured(runs: list[Run]) -> list[JSON]:

@@ -7,7 +7,7 @@ import click
 from hidratador.api.board import Board
 from hidratador.api.results import Result
 from hidratador.api.tasks import DECISIONS, FIELDS
-from hidratador.cli.frame import command
+from hidratador.cli.frame import command, current, view
 
 
 @command("task-add")
@@ -73,9 +73,14 @@ def gate(board: Board, pr: str) -> Result:
 
 @command("task-show")
 @click.argument("task")
-def task_show(board: Board, task: str) -> Result:
-    """Show one task."""
-    return board.task_show(task)
+@click.option(
+    "--history", is_flag=True, help="Add its attempts to the JSON, as a terminal has them."
+)
+def task_show(board: Board, task: str, history: bool) -> Result:
+    """Show one task: where it stands, what happened, and what to do."""
+    shown = board.task_show(task, history=history or current().on_terminal)
+    current().show = view("task")
+    return shown
 
 
 @command("task-list")

@@ -16,14 +16,13 @@ from rich.text import Text
 from hidratador.api.running import Pool, Progress, Run
 from hidratador.cli.frame import Invocation
 from hidratador.cli.views import terminal
-from hidratador.cli.views.terminal import COLOURS, text
+from hidratador.cli.views.terminal import COLOURS, QUIET, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
 from hidratador.core.spend import as_dollars, written
 from hidratador.core.state import REVIEW
 
 MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
-QUIET = "bright_black"
 LAST_LINES = 12
 MOST_REVIEWS = 3  # more than these share one line
 

@@ -26,6 +26,7 @@ COLOURS = {
     "warn": "yellow",
     "fail": "red",
 }
+QUIET = "bright_black"
 MOST_ROWS = 200
 _COLUMNS = {
     "tasks": ("id", "status", "title", "owner", "scope", "tokens", "cost"),

@@ -17,6 +17,12 @@ class Address(NamedTuple):
     vouched: bool  # the user chose this host, so GH_TOKEN and GITHUB_TOKEN may be sent to it
 
     @property
+    def site(self) -> str:
+        """Where its pages and its git remotes are."""
+        scheme, _, rest = self.api.partition("://")
+        return f"{scheme}://{rest.partition('/')[0].removeprefix('api.')}"
+
+    @property
     def board(self) -> str:
         """Its name in the ledger."""
         return f"{self.api.partition('://')[2]}/{self.repo}".lower()

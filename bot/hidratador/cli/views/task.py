@@ -1,0 +1,108 @@
+"""One task for a person: where it stands, what to do about it, and each attempt."""
+
+from collections.abc import Iterator
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from hidratador.cli.views.terminal import COLOURS, QUIET, cell, text
+from hidratador.core.codec import JSON
+from hidratador.core.ids import cite
+from hidratador.core.spend import written
+from hidratador.text.words import counted
+
+_FACTS = ("owner", "objective", "acceptance", "scope", "depends_on", "base", "priority", "url")
+_MARKS = {"passed": ("✓", "green"), "pending": ("…", "yellow")}
+
+
+def show(task: JSON) -> None:
+    console, history = Console(), task["history"]
+    title = text(f"{cite(task['id'])} {' '.join(task['title'].split())}  ", "bold")
+    console.print(title + text(task["status"], COLOURS[task["status"]]))
+    console.print(_facts(task))
+    for warning in task["warnings"]:
+        console.print(text(warning, "yellow"))
+    if failure := history["failure"]:
+        name = "Question" if failure["category"] == "question" else "Why it is blocked"
+        console.print(_heading(name + " (it is also on hold)" * task["held"]))
+        console.print(_indented(text(failure["summary"])))
+    elif history["reason"]:
+        console.print(_heading("Why it waits"), _indented(text(history["reason"])))
+    if history["steps"]:
+        console.print(_heading("What to do"))
+    for step in history["steps"]:  # unwrapped, so that it can be copied
+        console.print(text(f"  {step['text']}", "cyan"), soft_wrap=True)
+    if history["pull"]:
+        console.print(_heading(f"Pull request {cite(task['pull_request'])}"))
+        for line in _pull(task["pull_status"], history["pull"]):
+            console.print(_indented(line))
+    for attempt in history["attempts"]:
+        for part in _attempt(attempt, failure):
+            console.print(part)
+
+
+def _facts(task: JSON) -> Table:
+    shown = {key: cell(key, task[key]) for key in (*_FACTS, "expires_at", "verified") if task[key]}
+    cost = written(task["cost"]) if task["cost"] is not None else "unknown"
+    if task["cost"] is not None or task["cost_budget"]:
+        limit = f" of {written(task['cost_budget'])}" if task["cost_budget"] else ""
+        shown["cost"] = text((cost if task["attempt"] else "$0.00") + limit)
+    return _grid(shown | {"tokens": text(f"{task['tokens_used']:,} of {task['token_budget']:,}")})
+
+
+def _pull(status: JSON | None, pull: JSON) -> Iterator[Text]:
+    if pull["url"]:
+        yield text(pull["url"], QUIET)
+    if status and status["conflicts"]:
+        yield text("✗ It conflicts with its base.", "red")
+    for check in pull["checks"]:
+        mark, colour = _MARKS.get(check["state"], ("✗", "red"))
+        yield text(f"{mark} {check['name']}: {check['state']}", colour)
+    for review in pull["reviews"]:
+        verdict = review["verdict"].replace("_", " ")
+        yield text(
+            f"{review['author']}: {verdict}" + " (an earlier commit)" * (not review["current"])
+        )
+
+
+def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
+    ending = attempt["ending"] not in (None, "done") and attempt["ending"].replace("_", " ")
+    facts: list[object] = [
+        attempt["owner"],
+        attempt["revision"] and f"a revision for {attempt['revision']}",
+        attempt["status"] + (f" ({ending})" if ending else ""),
+        attempt["tokens"] and counted(attempt["tokens"], "token"),
+        attempt["cost"] is not None and written(attempt["cost"]),
+    ]
+    yield _heading(f"Attempt {attempt['attempt']}  ") + text(
+        " · ".join(str(fact) for fact in facts if fact)
+    )
+    said = {key: attempt[key] for key in ("summary", "evidence")}
+    if blocking and blocking["summary"] == said["summary"]:
+        del said["summary"]  # it stands above
+    for checkpoint in attempt["checkpoints"]:
+        lines = (f"{key}: {checkpoint[key]}" for key in ("evidence", "next") if checkpoint[key])
+        said[f"checkpoint {checkpoint['number']}"] = "\n".join(
+            filter(None, [checkpoint["summary"], *lines])
+        )
+    if rows := {key: text(value) for key, value in said.items() if value}:
+        yield _indented(_grid(rows))
+
+
+def _grid(rows: dict[str, Text]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style=QUIET, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for key, value in rows.items():
+        grid.add_row(key.replace("_", " "), value)
+    return grid
+
+
+def _heading(words: str) -> Text:
+    return Text("\n") + text(words, "bold")
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding.indent(part, 2)
