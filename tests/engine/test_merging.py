@@ -178,3 +178,14 @@ def test_accept_does_not_cover_a_push_between_it_and_the_poll_that_hands_in(worl
     work.say("/task finish Done", by=world.writer), work.say("/task accept")
     work.push(), work.ci("success"), work.poll()
     assert not work.pull.merged
+
+
+def test_an_approval_in_the_same_second_as_the_last_look_is_not_missed(world):
+    world.policy(MERGE)
+    work, me = InReview(world), world.machine()
+    work.ci("success")
+    work.review("COMMENTED", "Nearly", wait=0)
+    me("task-list")
+    work.review("APPROVED")
+    work.poll(me)
+    assert work.task()["status"] == "DONE"

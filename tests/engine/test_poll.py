@@ -199,3 +199,19 @@ def test_a_dry_run_lists_what_applying_then_writes(world):
 
     assert [(w["op"], w.get("label")) for w in listed] == [(w["op"], w.get("label")) for w in made]
     assert stations(issue) == ["station:review"]
+
+
+def test_a_repeated_dry_run_lists_the_same_handoffs_until_anything_changes(world):
+    me, issue = world.machine(), world.ready()
+
+    def bodies():
+        world.later()
+        return [write["body"] for write in me("poll")["writes"] if "body" in write]
+
+    assert bodies() == bodies() != []  # a new rendering would have another nonce
+    issue.comment(world.admin, "Mind the cache")
+    assert "Mind the cache" in bodies()[0]
+    world.repo.put_file(".github/hidratador/packet.md.j2", "House rules")
+    assert "House rules" in bodies()[0]
+    me.apply("poll")
+    assert bodies() == [] and len(issue.comments) == 2

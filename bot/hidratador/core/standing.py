@@ -41,6 +41,7 @@ def standing(task: str, pull: Pull, trust: Trust) -> Standing:
         unfit=f"{blocking[0]} has asked for changes" if blocking else _unfit(pull, state),
         base=pull.base,
         updated=pull.updated,
+        in_flux=pull.in_flux,
         checks_hidden=pull.checks_hidden,
     )
 

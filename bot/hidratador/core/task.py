@@ -96,6 +96,7 @@ class Standing(NamedTuple):
     unfit: str = ""  # anything else about it that forbids a merge
     base: str = ""
     updated: int = 0
+    in_flux: bool = False
     checks_hidden: bool = False
 
 

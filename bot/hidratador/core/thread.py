@@ -68,6 +68,7 @@ class Pull(NamedTuple):
     base: str = ""
     author: str = ""
     updated: int = 0
+    in_flux: bool = False  # read in that very second, in which no feed shows a further review
     draft: bool = False
     retargeted: bool = False
     conflicts: bool | None = None  # None while GitHub does not know

@@ -12,6 +12,7 @@ from hidratador.engine.engine import Engine
 from hidratador.engine.merge import merge_approved
 from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
+from hidratador.engine.rehearsal import Rehearsal
 from hidratador.engine.sync import read, refresh, sync
 from hidratador.ledger import folding, recent_writes
 from hidratador.trackers.protocol import Listing
@@ -34,9 +35,15 @@ def poll(
         if engine.config:
             engine.check_account()
         allowance = _allowance(engine)
-        admitted, deferred = _admit(engine, concerned if issue else mirror.owed(), allowance)
         reconciler = Reconciler(engine, allowance, partial(plan, tidies=True), paced=True)
-        reconciler.run(admitted)
+        owed = concerned if issue else mirror.owed()
+        dry = owed and not (issue or engine.tracker.applies)
+        rehearsal = Rehearsal(engine, allowance) if dry else None
+        if not rehearsal or (deferred := rehearsal.recall()) is None:
+            admitted, deferred = _admit(engine, owed, allowance)
+            reconciler.run(admitted)
+            if rehearsal and not reconciler.problems:
+                rehearsal.remember(deferred + len(reconciler.deferred))
         unmerged: dict[str, str] = {}
         if merge and mirror.policy.merge and allowance > 0:
             waiting = (task for task in mirror.in_review() if not issue or task.id in concerned)

@@ -163,7 +163,7 @@ def _watched(engine: Engine) -> Iterator[Watch]:
             head=pull.head if unsettled else "",
             base="" if pull.base == mirror.get("default_branch") else pull.base,
             checks_hidden=pull.checks_hidden,
-            stale=pull.conflicts is None or is_lagging(task, mirror.now),
+            stale=pull.in_flux or pull.conflicts is None or is_lagging(task, mirror.now),
         )
 
 

@@ -5,11 +5,15 @@ import logging
 import re
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
+from queue import LifoQueue
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from github import Auth, Github
+from github.Requester import Requester
 
 from hidratador.core.clock import stamp
 from hidratador.core.errors import AdapterError, NotFound, ValidationError
@@ -19,6 +23,8 @@ from hidratador.trackers.github.settings import Settings, find_token
 log = logging.getLogger(__name__)
 BACKOFF = (0.2, 0.6, 1.8)
 LONGEST_WAIT = 60
+_THREADS = 4  # for the whole process, since GitHub limits concurrent requests
+_SIDE_BY_SIDE = ThreadPoolExecutor(_THREADS)
 _REDIRECTS = (302, 307, 308)  # PyGithub follows 301 itself
 
 
@@ -27,6 +33,7 @@ class Reply(NamedTuple):
     headers: Mapping[str, str]
     data: Any
     message: str = ""
+    at: int = 0  # GitHub's time
 
     @property
     def unknown(self) -> bool:
@@ -45,6 +52,7 @@ class Client:
         self.repo = address.repo  # GitHub's own spelling, once it is known
         self.requests = 0
         self._date, self._heard = 0, 0.0
+        self._early: dict[str, Reply] = {}
         self._connect(find_token(settings, address))
         self.graphql_url = settings.github_graphql_url or self._requester.graphql_url
 
@@ -95,6 +103,24 @@ class Client:
                 self.wait(pause)
         raise self.failure(reply)
 
+    @contextmanager
+    def reading_ahead(self, wanted: Mapping[str, Mapping[str, str]]) -> Iterator[None]:
+        """Sends GETs, given by URL with their headers, side by side. `read` takes the replies."""
+
+        def get(url: str) -> Reply:
+            requester = self._spare.get()
+            try:
+                return self._send(requester, "GET", url, None, wanted[url])
+            finally:
+                self._spare.put(requester)
+
+        self.requests += len(wanted)
+        self._early = dict(zip(wanted, _SIDE_BY_SIDE.map(get, wanted), strict=True))
+        try:
+            yield
+        finally:
+            self._early = {}
+
     def pages(self, url: str) -> Iterator[Reply]:
         following: str | None = url
         while following:
@@ -143,9 +169,14 @@ class Client:
         return NotFound(f"no such repository: {self.address.repo}", hint)
 
     def _connect(self, token: str) -> None:
-        self._token = token
-        self._requester = Github(
-            auth=Auth.Token(token),
+        self._token, self._spare = token, LifoQueue[Requester]()
+        for _ in range(_THREADS):  # one is not safe in two threads, and connects only when used
+            self._requester = self._new_requester()
+            self._spare.put(self._requester)
+
+    def _new_requester(self) -> Requester:
+        return Github(
+            auth=Auth.Token(self._token),
             base_url=self.address.api,
             user_agent="hidratador",
             timeout=20,
@@ -163,11 +194,23 @@ class Client:
     def _once(
         self, method: str, url: str, body: object, headers: Mapping[str, str] | None
     ) -> Reply:
+        if early := self._early.pop(url, None):
+            return early
         self.requests += 1
+        return self._send(self._requester, method, url, body, headers)
+
+    def _send(
+        self,
+        requester: Requester,
+        method: str,
+        url: str,
+        body: object,
+        headers: Mapping[str, str] | None,
+    ) -> Reply:
         sent = {"Accept": "application/vnd.github+json", **(headers or {})}
         began, path = time.monotonic(), urlsplit(url).path
         try:
-            status, received, text = self._requester.requestJson(method, url, None, sent, body)
+            status, received, text = requester.requestJson(method, url, None, sent, body)
         except OSError as error:  # all of requests' errors are
             log.debug("%s %s failed: %s", method, path, type(error).__name__)
             return Reply(0, {}, None, type(error).__name__)
@@ -179,7 +222,7 @@ class Client:
             self._date = int(parsedate_to_datetime(received["date"]).timestamp())
             self._heard = time.monotonic()
         if status in (204, 304) or sent["Accept"].endswith(".sha"):
-            return Reply(status, received, None)
+            return Reply(status, received, None, at=self.now())
         try:
             data = json.loads(text)
         except ValueError:  # a proxy's page, or a reply cut short
@@ -188,7 +231,7 @@ class Client:
         if errors and any(map(_is_passing, errors)):
             return Reply(502, received, None, "something went wrong while executing a query")
         message = str(data.get("message", "")) if isinstance(data, dict) else ""
-        return Reply(status, received, data, message[:300])
+        return Reply(status, received, data, message[:300], self.now())
 
 
 def _is_passing(error: Mapping[str, Any]) -> bool:

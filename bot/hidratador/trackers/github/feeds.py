@@ -14,6 +14,11 @@ from hidratador.trackers.protocol import Change, Changes, Watch
 
 OVERLAP = 60  # seconds that a feed is read back, since items show late and times tie
 _NEWEST_FIRST = "sort=updated&direction=desc&per_page=100"
+_LISTS = {
+    "issues": f"issues?state=all&{_NEWEST_FIRST}",
+    "comments": f"issues/comments?{_NEWEST_FIRST}",
+}
+_HEAD = "commits/HEAD"
 _SHA = "application/vnd.github.sha"
 _DENIED = "-"  # in place of an ETag: asking again would cost a point each time
 _ISSUE_FIELDS = ("title", "body", "state", "state_reason", "comments", "updated_at")
@@ -23,14 +28,30 @@ def changes(
     client: Client, cursor: str | None, config: bool, watched: Sequence[Watch] | None
 ) -> Changes:
     marks = json.loads(cursor or "{}")
-    issues = _fresh(client, f"issues?state=all&{_NEWEST_FIRST}", marks, "issues", _issue_content)
-    comments = _fresh(
-        client, f"issues/comments?{_NEWEST_FIRST}", marks, "comments", _comment_content
-    )
+    with client.reading_ahead(_likely_unchanged(client, marks, watched) if config else {}):
+        return _changes(client, marks, config, watched)
+
+
+def _likely_unchanged(
+    client: Client, marks: JSON, watched: Sequence[Watch] | None
+) -> dict[str, dict[str, str]]:
+    """The requests that are sure to be made, and that have an ETag."""
+    known = marks.get("watched", {})
+    etags = {feed: known.get(feed) for watch in watched or () for feed in _feeds_of(watch)}
+    etags |= {feed: marks.get(name, {}).get("etag") for name, feed in _LISTS.items()}
+    etags[_HEAD] = marks.get("head")
+    usable = {feed: etag for feed, etag in etags.items() if etag and etag != _DENIED}
+    return {client.path(feed): _headers(feed, etag) for feed, etag in usable.items()}
+
+
+def _changes(client: Client, marks: JSON, config: bool, watched: Sequence[Watch] | None) -> Changes:
+    first = not marks
+    issues = _fresh(client, marks, "issues", _issue_content)
+    comments = _fresh(client, marks, "comments", _comment_content)
     moved = config and _head_moved(client, marks)
-    found = [_issue_change(issue, first=cursor is None) for issue in issues]
+    found = [_issue_change(issue, first) for issue in issues]
     # A first read lists by label, and would miss a claim whose label was renamed or deleted.
-    found += (_comment_change(comment) for comment in comments if cursor or comment["claims"])
+    found += (_comment_change(comment) for comment in comments if not first or comment["claims"])
     pulls = [] if watched is None else _stirred(client, marks, watched, moved)
     return Changes(json.dumps(marks), found, moved, pulls)
 
@@ -39,35 +60,36 @@ def _stirred(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool)
     """The pull requests to read again. `moved` is whether the default branch has."""
     before, etags = marks.get("watched", {}), dict[str, str]()
 
-    def changed(feed: str, accept: str = "") -> bool:
+    def changed(feed: str) -> bool:
         if feed not in etags and before.get(feed) != _DENIED:
-            reply = _conditional(client, feed, before.get(feed), accept)
+            reply = _conditional(client, feed, before.get(feed))
             denied = reply.status not in (200, 304)
             etags[feed] = _DENIED if denied else reply.headers.get("etag", before.get(feed, ""))
         return bool(etags.setdefault(feed, _DENIED) != before.get(feed))
 
     def stirred(watch: Watch) -> bool:
-        commit = f"commits/{watch.head}"
-        runs = f"actions/runs?head_sha={watch.head}&"
-        feeds = [runs if watch.checks_hidden else f"{commit}/check-runs?", f"{commit}/status?"]
-        news = [changed(f"{feed}per_page=100") for feed in feeds if watch.head]
-        news.append(changed(f"commits/{quote(watch.base)}", _SHA) if watch.base else moved)
-        return watch.stale or any(news)
+        news = list(map(changed, _feeds_of(watch)))  # each of them, for its ETag
+        return watch.stale or any(news) or (moved and not watch.base)
 
     pulls = [watch.pull for watch in watched if stirred(watch)]
     marks["watched"] = etags
     return pulls
 
 
-def _fresh(
-    client: Client, feed: str, marks: JSON, name: str, content: Callable[[JSON], object]
-) -> list[JSON]:
+def _feeds_of(watch: Watch) -> list[str]:
+    commit, runs = f"commits/{watch.head}", f"actions/runs?head_sha={watch.head}&"
+    lists = [runs if watch.checks_hidden else f"{commit}/check-runs?", f"{commit}/status?"]
+    checks = [f"{each}per_page=100" for each in lists if watch.head]
+    return checks + [f"commits/{quote(watch.base)}"] * bool(watch.base)
+
+
+def _fresh(client: Client, marks: JSON, name: str, content: Callable[[JSON], object]) -> list[JSON]:
     """The items whose content differs from what the cursor saw. A first read takes one page."""
     mark = marks.get(name)
-    first = _conditional(client, feed, mark and mark["etag"])
+    first = _conditional(client, _LISTS[name], mark and mark["etag"])
     if first.status == 304:
         return []
-    now = client.now()
+    now = first.at
     start, seen = (mark["at"] - OVERLAP, mark["seen"]) if mark else (0, {})
     later = client.pages(url) if mark and (url := first.next_page) else ()
     fresh, prints = [], {}
@@ -87,16 +109,21 @@ def _fresh(
 
 def _head_moved(client: Client, marks: JSON) -> bool:
     """The policy file's own URL would cost a point each time that it is absent."""
-    reply = _conditional(client, "commits/HEAD", marks.get("head"), _SHA)
+    reply = _conditional(client, _HEAD, marks.get("head"))
     if reply.status in (304, 409):  # 409: the repository has no commit yet
         return False
     marks["head"] = client.checked(reply).headers.get("etag")
     return True
 
 
-def _conditional(client: Client, feed: str, etag: str | None, accept: str = "") -> Reply:
-    headers = {"If-None-Match": etag, "Accept": accept}
-    return client.read(client.path(feed), headers={k: v for k, v in headers.items() if v})
+def _conditional(client: Client, feed: str, etag: str | None) -> Reply:
+    return client.read(client.path(feed), headers=_headers(feed, etag))
+
+
+def _headers(feed: str, etag: str | None) -> dict[str, str]:
+    """A feed with no query is a commit, of which only the SHA is wanted."""
+    headers = {"If-None-Match": etag, "Accept": "" if "?" in feed else _SHA}
+    return {name: value for name, value in headers.items() if value}
 
 
 def _slim(item: JSON) -> JSON:

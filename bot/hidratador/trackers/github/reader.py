@@ -100,7 +100,7 @@ class Reader:
             elif node is None:
                 gone.append(thread)
             elif thread.startswith(REVIEW_PREFIX):
-                threads[thread] = self._review(shapes, thread, node)
+                threads[thread] = self._review(shapes, thread, node, at)
             else:
                 nodes.append(node)
         by_number = {str(node["number"]): node for node in nodes if node}
@@ -159,7 +159,7 @@ class Reader:
             default_branch=(repository["defaultBranchRef"] or {}).get("name", ""),
         )
 
-    def _review(self, shapes: Shapes, thread: str, node: JSON) -> Thread:
+    def _review(self, shapes: Shapes, thread: str, node: JSON, at: int) -> Thread:
         self._whole(node, REVIEW)
         for on_line in nodes_of(node, "reviewThreads"):
             self._whole(on_line, [LINE_COMMENTS])
@@ -169,7 +169,8 @@ class Reader:
             if rollup := commit["statusCheckRollup"]:
                 self._whole(rollup | {"id": commit["id"]}, [CHECKS])
         review = shapes.review(thread, node)
-        return review._replace(pull=checks.with_checks(self._client, review, head, base))
+        pull = checks.with_checks(self._client, review, head, base)
+        return review._replace(pull=pull._replace(in_flux=at <= pull.updated))
 
     def _whole(self, node: JSON, connections: Sequence[Connection]) -> bool:
         """Adds every further page of each connection. False if the node vanished meanwhile."""
