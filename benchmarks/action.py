@@ -13,6 +13,7 @@ import time
 from bench import header, row, scratch_world, seed_github
 
 from support.jobs import Job, about  # isort: skip  (bench puts it on the path)
+from support.reviewing import MERGE, InReview  # isort: skip
 
 SIZES = [int(size) for size in os.environ.get("SIZES", "10,10000").split(",")]
 ROUNDS = 3
@@ -61,10 +62,24 @@ def events(world, size):
             seconds, done = timed(job, "Run", about(issue), apply="true")
             assert done.outputs["status"] == "READY" and world.github.writes
             times.append(seconds)
-        log, writes = world.github.log, len(world.github.writes)
-        lookups = sum("/collaborators" in request.path for request in log)
-        reads = len(log) - writes - lookups
-        row(name, size, reads, lookups, writes, f"{statistics.median(times):.2f}")
+        count_requests(name, size, world, times)
+
+
+def approval(world, size):
+    world.policy(MERGE)
+    times, cache = [], str(world.folder / "cache")
+    for _ in range(ROUNDS):
+        work, job = InReview(world).approved(), new_job(world, cache)[0]
+        world.github.reset_log()
+        times.append(timed(job, "Run", command=f"poll --issue {work.pull}", apply="true")[0])
+        assert work.pull.merged
+    count_requests("an approval, merged", size, world, times)
+
+
+def count_requests(name, size, world, times):
+    log, writes = world.github.log, len(world.github.writes)
+    lookups = sum("/collaborators" in request.path for request in log)
+    row(name, size, len(log) - writes - lookups, lookups, writes, f"{statistics.median(times):.2f}")
 
 
 def main():
@@ -74,6 +89,7 @@ def main():
     for size in SIZES:
         with scratch_world() as world:
             events(world, size)
+            approval(world, size)
 
 
 if __name__ == "__main__":

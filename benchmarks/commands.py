@@ -46,10 +46,11 @@ def one_round(worker, reviewer, number, took):
     step("checkpoints", session)
     step("invoke", task, "--request-id", "r", "--attempt", 3, "--action", "nudge")
     step("finish", session, "--evidence", "Tests pass")
+    step("task-show --history", task)
     step("decide", task, "accept", "--reason", "Good", by=reviewer)
     step("publish", "--issue", task, "--key", "k", "--body", "Deployed")
     step("task-list --status READY")
-    for name in ("task-list", "status", "failures", "dag", "export", "doctor", "init"):
+    for name in ("task-list", "status", "failures", "cost", "dag", "export", "doctor", "init"):
         step(name)
     step("events", "--after", step("events --limit 1", "--after", latest(worker))["latest"])
     del took["events --limit 1"]

@@ -89,8 +89,10 @@ def quota():
         header("1,000 tasks, 50 ms a request", "Requests", "Points", "Seconds")
         for when in ("first read", "nothing changed"):
             for name, reader in readers.items():
-                requests, points, seconds = cost(world, reader, machine)
-                row(f"{name}, {when}", requests, points, f"{seconds:.1f}")
+                repeats = 5 if when != "first read" and reader != github_to_sqlite else 1
+                runs = zip(*(cost(world, reader, machine) for _ in range(repeats)), strict=True)
+                requests, points, seconds = map(statistics.median, runs)
+                row(f"{name}, {when}", requests, points, f"{seconds:.2f}")
 
     spent = day({"gh": gh, "github-to-sqlite": github_to_sqlite})
     spent["Hidratador with --apply, writes included"] = day({}, "--apply")["Hidratador"]

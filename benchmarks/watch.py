@@ -3,7 +3,7 @@
 Usage: uv run --group browser python benchmarks/watch.py [idle] [page]
 
 The watcher is a real process with no pause to speak of, and the fake's clock moves 15 s at each
-cycle. Its memory is read from /proc, so `idle` needs Linux. CYCLES and TASKS choose the sizes.
+cycle. Its memory is read from /proc, so `idle` needs Linux. CYCLES and SIZES choose the sizes.
 """
 
 import os
@@ -22,7 +22,7 @@ from support.serving import Dashboard
 from support.world import result_of
 
 CYCLES = int(os.environ.get("CYCLES", "10000"))
-TASKS = int(os.environ.get("TASKS", "10000"))
+SIZES = [int(size) for size in os.environ.get("SIZES", "1000,10000,100000").split(",")]
 WATCHED_TASKS, INTERVAL = 100, 15
 TYPE_AND_LAY_OUT = """field => {
     const began = performance.now();
@@ -39,12 +39,12 @@ def idle(world):
     me.apply("poll")
     world.later(120)
     marks = {max(1, CYCLES * share // 100) for share in (1, 10, 50, 100)}
-    header("Idle cycles", "Requests", "Full reads", "Their points", "Other points", "Memory, MB")
+    header("Idle cycles", "Requests", "Hourly reads", "Their points", "Other points", "Memory, MB")
 
     def cycle_begins(_):
         """Counts the cycle that has just ended. The first is not idle: it reads the policy."""
         last, github.log = github.log[:-1], github.log[-1:]
-        full = any(request.is_graphql and "listed" in request.body["query"] for request in last)
+        full = any(request.is_graphql for request in last)
         tally["begun"] += 1
         if (cycles := tally["begun"] - 2) > 0:
             points = sum(request.points for request in last)
@@ -69,19 +69,21 @@ def idle(world):
     assert result["failed_cycles"] == result["writes_made"] == 0, result
 
 
-def page(world):
-    me = world.local()
-    tasks = seed_local(me, TASKS)
-    path = me.home / "board.html"
-    header(f"{TASKS:,} tasks", "Median of 3, ms")
+def page(world, size):
+    """Milliseconds, but for the last two."""
+    me, found = world.local(), {}
+    tasks, path = seed_local(me, size), me.home / "board.html"
 
     def measure(name, job):
-        row(name, round(1000 * statistics.median(job() for _ in range(3))))
+        found[name] = round(1000 * statistics.median(job() for _ in range(3)))
 
-    measure("`dag`", lambda: run(me, "dag")[0])
     measure("`dag --mermaid`", lambda: run(me, "dag", "--mermaid")[0])
     measure("`dashboard --export`", lambda: run(me, "dashboard", "--export", path)[0])
     served = Dashboard(me)
+    found["`/api/tasks`, the first request"] = round(1000 * seconds(served.ask, "/api/tasks"))
+    after_feed = peak_megabytes(served.process)
+    measure("A task's view", lambda: seconds(served.ask, f"/api/task?task={tasks[9]}"))
+    found["The page, the first request"] = round(1000 * seconds(served.ask, "/"))
 
     def after_a_change():
         me("triage", tasks[2])
@@ -91,13 +93,28 @@ def page(world):
     measure("The page's refresh, after a change", after_a_change)
     known = f"/api/board?known={served.json('/api/board')['version']}"
     measure("The page's refresh, nothing changed", lambda: seconds(served.ask, known))
-    measure("`/api/tasks`, 100 rows", lambda: seconds(served.ask, "/api/tasks"))
     with chromium() as browser:
         tab = browser.new_page()
         measure("Loading the page in Chromium", lambda: seconds(tab.goto, served.url))
         field = tab.locator("#filter")
         measure("A keystroke in the filter", lambda: field.evaluate(TYPE_AND_LAY_OUT) / 1000)
-    print(f"\nThe exported page is {path.stat().st_size / 1e6:.1f} MB.")
+    found["Peak MB, after the feed"] = after_feed
+    return found | {"Peak MB, after the page": peak_megabytes(served.process)}
+
+
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024
+
+
+def pages():
+    columns = {}
+    for size in SIZES:
+        with scratch_world() as world:
+            columns[f"{size:,} tasks"] = page(world, size)
+    header("Milliseconds", *columns)
+    for name in next(iter(columns.values())):
+        row(name, *(column[name] for column in columns.values()))
 
 
 def seconds(job, argument):
@@ -107,7 +124,9 @@ def seconds(job, argument):
 
 
 if __name__ == "__main__":
-    for part in (idle, page):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with scratch_world() as world:
-                part(world)
+    parts = sys.argv[1:] or ("idle", "page")
+    if "idle" in parts:
+        with scratch_world() as world:
+            idle(world)
+    if "page" in parts:
+        pages()

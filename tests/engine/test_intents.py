@@ -52,7 +52,7 @@ def test_commands_that_move_nothing_get_one_reply_each(world, server, issue, say
     assert "READY" in say("/task status")
     assert "`/task cancel REASON`" in say("/task help")
     assert "Did you mean `/task retry`?" in say("/task rety")
-    assert "Not done" in say("/task budget lots")
+    assert "Refused" in say("/task budget lots")
 
     assert len(issue.comments) == 1 + 2 * 6
     assert server.task(issue)["token_budget"] == 75_000

@@ -181,7 +181,7 @@ def test_some_pull_requests_have_no_revisions(world, how):
     work = InReview(world, branch="wes/health" if how == "own branch" else None)
     work.pull.forked = how == "fork"
     work.ci("failure"), work.say("/task revise Mend it"), work.poll()
-    assert work.due() is None and "Not done" in said(work.issue)
+    assert work.due() is None and "Refused" in said(work.issue)
 
 
 def test_a_push_that_github_does_not_show_yet_starts_no_second_revision(world, work):

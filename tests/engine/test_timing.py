@@ -158,7 +158,7 @@ def test_an_intent_whose_record_would_be_too_long_is_refused_and_the_poll_goes_o
 
     world.machine().apply("poll")
 
-    assert "Not done: start" in said(huge) and "the limit is 65,000" in said(huge)
+    assert "`/task start` had no effect" in said(huge) and "the limit is 65,000" in said(huge)
     assert "Ready for attempt 1" in said(plain)
 
 

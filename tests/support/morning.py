@@ -48,7 +48,7 @@ class Morning:
             issue.comment(self.world.admin, text if text.startswith("/task ") else "Use Redis.")
             self.world.later()
             self.me.apply("poll")
-            assert not any("Not done" in comment.body for comment in issue.comments)
+            assert not any("Refused" in comment.body for comment in issue.comments)
         self.world.later()
 
     def assert_all_can_go_on(self):

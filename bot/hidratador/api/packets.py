@@ -8,7 +8,6 @@ from hidratador.api.call import Methods, command
 from hidratador.core.errors import ValidationError
 
 MAX_PACKET_BYTES = 50_000_000
-MAX_PRIORITY = 10**9
 
 
 class Packets(Methods):
@@ -33,7 +32,7 @@ class Packets(Methods):
         priority: int = 0,
     ) -> results.ContextAdded:
         """Attach text, or a text file, to a task's packet. On GitHub it is posted as a comment."""
-        from hidratador.core.command import MAX_CONTEXT, Command
+        from hidratador.core.command import MAX_CONTEXT, MAX_PRIORITY, Command
         from hidratador.core.rules import Verb
         from hidratador.engine.submit import submit
 

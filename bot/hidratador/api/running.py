@@ -51,7 +51,7 @@ from hidratador.runner.transcript import remove_old_logs
 from hidratador.runner.verdicts import Ending
 from hidratador.runner.workspace import rescue
 
-__all__ = ["Pool", "Progress", "Run", "RunRequest", "carry_out"]
+__all__ = ["Ending", "Pool", "Progress", "Run", "RunRequest", "carry_out"]
 
 PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
 MOST_PLANNED = 50

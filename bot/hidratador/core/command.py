@@ -9,6 +9,7 @@ from hidratador.core.spend import Spend
 MAX_REPORT = 8_000  # characters in a summary, a piece of evidence, a next step or a reason
 MAX_CONTEXT = 50_000
 MAX_NAME = 100
+MAX_PRIORITY = 10**9
 
 
 class Via(StrEnum):

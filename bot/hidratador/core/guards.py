@@ -22,6 +22,10 @@ from hidratador.core.trust import LOCAL_ACCOUNT, is_bot
 NOT_ON_OFFER = "task is {actual}; expected READY or INBOX"
 
 
+def look_at(task: Task) -> str:
+    return f"See where it stands, and what to do, with: hidratador task-show {task.id} --history"
+
+
 def unheld(task: Task, command: Command, facts: Facts) -> None:
     if task.held:
         raise OnHold(f"task {cite(task.id)} is on hold", f"hidratador resume {task.id}")
@@ -257,7 +261,7 @@ def may_merge(task: Task, command: Command, facts: Facts) -> None:
 def revision_due(task: Task, command: Command, facts: Facts) -> None:
     if task.status == REVIEW and not revisions.causes(task, facts.policy, facts.now):
         message = NOT_ON_OFFER.format(actual=REVIEW) + ", or a revision to be due"
-        raise Conflict(message, f"hidratador task-show {task.id}")
+        raise Conflict(message, look_at(task))
 
 
 def agents_pull(task: Task, command: Command, facts: Facts) -> None:

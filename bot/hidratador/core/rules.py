@@ -210,7 +210,7 @@ def decide(task: Task, command: Command, facts: Facts) -> State:
     if task.status not in move.sources:
         expected = " or ".join(move.sources)
         message = move.refusal.format(verb=command.verb, actual=task.status, expected=expected)
-        raise Conflict(message, f"hidratador task-show {task.id}")
+        raise Conflict(message, guards.look_at(task))
     for guard in move.guards:
         guard(task, command, facts)
     state = move.effect(task, command, facts)

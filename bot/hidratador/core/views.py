@@ -8,6 +8,7 @@ from hidratador.core.policy import Policy
 from hidratador.core.spend import MICRO, as_dollars, written
 from hidratador.core.state import CAUSES, OPEN
 from hidratador.core.task import Task
+from hidratador.text.words import counted
 
 
 def task_view(task: Task, policy: Policy) -> JSON:
@@ -112,4 +113,4 @@ def spend_text(task: Task, policy: Policy) -> str:
     (used, cost, _), (tokens, most, _) = task.spend, task.budget(policy)
     limit = f" of {written(most / MICRO)}" if most else ""
     dollars = "" if cost is None else f" and {written(cost / MICRO)}{limit}"
-    return f"{used:,} of {tokens:,} tokens{dollars}"
+    return f"{used:,} of {counted(tokens or 0, 'token')}{dollars}"

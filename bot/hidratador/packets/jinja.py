@@ -20,6 +20,7 @@ from hidratador.core.errors import ValidationError
 from hidratador.core.ids import cite
 from hidratador.core.spend import written
 from hidratador.text.quoting import fenced, harmless, inline
+from hidratador.text.words import counted, duration
 
 MOST_CHARACTERS = 32_000_000
 MOST_STEPS = 1_000_000  # turns of a loop, and calls
@@ -82,6 +83,8 @@ class JinjaSandbox:
             cite=lambda task: cite(str(task)),
             thousands=lambda number: f"{number + 0:,}",  # the sum names an undefined variable
             dollars=written,
+            counted=counted,
+            duration=duration,
             _metered=environment.metered,
         )
         # Every machine must render the same bytes.

@@ -21,6 +21,7 @@ from hidratador.core.thread import Comment, Thread, Threads, review_id
 from hidratador.core.trust import LOCAL_ACCOUNT, Trust
 from hidratador.packets.feedback import Feedback, feedback, is_command, is_ours
 from hidratador.packets.material import Material, Omission, Piece
+from hidratador.text.words import counted
 
 
 def select(
@@ -186,7 +187,8 @@ def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
             and state.session
             and (verb, state.failure) != (Verb.FAIL, task.state.failure)
         ):
-            label = f"{state.attempt}, {state.session.status} at {state.session.tokens:,} tokens"
+            spent = counted(state.session.tokens, "token")
+            label = f"{state.attempt}, {state.session.status} at {spent}"
             yield from _note("attempt", notes[verb], thread, posted, label)
 
 

@@ -38,8 +38,8 @@ def remedy(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
     """What moves a task on from its station, when nothing else is wrong with it."""
     steps = unhold(task, mirror, shell)
     if task.status == REVIEW and task.state.pull:
-        verb = "approve" if mirror.policy.merge else "merge"
-        return [*steps, on_pull(task, f"Review and {verb} {{}}.")]
+        approve = "Review {}, then approve it or comment `/task accept`."
+        return [*steps, on_pull(task, approve if mirror.policy.merge else "Review and merge {}.")]
     if task.status == REVIEW:
         return [*steps, _decide(task, shell, "accept", "Reviewed")]
     steps += refund(task, mirror, shell)

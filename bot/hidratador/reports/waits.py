@@ -66,7 +66,8 @@ def _wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
 
 
 def review_wait(task: Task, mirror: Mirror, shell: UserShell) -> Wait:
-    policy, pull, name = mirror.policy, task.standing, cite(task.state.pull) or "the work"
+    policy, pull = mirror.policy, task.standing
+    name = f"pull request {cite(task.state.pull)}" if task.state.pull else "the work"
 
     def ask(reason: str, advice: str) -> Wait:
         return Wait(reason, True, [remedies.on_pull(task, advice)])

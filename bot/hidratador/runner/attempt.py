@@ -35,6 +35,7 @@ from hidratador.runner.stages import Job, Outcome, Stages, here
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import VERDICTS, Ending
 from hidratador.text.quoting import closing_nothing
+from hidratador.text.words import sentence
 
 _MOST_MERGES = 3  # of what people push while we do
 
@@ -57,7 +58,7 @@ class Attempt:
             outcome = self._give_up(outcome)
         elif self.lease.task.record.verb == Verb.STALL:
             outcome = outcome.spoilt(Ending.NO_PROGRESS, self.lease.task.failures[-1].summary)
-        return self._run(outcome)
+        return self._run(outcome, in_git=checkout is not None)
 
     def _job(self, checkout: Checkout | None) -> Job:
         engine, task = self.engine, self.lease.task
@@ -168,7 +169,7 @@ class Attempt:
         verdict = VERDICTS[outcome.ending]
         where = "" if outcome.pushed or not self.engine.mirror.repo else ", on the runner's machine"
         words = [
-            f"{verdict.meaning[0].upper()}{verdict.meaning[1:]}.",
+            sentence(verdict.meaning),
             outcome.where and f"The work is on {outcome.where}{where}.",
             outcome.findings,
             outcome.report.summary,
@@ -206,10 +207,11 @@ class Attempt:
             if command.verb != Verb.FINISH or ours != ["finished"]:
                 raise
 
-    def _run(self, outcome: Outcome) -> Run:
+    def _run(self, outcome: Outcome, in_git: bool) -> Run:
         task, done = self.lease.task, outcome.ending == Ending.DONE
         policy = self.engine.mirror.policy
-        said = outcome.report.summary[:300] if outcome.ending in OUTCOMES[1:] else ""
+        telling = outcome.ending in OUTCOMES and not (done and outcome.where)
+        said = outcome.report.summary[:300] if telling else ""
         found = " ".join(outcome.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
         return Run(
             task.id,
@@ -231,6 +233,7 @@ class Attempt:
             else "daily_cost" * bool(policy.daily_cost),
             renewal(self._launches),
             task.spent_budget(policy),
+            done and in_git and not outcome.where,
         )
 
     def _render(self, template: str, /, **variables: object) -> str:

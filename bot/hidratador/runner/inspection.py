@@ -164,7 +164,7 @@ class Inspector:
     # The rules
 
     def _secrets_by_blob(self, blobs: Iterable[str]) -> dict[str, str]:
-        """ "value" for a secret variable's, or "shape". What the remote has is no secret."""
+        """Each is a secret variable's "value", or a "shape". What the remote has is no secret."""
         found = {}
         for blob, data in self._store.contents(blobs):
             text = self._behind_pointer(data).decode(errors="replace")

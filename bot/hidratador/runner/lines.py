@@ -13,6 +13,7 @@ from hidratador.runner.progress import Progress
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import Ending
 from hidratador.text.logs import cut_log, plain_log
+from hidratador.text.words import duration
 
 _KEPT = 1 << 20  # bytes of a line's output, at each end
 _SHOWN = 5_000
@@ -42,7 +43,8 @@ class Shell:
             end, output = self._one(line, place)
             if end.code != 0 or end.stopped:
                 how = f"exited with code {end.code}" if end.signal is None else f"got {end.signal}"
-                how = f"ran for over {self._timeout:g} s" if end.stopped == Ending.TIMEOUT else how
+                if end.stopped == Ending.TIMEOUT:
+                    how = f"ran for over {duration(self._timeout)}"
                 redact = self._options.secrets.redact
                 shown = redact(plain_log(output)).replace(f"{place.folder}/", "")
                 return FailedLine(line, how, cut_log(shown, _SHOWN))

@@ -42,6 +42,7 @@ class Run(NamedTuple):
     cap: str = ""  # the task's or the board's limit on money, if there is one
     resets_at: int | None = None  # when a model that was rate-limited can be asked again
     spent: str = ""  # the field of the task's budget that is
+    changed_nothing: bool = False  # though the agent says that it is done
 
     @property
     def succeeded(self) -> bool:
@@ -49,12 +50,19 @@ class Run(NamedTuple):
         return self.status in (REVIEW, DONE) and self.ending == Ending.DONE
 
     @property
-    def reason(self) -> str:
+    def meaning(self) -> str:
+        """Of its ending, in our own words."""
+        if self.changed_nothing:
+            return "the agent changed nothing"
         meaning = VERDICTS[self.ending].meaning if self.ending else f"it is {self.status}"
         if self.ending == Ending.CRASHED:
             how = self.diagnostics.get("signal") or f"exit code {self.diagnostics.get('exit_code')}"
             meaning += f" with {how}"
-        return f"{meaning}: {self.detail}" if self.detail else meaning
+        return meaning
+
+    @property
+    def reason(self) -> str:
+        return f"{self.meaning}: {self.detail}" if self.detail else self.meaning
 
 
 def keyed_sessions(engine: Engine, key: str) -> list[tuple[Task, Session]]:
@@ -129,7 +137,8 @@ def action_for(run: Run, mirror: Mirror, shell: UserShell) -> str:
 
 def _why_ask(run: Run) -> str:
     if run.status == REVIEW and run.ending == Ending.DONE:
-        return "" if run.pull_request else "it is ready for review"
+        ready = run.reason if run.changed_nothing else "it is ready for review"
+        return "" if run.pull_request else ready
     settled = (
         run.ending in (Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.HOLD, Ending.MAX_COST)
         and not run.detail

@@ -26,6 +26,7 @@ from hidratador.runner.report import OUTCOMES, Report
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.verdicts import Ending
 from hidratador.runner.workspace import Note, Saved, Workspace
+from hidratador.text.words import sentence
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -90,9 +91,7 @@ class Stages:
         try:
             space = self.prepare(self.checkout)
         except MissingBase as error:
-            return Outcome(
-                Ending.BASE_MISSING, findings=f"{error.message[0].upper()}{error.message[1:]}."
-            )
+            return Outcome(Ending.BASE_MISSING, findings=sentence(error.message))
         except (GitError, OSError) as error:
             return Outcome(self.progress.stop or Ending.CHECKOUT_FAILED, detail=str(error))
         outcome = Outcome(Ending.DONE)

@@ -58,9 +58,7 @@ class Verdict(NamedTuple):
 
 VERDICTS = {
     Ending.DONE: Verdict("the agent reported the work done", None, Verb.FINISH),
-    Ending.BLOCKED: Verdict(
-        "the agent reported that it is blocked", "agent", category="dependency"
-    ),
+    Ending.BLOCKED: Verdict("the agent cannot go on", "agent", category="dependency"),
     Ending.QUESTION: Verdict("the agent has a question", "agent", category="question"),
     Ending.NO_PROGRESS: Verdict("revising it makes no progress", "finish", category="no_progress"),
     Ending.NO_EVIDENCE: Verdict("the agent reported the work done, but gave no evidence", "result"),

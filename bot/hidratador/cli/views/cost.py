@@ -6,11 +6,9 @@ from rich.bar import Bar
 from rich.console import Console
 from rich.table import Table
 
-from hidratador.cli.views.terminal import MOST_ROWS, dollars, text
+from hidratador.cli.views.terminal import MOST_ROWS, QUIET, dollars, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
-
-QUIET = "bright_black"
 
 
 def show(result: JSON) -> None:

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hidratador.api.results import Waves
-from hidratador.cli.views.terminal import MOST_ROWS, cell, text
+from hidratador.cli.views.terminal import MOST_ROWS, QUIET, cell, text
 from hidratador.core.ids import cite
 
 
@@ -27,13 +27,13 @@ def show_waves(waves: Waves) -> None:
     table = Table(box=None, caption=f"{more:,} more; --json shows all" if more else None)
     for column in ("wave", "id", "status", "title", "waits"):
         narrow = column not in ("title", "waits")
-        table.add_column(column, header_style="bright_black", no_wrap=narrow, overflow="fold")
+        table.add_column(column, header_style=QUIET, no_wrap=narrow, overflow="fold")
     previous = None
     for name, id_ in placed:
         if previous not in (None, name):
             table.add_row()
-        task, why = graph.tasks[id_], text("; ".join(waits[id_]), "bright_black")
+        task, why = graph.tasks[id_], text("; ".join(waits[id_]), QUIET)
         facts = text(cite(id_)), cell("status", task.status), text(task.title), why
         table.add_row("" if name == previous else name, *facts)
         previous = name
-    Console().print(table if placed else text("No open tasks.", "bright_black"))
+    Console().print(table if placed else text("No open tasks.", QUIET))

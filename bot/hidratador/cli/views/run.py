@@ -1,6 +1,5 @@
 """`run` for a person: what each job is doing now, then what needs them."""
 
-import re
 import shlex
 import sys
 import time
@@ -13,16 +12,17 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hidratador.api.running import Pool, Progress, Run
+from hidratador.api.running import Ending, Pool, Progress, Run
 from hidratador.cli.frame import Invocation
 from hidratador.cli.views import terminal
 from hidratador.cli.views.terminal import COLOURS, QUIET, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
 from hidratador.core.spend import as_dollars, written
-from hidratador.core.state import REVIEW
+from hidratador.core.state import BLOCKED, REVIEW
+from hidratador.text.logs import plain_log
+from hidratador.text.words import counted
 
-MARKS = {REVIEW: "✓", "BLOCKED": "✗"}
 LAST_LINES = 12
 MOST_REVIEWS = 3  # more than these share one line
 
@@ -84,9 +84,8 @@ def show(result: JSON) -> None:
         tokens = sum(run["diagnostics"].get("tokens") or 0 for run in runs)
         cost = "" if result["cost"] is None else f", {written(result['cost'])}"
         done = sum(run["status"] == REVIEW for run in runs)
-        console.print(
-            text(f"\n{done} of {len(runs)} attempts reached review; {tokens:,} tokens{cost}.")
-        )
+        spent = counted(tokens, "token") + cost
+        console.print(text(f"\n{done} of {len(runs)} attempts reached review; {spent}."))
     elif result["ok"] and not runs:
         console.print("No task can start now; `hidratador next` says why.", highlight=False)
     if asks:
@@ -105,19 +104,26 @@ def show_sandbox(result: JSON) -> None:
 
 
 def _asks(asks: list[JSON], runs: list[JSON]) -> Table:
-    reviews = {run["task_id"]: run for run in runs if run["status"] == REVIEW}
-    many = len(reviews) > MOST_REVIEWS
+    pulls = {run["task_id"]: run["pull_request"] for run in runs}
+    plain = [
+        ask
+        for ask in asks
+        if pulls.get(ask["task_id"]) and ask["reason"].endswith("ready for review")
+    ]
+    gathered = (
+        {ask["reason"]: pulls[ask["task_id"]] for ask in plain} if plain[MOST_REVIEWS:] else {}
+    )
     rows = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
     rows.add_column(style="bold", no_wrap=True)
     rows.add_column(overflow="fold")
     for ask in asks:
-        if not (many and ask["task_id"] in reviews):
+        if ask["reason"] not in gathered:
             reason = ask["reason"][0].upper() + ask["reason"][1:]
             words = Group(text(reason), text(ask["action"], "cyan"))
             rows.add_row(text(cite(ask["task_id"] or "")), words)
-    if many:
-        names = (cite(run["pull_request"] or task) for task, run in reviews.items())
-        rows.add_row("Review", text(", ".join(sorted(names, key=lambda n: (len(n), n))), "cyan"))
+    if gathered:
+        names = ", ".join(map(cite, sorted(gathered.values(), key=int)))
+        rows.add_row("", text(f"Review the pull requests {names}.", "cyan"))
     return rows
 
 
@@ -131,12 +137,15 @@ def _told(run: Run) -> Group:
 def _ended(run: Run) -> Text:
     facts, colour = run.diagnostics, COLOURS.get(run.status, "")
     where = f"pull request #{run.pull_request}" if run.pull_request else facts.get("branch")
-    outcome = where if run.status == REVIEW else str(facts.get("result") or "").replace("_", " ")
+    delivered = (
+        run.status == REVIEW and run.ending in (Ending.DONE, None) and not run.changed_nothing
+    )
+    outcome = where if delivered else run.ending and run.meaning
+    mark = "✓" if delivered else "✗" if run.status == BLOCKED else "·"
     notes = [outcome, _spend(facts.get("tokens"), facts.get("cost"), facts.get("seconds") or 0)]
-    return Text(" ").join(
+    return Text("  ").join(
         [
-            text(MARKS.get(run.status, "·"), colour),
-            _named(run.task_id, run.title[:60]),
+            text(f"{mark} ", colour) + _named(run.task_id, run.title[:60]),
             text(run.status, colour),
             text(" · ".join(filter(None, notes)), QUIET),
         ]
@@ -145,7 +154,7 @@ def _ended(run: Run) -> Text:
 
 def _log_line(event: Progress | Run | str) -> str:
     if isinstance(event, Run):
-        return f"{cite(event.task_id)} is {event.status}: {event.ending}"
+        return f"{cite(event.task_id)} is {event.status}: {event.meaning}"
     return f"{cite(event.task_id)} started" if isinstance(event, Progress) else event
 
 
@@ -154,7 +163,7 @@ def _named(task: str, title: str) -> Text:
 
 
 def _spend(tokens: int | None, cost: float | None, seconds: float) -> str:
-    known = [f"{tokens:,} tokens"] if tokens is not None else []
+    known = [counted(tokens, "token")] if tokens is not None else []
     return " · ".join([*known, *([] if cost is None else [written(cost)]), _clock(seconds)])
 
 
@@ -163,5 +172,5 @@ def _clock(seconds: float) -> str:
 
 
 def _last_line(activity: str) -> str:
-    lines = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", activity).strip().splitlines()
+    lines = plain_log(activity).strip().splitlines()
     return lines[-1] if lines else ""

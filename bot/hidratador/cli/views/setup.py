@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.table import Table
 
 from hidratador.cli.views import terminal
-from hidratador.cli.views.terminal import cell, text, writes
+from hidratador.cli.views.terminal import QUIET, cell, text, writes
 from hidratador.core.codec import JSON
 
 
@@ -45,7 +45,7 @@ def show_checks(result: JSON) -> None:
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
     for check in result["checks"]:
-        remedy = text(f"\n→ {check['hint']}" if check["hint"] else "", "bright_black")
+        remedy = text(f"\n→ {check['hint']}" if check["hint"] else "", QUIET)
         table.add_row(
             cell("status", check["status"]), check["name"], text(check["detail"]) + remedy
         )

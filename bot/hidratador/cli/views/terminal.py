@@ -14,19 +14,19 @@ from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
 from hidratador.core.spend import written
 
+QUIET = "bright_black"
 COLOURS = {
-    "INBOX": "bright_black",
+    "INBOX": QUIET,
     "READY": "green",
     "IN_PROGRESS": "cyan",
     "BLOCKED": "red",
     "REVIEW": "magenta",
     "DONE": "blue",
-    "CANCELLED": "bright_black",
+    "CANCELLED": QUIET,
     "ok": "green",
     "warn": "yellow",
     "fail": "red",
 }
-QUIET = "bright_black"
 MOST_ROWS = 200
 _COLUMNS = {
     "tasks": ("id", "status", "title", "owner", "scope", "tokens", "cost"),
@@ -48,7 +48,7 @@ def show(result: JSON) -> None:
     console = Console()
     keys = {key: value for key, value in result.items() if key not in _ENVELOPE}
     facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="bright_black", no_wrap=True)
+    facts.add_column(style=QUIET, no_wrap=True)
     facts.add_column(overflow="fold")
     parts: list[RenderableType] = []
     for key, value in keys.items():
@@ -69,7 +69,7 @@ def show(result: JSON) -> None:
         ):
             facts.add_row(key.replace("_", " "), cell(key, value))
         elif value == [] and key in ("tasks", "checkpoints", "context", result["command"]):
-            parts.append(text(f"No {key}.", "bright_black"))
+            parts.append(text(f"No {key}.", QUIET))
     for part in [facts, *parts] if facts.rows else parts:
         console.print(part)
     if not result["ok"]:
@@ -78,7 +78,7 @@ def show(result: JSON) -> None:
             text(f"{result['kind']}: ", "bold red") + text(result["error"]), soft_wrap=True
         )
     if result.get("hint"):
-        Console(stderr=True).print(text(f"Hint: {result['hint']}", "bright_black"), soft_wrap=True)
+        Console(stderr=True).print(text(f"Hint: {result['hint']}", QUIET), soft_wrap=True)
 
 
 def dollars(amount: float | None) -> str:
@@ -113,7 +113,7 @@ def table(name: str, rows: Sequence[Mapping[str, Any]]) -> Table:
     for column in columns:
         narrow = column in ("id", "status", "tokens", "task_id")
         made.add_column(
-            column.replace("_", " "), header_style="bright_black", no_wrap=narrow, overflow="fold"
+            column.replace("_", " "), header_style=QUIET, no_wrap=narrow, overflow="fold"
         )
     for row in rows:
         made.add_row(*(cell(column, row.get(column)) for column in columns))
@@ -147,8 +147,8 @@ def writes(listed: Iterable[Mapping[str, Any]], applied: bool) -> list[Renderabl
         if write.get("body") and write["op"] != "create_label":
             parts.append(comment(write["body"], line))
         else:
-            parts.append(line + text(f"  {write.get('url', '')}", "bright_black"))
-    return parts or [text("Nothing to write.", "bright_black")]
+            parts.append(line + text(f"  {write.get('url', '')}", QUIET))
+    return parts or [text("Nothing to write.", QUIET)]
 
 
 def comment(body: str, title: Text) -> Panel:
@@ -159,7 +159,7 @@ def comment(body: str, title: Text) -> Panel:
         CommentMarkdown(text(shown).plain),
         title=title,
         title_align="left",
-        border_style="bright_black",
+        border_style=QUIET,
     )
 
 

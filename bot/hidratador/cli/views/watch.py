@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hidratador.api.monitor import Entry, Monitor
-from hidratador.cli.views.terminal import COLOURS, cell, stations, text
+from hidratador.cli.views.terminal import COLOURS, QUIET, cell, stations, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
 from hidratador.core.state import IN_PROGRESS
@@ -20,7 +20,6 @@ _MEANINGS = {
     "steer": "answers labels and comments",
     "surgical": "steers, and retries as the policy says",
 }
-_DIM = "bright_black"
 _FIXED_LINES = 12  # the heading, and the titles of the three lists
 
 
@@ -63,10 +62,10 @@ class WatchView:
     def _heading(self) -> Iterator[Text]:
         watcher, left = self._watcher, self._next_cycle - time.monotonic()
         yield Text.assemble(
-            ("Watching ", _DIM),
+            ("Watching ", QUIET),
             (watcher.name, "bold"),
             (f"  {watcher.autonomy}", "bold yellow" if watcher.steers else "bold cyan"),
-            (f" ({_MEANINGS[watcher.autonomy]})", _DIM),
+            (f" ({_MEANINGS[watcher.autonomy]})", QUIET),
         )
         facts = [
             f"next look in {_span(left)}" if left >= 1 else "looking",
@@ -74,7 +73,7 @@ class WatchView:
             f"deferred {watcher.polled.deferred:,}" if watcher.polled.deferred else "",
             "Ctrl-C stops",
         ]
-        yield text(" · ".join(filter(None, facts)), _DIM)
+        yield text(" · ".join(filter(None, facts)), QUIET)
         if trouble := watcher.trouble:
             yield text(f"Cannot sync, so this may be stale: {trouble.message}", "bold red")
         if self._board.held:
@@ -88,26 +87,26 @@ class WatchView:
             ends = datetime.fromisoformat(card["expires_at"]).timestamp()
             lease = f"{_span(ends - self._watcher.now())} left"
         spend = f"{card['tokens_used']:,} / {card['token_budget']:,}"
-        held = text("on hold", "yellow") if card["held"] else text(lease, _DIM)
+        held = text("on hold", "yellow") if card["held"] else text(lease, QUIET)
         owner = _line(card["owner"] or "", "cyan", 16)
         return [
             _line(cite(card["id"]), most=16),
             owner,
-            text(spend, _DIM),
+            text(spend, QUIET),
             held,
             _line(card["title"]),
         ]
 
 
 def _ask(card: JSON, refusal: str | None) -> list[Text]:
-    title, why = _line(card["title"], most=30), _line(refusal or card["reason"], _DIM)
+    title, why = _line(card["title"], most=30), _line(refusal or card["reason"], QUIET)
     return [_line(cite(card["id"]), most=16), cell("status", card["status"]), title, why]
 
 
 def _event(entry: Entry) -> list[Text]:
-    clock = text(time.strftime("%H:%M:%S", time.localtime(entry.at)), _DIM)
+    clock = text(time.strftime("%H:%M:%S", time.localtime(entry.at)), QUIET)
     what = text(entry.type.replace("_", " ") + (" to " if entry.type == "moved" else " "))
-    detail = _line(entry.detail, COLOURS.get(entry.detail, _DIM))
+    detail = _line(entry.detail, COLOURS.get(entry.detail, QUIET))
     return [clock, _line(cite(entry.task or ""), most=16), what + detail]
 
 
@@ -116,7 +115,7 @@ def _listing(title: str, rows: list[list[Text]], total: int) -> Iterator[Rendera
     if not rows:
         return
     more = f"  {len(rows)} of {total:,}" if total > len(rows) else ""
-    yield Text.assemble((f"\n{title}", "bold"), (more, _DIM))
+    yield Text.assemble((f"\n{title}", "bold"), (more, QUIET))
     table = Table.grid(padding=(0, 2), expand=True)
     for last in (index == len(rows[0]) for index in range(1, len(rows[0]) + 1)):
         table.add_column(no_wrap=True, ratio=1 if last else None)

@@ -3,10 +3,10 @@
 import re
 
 from hidratador.core.briefs.decoration import Reading, excerpt
+from hidratador.core.command import MAX_PRIORITY
 from hidratador.core.errors import ValidationError
+from hidratador.core.spend import MAX_SPEND
 
-MAX_BUDGET = 10**12
-MAX_PRIORITY = 10**9
 LEVELS = {"critical": 3, "high": 2, "medium": 1, "low": -1}
 
 _ZEROS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "billion": 9}
@@ -47,8 +47,8 @@ def token_line(line: str) -> Reading[int]:
     if not re.fullmatch(_GROUPED, whole):
         raise refusal("its digits are not in groups of three")
     tokens, rest = divmod(int(re.sub(r"\D", "", whole) + fraction) * 10**zeros, 10 ** len(fraction))
-    if rest or not 1 <= tokens <= MAX_BUDGET:
-        raise refusal(f"it must be a whole number from 1 to {MAX_BUDGET:,}")
+    if rest or not 1 <= tokens <= MAX_SPEND:
+        raise refusal(f"it must be a whole number from 1 to {MAX_SPEND:,}")
     return Reading([tokens], not remark)
 
 

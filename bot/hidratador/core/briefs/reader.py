@@ -107,10 +107,8 @@ def _has_sections(text: str) -> bool:
 def _has_remarks(section: Section, repo: str) -> bool:
     """Whether words stand among the values, which the worker should still get to read."""
     lines = entries(section.value)
-    if not lines:
-        return (
-            len(section.value.split()) > 3 and "[ ]" not in section.value
-        )  # "None, but mind the release freeze"
+    if not lines:  # as in "None, but mind the release freeze"
+        return len(section.value.split()) > 3 and "[ ]" not in section.value
     if section.field == "scope" and not is_list(section.value):
         return True
     return not all(read_line(section.field, line, repo).plain for line in lines)

@@ -71,9 +71,7 @@ class Agent(ABC):
         self.setup = setup
         self.usage = Usage()
         self.priced = Spend()  # the part of it that has a price
-        self.resets_at: int | None = (
-            None  # when a spent allowance is renewed, by this machine's clock
-        )
+        self.resets_at: int | None = None  # of a spent allowance, by this machine's clock
         self.turns: int | None = None
         self.final_event: str | None = None
         self.final_subtype: str | None = None

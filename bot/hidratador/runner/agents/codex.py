@@ -53,8 +53,8 @@ class Codex(StreamingAgent):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        usual = setup.env.get("CODEX_HOME") or Path(setup.env.get("HOME", "/"), ".codex")
-        self._home = Path(usual)
+        usual = Path(setup.env.get("HOME", "/"), self.home_default)
+        self._home = Path(setup.env.get(self.home_variable) or usual)
         self._thread = ""
         self._log: Path | None = None
         self._log_lines, self._log_offset = Lines(), 0
