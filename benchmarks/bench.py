@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -10,13 +11,15 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from hidratador.core.rules import Verb
-
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from hidratador.core.codec import decode, encode
 from hidratador.core.command import Command
+from hidratador.core.rules import Verb
+from hidratador.core.thread import Thread
 from hidratador.engine.engine import Engine
 from hidratador.engine.submit import submit
+from hidratador.ledger import folding
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations import briefs, sessions
@@ -35,6 +38,7 @@ WORDS = [
     "schema",
     "lease",
 ]
+MOST_MADE = 10_000  # local tasks; any more are copies of these, which is quicker
 RANDOM = random.Random(int(os.environ.get("SEED", "1")))
 SIZES = [int(size) for size in os.environ.get("SIZES", "10,1000,10000").split(",")]
 # A small parent, so that the peak is the command's own and not a copy of this process.
@@ -78,7 +82,7 @@ def seed_local(machine, tasks):
     mirror = Mirror(ledger, "local")
     board = Engine(mirror, LocalTracker(mirror))
     with ledger.transaction():
-        for n in range(tasks):
+        for n in range(min(tasks, MOST_MADE)):
             fields = {
                 "objective": sentence(30),
                 "acceptance": sentence(12),
@@ -94,6 +98,10 @@ def seed_local(machine, tasks):
                 if n % 10 >= 6:
                     submit(board, task, Command(Verb.ACCEPT, text="Reviewed"))
             board.writes.clear()
+        for n in range(MOST_MADE, tasks):
+            original = encode(mirror.thread(f"T-{n % MOST_MADE}"))
+            copy = re.sub(rf"(T-|part){n % MOST_MADE}\b", rf"\g<1>{n}", original)
+            folding.store(mirror, [decode(Thread, copy)], 0)
     ledger.close()
     return [f"T-{n}" for n in range(tasks)]
 

@@ -146,15 +146,15 @@ class Mirror:
         stations = [status] if status else STATIONS
         return [view for each in stations for view in self.ledger.column(sql, self.board, each)]
 
-    def page(self, status: str, offset: int = 0, limit: int = -1) -> "Iterator[tuple[str, Task]]":
-        """Some of a station's views, each with its task. Few are in memory at once."""
+    def page(self, status: str, offset: int, limit: int) -> "Iterator[tuple[str, Task | None]]":
+        """Some of a station's views, each with its task if that is open. Few are held at once."""
         sql = f"""SELECT id FROM tasks WHERE board = ? AND status = ?
                   ORDER BY {_QUEUE_ORDER} LIMIT ? OFFSET ?"""
-        cells = "SELECT view, coalesce(expected, task) FROM tasks WHERE board = ? AND id = ?"
+        task = "coalesce(expected, task)" if status in OPEN else "NULL"
+        cells = f"SELECT view, {task} FROM tasks WHERE board = ? AND id = ?"
         for id_ in self.ledger.column(sql, self.board, status, limit, offset):
             view, stored = self.ledger.rows(cells, self.board, id_)[0]
-            if task := self._task(stored):
-                yield view, task
+            yield view, self._task(stored)
 
     def tasks(self, status: str) -> "Iterator[Task]":
         """The expected tasks at a station, by priority and then oldest first."""
@@ -167,7 +167,8 @@ class Mirror:
     def in_review(self) -> "Iterator[Task]":
         """The tasks in REVIEW that have a pull request, in the same order."""
         linked = "id IN (SELECT task FROM links WHERE board = ?1 AND target GLOB 'review/*')"
-        return self._each(self._ids(f"status = 'REVIEW' AND {linked} ORDER BY {_QUEUE_ORDER}"))
+        # The + has SQLite start from the links, of which the local board has none.
+        return self._each(self._ids(f"+status = 'REVIEW' AND {linked} ORDER BY {_QUEUE_ORDER}"))
 
     def linking_tasks(self) -> "Iterator[Task]":
         """The open tasks that rest on another thread, as each one in a cycle does."""

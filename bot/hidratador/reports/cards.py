@@ -7,7 +7,7 @@ from hidratador.core.codec import JSON
 from hidratador.core.state import STATIONS
 from hidratador.reports.remedies import UserShell
 from hidratador.reports.snapshot import Snapshot
-from hidratador.reports.waits import wait_of
+from hidratador.reports.waits import Wait, wait_of
 
 _SHOWN = (
     *("id", "title", "status", "scope", "token_budget", "tokens_used", "cost", "cost_budget"),
@@ -27,7 +27,7 @@ def rows(
     for station in [status] if status else STATIONS:
         for view, task in snapshot.page(station, offset, limit):
             limit -= 1
-            yield json.loads(view) | wait_of(task, snapshot, shell).to_json()
+            yield json.loads(view) | (wait_of(task, snapshot, shell) if task else Wait()).to_json()
         offset = max(0, offset - counts[station])
 
 
