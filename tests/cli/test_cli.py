@@ -11,6 +11,8 @@ import pytest
 from hidratador.cli.app import COMMANDS
 from hidratador.core.errors import ValidationError
 from hidratador.trackers.github.address import address
+from support.project import Project, reports
+from support.terminal import screen
 from support.world import result_of
 
 
@@ -151,3 +153,23 @@ def test_what_is_no_repository_is_refused_without_its_password(text):
     with pytest.raises(ValidationError) as refusal:
         address(text, None)
     assert "secret" not in refusal.value.message
+
+
+def test_a_run_tells_delivered_work_from_the_rest(world):
+    project = Project(world)
+    for _ in range(6):
+        world.ready()
+    agent = f"""case $HIDRATADOR_TASK in
+        1) {reports(summary="Could not reproduce it", tokens=1)} ;;
+        2) {reports("blocked", "No database")} ;;
+        *) date >$HIDRATADOR_TASK.py; {reports()} ;; esac"""
+    command = ("--apply", "run", "--next", "--loop", "--", "sh", "-c", agent)
+
+    shown = screen(project.me, *command, cwd=project.clone())
+
+    assert "· #1 Add a health check  REVIEW  the agent changed nothing · 1 token ·" in shown
+    assert "The agent changed nothing: Could not reproduce it" in shown
+    assert "BLOCKED  the agent cannot go on" in shown
+    assert shown.count("✓") == 4 and "Review the pull requests #7, #8, #9, #10." in shown
+    hint = project.run(2, "true")["hint"].partition(": hidratador ")[2]
+    assert "No database" in screen(project.me, *hint.split())

@@ -13,7 +13,10 @@ from hidratador.core.ids import cite
 from hidratador.core.spend import written
 from hidratador.text.words import counted
 
-_FACTS = ("owner", "objective", "acceptance", "scope", "depends_on", "base", "priority", "url")
+_FACTS = (
+    *("owner", "objective", "acceptance", "scope", "depends_on", "base", "priority", "url"),
+    *("expires_at", "verified", "synced_at"),
+)
 _MARKS = {"passed": ("✓", "green"), "pending": ("…", "yellow")}
 
 
@@ -44,7 +47,7 @@ def show(task: JSON) -> None:
 
 
 def _facts(task: JSON) -> Table:
-    shown = {key: cell(key, task[key]) for key in (*_FACTS, "expires_at", "verified") if task[key]}
+    shown = {key: cell(key, task[key]) for key in _FACTS if task.get(key)}
     cost = written(task["cost"]) if task["cost"] is not None else "unknown"
     if task["cost"] is not None or task["cost_budget"]:
         limit = f" of {written(task['cost_budget'])}" if task["cost_budget"] else ""

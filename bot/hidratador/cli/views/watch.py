@@ -77,7 +77,8 @@ class WatchView:
         if trouble := watcher.trouble:
             yield text(f"Cannot sync, so this may be stale: {trouble.message}", "bold red")
         if self._board.held:
-            yield text("The board is on hold. `hidratador resume` lifts it.", "bold yellow")
+            resume = watcher.shell.command("resume").text
+            yield text(f"The board is on hold. Lift it with: {resume}", "bold yellow")
         yield Text()
         yield stations({name: count for name, count in self._board.counts.items() if count})
 

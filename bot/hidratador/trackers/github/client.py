@@ -5,10 +5,9 @@ import logging
 import re
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from queue import LifoQueue
+from threading import Thread
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -23,8 +22,7 @@ from hidratador.trackers.github.settings import Settings, find_token
 log = logging.getLogger(__name__)
 BACKOFF = (0.2, 0.6, 1.8)
 LONGEST_WAIT = 60
-_THREADS = 4  # for the whole process, since GitHub limits concurrent requests
-_SIDE_BY_SIDE = ThreadPoolExecutor(_THREADS)
+_LANES = 4  # requests at once; GitHub allows an account 100
 _REDIRECTS = (302, 307, 308)  # PyGithub follows 301 itself
 
 
@@ -107,15 +105,20 @@ class Client:
     def reading_ahead(self, wanted: Mapping[str, Mapping[str, str]]) -> Iterator[None]:
         """Sends GETs, given by URL with their headers, side by side. `read` takes the replies."""
 
-        def get(url: str) -> Reply:
-            requester = self._spare.get()
-            try:
-                return self._send(requester, "GET", url, None, wanted[url])
-            finally:
-                self._spare.put(requester)
+        urls, replies = list(wanted), dict[str, Reply]()
 
-        self.requests += len(wanted)
-        self._early = dict(zip(wanted, _SIDE_BY_SIDE.map(get, wanted), strict=True))
+        def get(lane: int) -> None:
+            with suppress(AdapterError):  # `read` then asks again, and says why
+                for url in urls[lane::_LANES]:
+                    replies[url] = self._send(self._lanes[lane], "GET", url, None, wanted[url])
+
+        lanes = range(min(len(urls), _LANES))
+        threads = [Thread(target=get, args=(lane,), daemon=True) for lane in lanes]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        self.requests, self._early = self.requests + len(replies), replies
         try:
             yield
         finally:
@@ -169,10 +172,10 @@ class Client:
         return NotFound(f"no such repository: {self.address.repo}", hint)
 
     def _connect(self, token: str) -> None:
-        self._token, self._spare = token, LifoQueue[Requester]()
-        for _ in range(_THREADS):  # one is not safe in two threads, and connects only when used
-            self._requester = self._new_requester()
-            self._spare.put(self._requester)
+        self._token = token
+        # One is not safe in two threads. Each connects only once it is used.
+        self._lanes = [self._new_requester() for _ in range(_LANES)]
+        self._requester = self._lanes[0]
 
     def _new_requester(self) -> Requester:
         return Github(
