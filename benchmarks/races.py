@@ -21,6 +21,7 @@ def racer(orders, results, barrier):
     for env, task in iter(orders.get, None):
         os.environ.clear()
         os.environ.update(env)
+        os.chdir(env["HOME"])
         barrier.wait()
         result = execute(["--apply", "start", task, "--owner", str(os.getpid())]).keys
         results.put(result.get("kind", "won"))

@@ -10,7 +10,6 @@ from hidratador.core.task import Task
 from hidratador.core.thread import Pull, review_id
 from hidratador.core.trust import Trust
 from hidratador.core.views import diagnostics_of, failure_views, last_failure
-from hidratador.ledger import people
 from hidratador.operations.packets import checkpoints_of
 from hidratador.reports.remedies import UserShell, pull_url
 from hidratador.reports.snapshot import Snapshot
@@ -23,7 +22,7 @@ def task_history(task: Task, snapshot: Snapshot, shell: UserShell) -> JSON:
     told["failure"] = last_failure(task) if task.status == BLOCKED else None
     if not (task.sessions and (thread := snapshot.thread(task.id))):
         return told | {"attempts": [], "pull": None}
-    trust = people.trust(snapshot)
+    trust = snapshot.trust
     own: dict[str, list[Posted]] = {}
     for posted in history(thread, trust).valid:
         if session := posted.record.state.session:

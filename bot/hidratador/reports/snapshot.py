@@ -8,6 +8,8 @@ from hidratador.core.guards import unmet
 from hidratador.core.scope import ROOT, ancestors
 from hidratador.core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
 from hidratador.core.task import Reservation, Task
+from hidratador.core.trust import Trust
+from hidratador.ledger import people
 from hidratador.ledger.mirror import Mirror
 
 
@@ -41,6 +43,10 @@ class Snapshot(Mirror):
             found += self._within.get(key, ())
             found += (held for parent in ancestors(key)[1:] for held in self._at.get(parent, ()))
         return [held for held in found if held.task != but]
+
+    @cached_property
+    def trust(self) -> Trust:
+        return people.trust(self)
 
     @cached_property
     def open(self) -> dict[str, Task]:
