@@ -31,6 +31,13 @@ from github_to_sqlite.cli import cli
 for table in ("issues", "issue-comments"):
     cli([table, "github.db", "acme/api"], standalone_mode=False)
 """
+# The least that any command which connects can take. The collector is spared, as in the command.
+LIBRARIES = """
+import gc; gc.disable()
+import github, pydantic_settings
+type("Settings", (pydantic_settings.BaseSettings,), {})()
+gc.freeze()
+"""
 BACKLOG_TASK = """---
 id: TASK-{n}
 title: {title}
@@ -93,6 +100,9 @@ def quota():
                 runs = zip(*(cost(world, reader, machine) for _ in range(repeats)), strict=True)
                 requests, points, seconds = map(statistics.median, runs)
                 row(f"{name}, {when}", requests, points, f"{seconds:.2f}")
+        floor = [sys.executable, "-c", LIBRARIES]
+        seconds = statistics.median(timed(floor, machine.env, machine.home)[0] for _ in range(5))
+        row("Loading PyGithub and pydantic-settings alone", 0, 0, f"{seconds:.2f}")
 
     spent = day({"gh": gh, "github-to-sqlite": github_to_sqlite})
     spent["Hidratador with --apply, writes included"] = day({}, "--apply")["Hidratador"]
