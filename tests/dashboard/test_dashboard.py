@@ -12,6 +12,7 @@ from http.client import HTTPConnection
 import pytest
 
 from hidratador.dashboard.server import Server
+from hidratador.packets import jinja
 from hidratador.reports import preview
 from support.morning import Morning
 from support.project import Project
@@ -81,6 +82,13 @@ def test_the_exported_page_is_one_file_in_which_titles_stay_text(world):
     assert cards(me)["A"]["title"] == title
     assert "default-src &#39;none&#39;" in page and "unsafe" not in page
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_large_board_is_not_taken_for_a_runaway_template(world, monkeypatch):
+    me, objective = world.local(), "word " * 10_000
+    me("task-add", "A", "--objective", objective)
+    monkeypatch.setattr(jinja, "MOST_CHARACTERS", 45_000)
+    assert cards(me)["A"]["objective"] == objective.strip()
 
 
 def test_an_export_that_cannot_or_must_not_be_written_is_refused(world):

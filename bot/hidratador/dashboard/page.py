@@ -5,6 +5,7 @@ from hashlib import sha256
 from secrets import token_hex
 from typing import NamedTuple
 
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from hidratador.api.monitor import Monitor
@@ -35,7 +36,8 @@ class Pages:
             "base-uri 'none'; form-action 'none'"
         )
         parts = {"style": Markup(style), "script": Markup(script), "policy": policy}
-        return Document(render("dashboard.html.j2", board=self.board(), **parts), policy)
+        data = htmlsafe_json_dumps(board := self.board(), separators=(",", ":"))
+        return Document(render("dashboard.html.j2", board=board, data=data, **parts), policy)
 
     def board(self, known: str = "") -> JSON:
         """The cards are left out if the reader has this version of them."""

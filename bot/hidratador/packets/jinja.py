@@ -98,7 +98,8 @@ class JinjaSandbox:
 
     def render(self, name: str, variables: Mapping[str, object]) -> str:
         self._environment.steps = 0
-        chunks, length = [], 0
+        # The limit is on what a template adds to the texts that it is given.
+        chunks, length = [], -sum(len(v) for v in variables.values() if isinstance(v, str))
         try:
             output = self._environment.get_template(name).generate(variables)
             for chunk in output:
