@@ -1,60 +1,20 @@
 """A task's history, as `task_show` gives it."""
 
-from hidratador.api.results import CheckpointInfo, FailureInfo, Keys
+from hidratador.api.results import (
+    AttemptInfo,
+    CheckInfo,
+    CheckpointInfo,
+    FailureInfo,
+    PullInfo,
+    ReviewInfo,
+    StepInfo,
+    TaskHistory,
+)
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
 from hidratador.reports.history import task_history
 from hidratador.reports.remedies import UserShell
 from hidratador.reports.snapshot import Snapshot
-
-
-class StepInfo(Keys):
-    text: str
-    kind: str  # command, comment or advice
-    url: str
-
-
-class AttemptInfo(Keys):
-    attempt: int
-    session_id: str
-    owner: str
-    started_at: str
-    status: str
-    ending: str | None
-    revision: str | None
-    summary: str | None
-    evidence: str | None
-    tokens: int
-    cost: float | None
-    checkpoints: list[CheckpointInfo]
-
-
-class CheckInfo(Keys):
-    name: str
-    state: str
-    url: str | None
-
-
-class ReviewInfo(Keys):
-    author: str
-    verdict: str
-    current: bool  # it is of the present head
-
-
-class PullInfo(Keys):
-    url: str | None
-    checks: list[CheckInfo]
-    reviews: list[ReviewInfo]
-
-
-class TaskHistory(Keys):
-    reason: str
-    needs_you: bool
-    action: str  # the steps in one line
-    steps: list[StepInfo]
-    failure: FailureInfo | None  # the one that blocks it
-    attempts: list[AttemptInfo]
-    pull: PullInfo | None
 
 
 def typed_history(task: Task, mirror: Mirror, shell: UserShell) -> TaskHistory:

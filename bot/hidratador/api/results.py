@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, dataclass_transform
 from hidratador.core.codec import JSON
 
 if TYPE_CHECKING:
-    from hidratador.api.history import TaskHistory
     from hidratador.reports.dag import Dag
 
 
@@ -252,6 +251,55 @@ class FailureInfo(Keys):
     summary: str
     diagnostics: JSON | None
     count: int = 1  # of the failures with this fingerprint
+
+
+class StepInfo(Keys):
+    text: str
+    kind: str  # command, comment or advice
+    url: str
+
+
+class AttemptInfo(Keys):
+    attempt: int
+    session_id: str
+    owner: str
+    started_at: str
+    status: str
+    ending: str | None
+    revision: str | None
+    summary: str | None
+    evidence: str | None
+    tokens: int
+    cost: float | None
+    checkpoints: list[CheckpointInfo]
+
+
+class CheckInfo(Keys):
+    name: str
+    state: str
+    url: str | None
+
+
+class ReviewInfo(Keys):
+    author: str
+    verdict: str
+    current: bool  # it is of the present head
+
+
+class PullInfo(Keys):
+    url: str | None
+    checks: list[CheckInfo]
+    reviews: list[ReviewInfo]
+
+
+class TaskHistory(Keys):
+    reason: str
+    needs_you: bool
+    action: str  # the steps in one line
+    steps: list[StepInfo]
+    failure: FailureInfo | None  # the one that blocks it
+    attempts: list[AttemptInfo]
+    pull: PullInfo | None
 
 
 class Failures(Result):
