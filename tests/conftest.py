@@ -13,6 +13,11 @@ NOWHERE = "http://hidratador.invalid"
 INHERITED = ("HIDRATADOR_", "GH_", "GITHUB_", "XDG_")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also wait."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(scope="session")
 def stubs(tmp_path_factory):
     return stub_programs(tmp_path_factory.mktemp("stubs"), ["gh"])
