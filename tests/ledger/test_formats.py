@@ -1,7 +1,9 @@
 """What is stored in users' ledgers and comments: old formats, newer ones, damage and forgery."""
 
 import json
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing, suppress
 
 import pytest
@@ -15,24 +17,40 @@ from hidratador.core.records import history, note_blocks, read_notes, record_lin
 from hidratador.core.state import Claim, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Role, Trust
-from support.format_fixtures import FIXTURES, load_ledger, load_threads
+from support.format_fixtures import FIXTURES, load_ledger, load_mirror, load_threads
 from support.standing import records
 from support.world import stations
 
+FORMAT_2 = FIXTURES / "format-2"
 every_format = pytest.mark.parametrize(
     "folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name
 )
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
-def assert_as_saved(world, machine, path):
+def go_to_when_saved(world, path):
     saved = json.loads(path.read_text())
     world.later(saved["now"] - world.github.clock.now())
+    return saved
+
+
+def assert_holds(now, then):
+    """A later release may add keys at any depth."""
+    for key, value in then.items():
+        if isinstance(value, dict):
+            assert_holds(now[key], value)
+        else:
+            assert now[key] == value, (key, then)
+
+
+def assert_as_saved(world, machine, path):
+    saved = go_to_when_saved(world, path)
     export = machine("export")
     for name, rows in saved["export"].items():
         assert rows and len(export[name]) == len(rows), name
         for then, now in zip(rows, export[name], strict=True):
-            assert {key: now[key] for key in then} == then
+            assert_holds(now, then)
+    assert_holds(machine("cost"), saved.get("cost", {}))
     assert "comment" not in [write["op"] for write in machine.apply("reconcile")["writes"]]
     finished = machine.apply("finish", saved["session"], "--evidence", "Tests pass")
     assert (finished["status"], finished["tokens_used"]) == ("REVIEW", 200)
@@ -54,6 +72,53 @@ def test_the_markers_of_every_format_mean_what_they_did_and_work_goes_on(world, 
     load_threads(folder, world)
 
     assert_as_saved(world, world.machine(), folder / "threads.json")
+
+
+def test_a_format_2_mirror_of_github_opens_whole_and_work_goes_on(world):
+    load_threads(FORMAT_2, world)
+    load_mirror(FORMAT_2, server := world.machine())
+    tasks = go_to_when_saved(world, FORMAT_2 / "threads.json")["export"]["tasks"]
+
+    mirrored = server("--offline", "status")["tasks"]
+
+    assert [task["status"] for task in mirrored] == [task["status"] for task in tasks]
+    assert_as_saved(world, server, FORMAT_2 / "threads.json")
+
+
+@pytest.mark.parametrize("name", ["approved", "accepted"])
+def test_an_approval_of_format_2_still_merges_its_pull_request(world, name):
+    load_threads(FORMAT_2, world)
+    load_mirror(FORMAT_2, server := world.machine())
+    task = go_to_when_saved(world, FORMAT_2 / "threads.json")["tasks"][name]
+    (pull,) = (pull for pull in world.repo.pulls if pull.head == f"hidratador/{task}")
+    for other in world.repo.pulls:
+        other.draft = other is not pull
+
+    pull.check("success"), world.later()
+    server.apply("poll")
+
+    assert pull.merged and server.status(task) == "DONE"
+
+
+def test_revisions_of_format_2_go_on_and_no_remark_is_given_twice(world):
+    load_threads(FORMAT_2, world)
+    saved, server = go_to_when_saved(world, FORMAT_2 / "threads.json"), world.machine()
+
+    due = {task["id"]: task["revision"] for task in server("next", "--limit", 20)["tasks"]}
+    finished = server.apply("finish", saved["revision"], "--evidence", "Fixed")
+
+    assert due[saved["tasks"]["due"]] == "review" and saved["tasks"]["revised"] not in due
+    assert (finished["status"], finished["cost"]) == ("REVIEW", 0.4)
+
+
+def test_what_setup_wrote_in_format_2_is_still_its_own(world):
+    laptop = world.machine(world.admin)
+    subprocess.run(["git", "init", "-q", "--template=", laptop.home], check=True)
+    shutil.copytree(FORMAT_2 / "setup", laptop.home / ".github")
+
+    files = laptop("--offline", "setup", "status")["files"]
+
+    assert len(files) == 4 and {file["state"] for file in files} == {"current"}
 
 
 NEWER = '<!-- hidratador-record:3 {"shape":"unknown"} -->\nIn a station that we do not know.'

@@ -67,7 +67,9 @@ class Repo:
 
     def head_of(self, branch):
         sha = self.remote and self._git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
-        sha = sha or self.branches.setdefault(branch, f"{self.github.next_id():040x}")
+        if not sha and branch not in self.branches:
+            self.branches[branch] = f"{self.github.next_id():040x}"
+        sha = sha or self.branches[branch]
         if sha not in self.by_sha:
             self.by_sha[sha] = commit = Commit(sha, self.github)
             commit.id = self.github.register(commit)
