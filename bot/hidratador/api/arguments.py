@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from hidratador.core.errors import ValidationError
+from hidratador.text.words import normalise
 
 TaskId = str | int
 Path = str | os.PathLike[str]
@@ -70,7 +71,7 @@ def micro_dollars(name: str, value: object) -> int:
 
 def word(name: str, value: object, choices: Sequence[str], **synonyms: str) -> str:
     """One of some words, in any letter case and with any separator."""
-    spelling = "_".join(text(name, value).lower().replace("-", " ").split())
+    spelling = normalise(text(name, value))
     known = {choice.lower(): choice for choice in choices} | synonyms
     if spelling not in known:
         raise _invalid(name, f"{value!r:.100} is not one of {', '.join(choices)}")

@@ -8,6 +8,7 @@ import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hidratador.core.errors import nearest
+from hidratador.text.words import normalise
 
 MAX_CHARACTERS = 100_000
 _MOST_DOTS = 200  # the time to read a dotted key grows with the square of its length
@@ -62,7 +63,8 @@ def words(pattern: str, tidy: Callable[[str], str]) -> Any:
 
 
 def spelling(word: str) -> str:
-    return "_".join(word.lower().replace("-", " ").replace(":", " ").split())
+    """A key may also be written like a label, with a colon."""
+    return normalise(word.replace(":", " "))
 
 
 def _parsed(text: str) -> dict[str, object]:

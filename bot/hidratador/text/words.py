@@ -1,10 +1,16 @@
-"""Amounts and clauses as a sentence has them."""
+"""Words as people type them, and amounts and clauses as a sentence has them."""
 
 _UNITS = (("hour", 3600), ("minute", 60))
 
 
+def normalise(word: str) -> str:
+    """One spelling for any letter case and separator: "In-Progress " is "in_progress"."""
+    return "_".join(word.lower().replace("-", " ").split())
+
+
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.15g} {noun}{'s' * (number != 1)}"
+    plural = "" if number == 1 else "s"
+    return f"{number:,.15g} {noun}{plural}"
 
 
 def duration(seconds: float) -> str:
@@ -16,4 +22,5 @@ def duration(seconds: float) -> str:
 
 def sentence(clause: str) -> str:
     """With a capital and a full stop."""
-    return clause[:1].upper() + clause[1:] + "." * (not clause.endswith((".", "?", "!", "…")))
+    stop = "" if clause.endswith((".", "?", "!", "…")) else "."
+    return clause[:1].upper() + clause[1:] + stop
