@@ -78,9 +78,9 @@ CONTROLS = {
     "proof of access": Control(
         "core/trust.py", "on", "access the_finished_work_of_someone_who_left_stands", "return self"
     ),
-    "spoilt record": Control(
+    "tampered record": Control(
         "core/fold.py",
-        "_with_spoilt_record",
+        "_with_tampered_record",
         "claims a_record_counts_only_from_an_operator_and_on_its_own_issue",
         "return task",
     ),
@@ -131,9 +131,9 @@ CONTROLS = {
     ),
     "agent's branch": guard("agents_pull", "revisions some_pull_requests_have_no_revisions"),
     "revision cap": Control("core/revisions.py", "stall", "state_machine_pulls pulls", "return ''"),
-    "heard once": Control(
+    "remarks given once": Control(
         "core/revisions.py",
-        "to_hear",
+        "next_cursor",
         "state_machine_pulls pulls",
         "return task.state.revisions.heard",
     ),
@@ -166,7 +166,7 @@ CONTROLS = {
     ),
     "read-back": Control(
         "engine/submit.py",
-        "_stands",
+        "_is_written",
         "claims the_earlier_of_two_claims_on_a_task_wins",
         "return True",
     ),

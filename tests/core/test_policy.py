@@ -48,7 +48,7 @@ def test_renamed_labels_are_the_only_ones_that_count_even_on_a_warm_ledger(world
         (b"\xff\xfe", "not a text file"),
     ],
 )
-def test_a_bad_policy_stops_every_write_until_it_is_mended(world, text, words):
+def test_a_bad_policy_stops_every_write_until_it_is_fixed(world, text, words):
     issue, laptop = world.ready(), world.machine()
     laptop("poll")
     world.policy(text)

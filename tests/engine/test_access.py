@@ -108,7 +108,7 @@ def test_a_member_of_a_team_approves_and_claims(world, mia):
     world.machine().refused("start", issue, "--owner", "w", kind="Conflict")
 
 
-def test_a_member_who_passed_for_a_bystander_is_heard_at_once(world, mia):
+def test_a_member_who_passed_for_a_bystander_is_obeyed_at_once(world, mia):
     issue, server = world.ready(), world.machine()
     issue.comment(mia, "Looks right")
     server.apply("poll")

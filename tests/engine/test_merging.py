@@ -158,7 +158,7 @@ def test_a_refusal_is_a_problem_that_a_watcher_does_not_ask_about_at_every_poll(
         assert board.poll().problems == [] and work.pull.merged
 
 
-def test_accept_approves_the_head_that_was_handed_in(world, work):
+def test_accept_approves_the_head_that_was_submitted(world, work):
     work.ci("success")
     for who, words in ((world.writer, "did this work"), (world.triager, "write access")):
         work.say("/task accept", by=who), work.poll()
@@ -166,14 +166,14 @@ def test_accept_approves_the_head_that_was_handed_in(world, work):
     work.ci("pending", "browser"), work.say("/task accept", on=work.pull), work.poll()
     assert "**Approved** by ada" in said(work.issue)
     work.push(), work.ci("success"), work.poll(), work.say("/task accept"), work.poll()
-    assert "not handed in" in said(work.issue) and not work.pull.merged
+    assert "not submitted" in said(work.issue) and not work.pull.merged
     work.say("/task revise"), work.revise(), work.ci("success"), work.poll()
     assert not work.pull.merged
     work.say("/task accept"), work.poll()
     assert work.pull.merged
 
 
-def test_accept_does_not_cover_a_push_between_it_and_the_poll_that_hands_in(world, work):
+def test_accept_does_not_cover_a_push_between_it_and_the_poll_that_submits(world, work):
     work.say("/task retry"), work.say("/task start", by=world.writer), work.poll()
     work.say("/task finish Done", by=world.writer), work.say("/task accept")
     work.push(), work.ci("success"), work.poll()

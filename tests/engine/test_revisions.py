@@ -71,7 +71,7 @@ def test_only_a_workflows_newest_run_counts_and_our_own_never_do(work):
         ("action_required", "tests", "awaits approval"),
     ],
 )
-def test_what_no_agent_can_mend_needs_a_person(world, work, state, name, words):
+def test_what_no_agent_can_fix_needs_a_person(world, work, state, name, words):
     world.repo.head_of("main").check("audit", "failure")
     work.ci(state, name)
     result = world.machine().apply("run", "--next", "--loop", "--", "false")
@@ -180,7 +180,7 @@ def test_some_pull_requests_have_no_revisions(world, how):
     world.policy("revisions = 0" * (how == "turned off"))
     work = InReview(world, branch="wes/health" if how == "own branch" else None)
     work.pull.forked = how == "fork"
-    work.ci("failure"), work.say("/task revise Mend it"), work.poll()
+    work.ci("failure"), work.say("/task revise Fix it"), work.poll()
     assert work.due() is None and "Refused" in said(work.issue)
 
 
@@ -195,7 +195,7 @@ def test_a_push_that_github_does_not_show_yet_starts_no_second_revision(world, w
 
 
 @pytest.mark.parametrize(("second", "then"), [("success", None), ("failure", "BLOCKED")])
-def test_a_failure_with_nothing_to_mend_is_run_again_once(work, second, then):
+def test_a_failure_with_nothing_to_fix_is_run_again_once(work, second, then):
     run = work.ci("failure").run
     work.revise(change=False)
     assert (run.attempt, work.due()) == (2, None)

@@ -111,7 +111,7 @@ class Pulls(RuleBasedStateMachine):
             if self.pick([True, True, False]):
                 self.world.repo.push(work.pull.head)
             report = self.pick(
-                [("finish", session, "--evidence", "Mended")] * 3 + [("release", session)]
+                [("finish", session, "--evidence", "Fixed")] * 3 + [("release", session)]
             )
             self.begin(*report, machine=machine).poised()
 
@@ -172,7 +172,7 @@ class Pulls(RuleBasedStateMachine):
         launches = Counter()
         while True:
             for work in self.works:
-                work.pull.check("failure")  # and no agent ever mends it
+                work.pull.check("failure")  # and no agent ever fixes it
             world.later(301)
             if not (claim := bot.call("--apply", "start", "--next", "--owner", "w"))["ok"]:
                 break
@@ -182,7 +182,7 @@ class Pulls(RuleBasedStateMachine):
             assert launches[work] <= REVISIONS
             if self.pick([True, False]):
                 world.repo.push(work.pull.head)
-            bot.apply("finish", claim["session_id"], "--evidence", "Mended")
+            bot.apply("finish", claim["session_id"], "--evidence", "Fixed")
         bot.apply("poll")
         self.no_head_is_merged_that_a_person_has_not_approved()
         self.no_remark_is_answered_twice()

@@ -1,4 +1,4 @@
-"""Work that is handed in as a pull request, and the gate on its merge."""
+"""Work that is submitted as a pull request, and the gate on its merge."""
 
 import pytest
 
@@ -133,7 +133,7 @@ def test_a_pull_request_of_no_task_or_of_one_with_no_scope_passes(world, server)
     server.refused("gate", "--pr", 1, kind="NotFound")
 
 
-def test_work_that_was_merged_before_it_was_handed_in_is_done(world, server, issue):
+def test_work_that_was_merged_before_it_was_submitted_is_done(world, server, issue):
     session, pull = server.start(issue), pull_of(world, body="")
     world.later()
     pull.merge(world.admin)

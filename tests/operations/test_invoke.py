@@ -1,6 +1,6 @@
 import pytest
 
-from hidratador.operations.invoke import MAX_NOTE, MOST_UNANSWERED
+from hidratador.operations.invoke import MAX_NOTE, MAX_UNANSWERED
 from support.world import any_request, posts_comment, said
 
 
@@ -95,7 +95,7 @@ def test_an_outsiders_copy_holds_no_request_id(world, issue):
 
 def test_the_queue_is_full_until_an_operator_answers(world, issue):
     me = world.machine()
-    for number in range(MOST_UNANSWERED):
+    for number in range(MAX_UNANSWERED):
         assert ask(me, issue, request=f"request {number}")["status"] == "accepted"
     issue.comment(world.outsider, "Any news?")
 

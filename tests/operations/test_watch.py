@@ -66,15 +66,15 @@ def test_it_rereads_the_policy_and_says_when_its_autonomy_changes(world, capsys)
 def test_a_bad_policy_stops_its_writes_but_not_the_watcher(world, capsys):
     me, issue, comments = world.machine(), world.issue(), []
 
-    def spoil():
+    def break_policy():
         world.policy("leese = 5")
         issue.label(world.admin, "station:ready")
 
-    def mend():
+    def fix():
         comments.extend(issue.comments)
         world.policy("lease = 500")
 
-    result = watched(me, "--apply", then=[spoil, *idle(2), mend])
+    result = watched(me, "--apply", then=[break_policy, *idle(2), fix])
 
     assert comments == [] and len(issue.comments) == 1
     assert (result["failed_cycles"], result["last_error"]) == (3, None)

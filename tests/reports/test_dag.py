@@ -96,7 +96,7 @@ def test_a_chart_too_large_to_render_is_cut_and_says_so(world, monkeypatch):
     for index, name in enumerate("ABCDEF"):
         add(me, name, "", "ABCDEF"[:index])
     assert "not drawn" not in me("dag", "--mermaid")["mermaid"]
-    for limit, value in [("MOST_TASKS", 3), ("MOST_EDGES", 5), ("MOST_BYTES", 350)]:
+    for limit, value in [("MAX_TASKS", 3), ("MAX_EDGES", 5), ("MAX_BYTES", 350)]:
         with monkeypatch.context() as patch:
             patch.setattr(mermaid, limit, value)
             assert '"3 more not drawn"' in me("dag", "--mermaid")["mermaid"]

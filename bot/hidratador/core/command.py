@@ -43,7 +43,7 @@ class Command(NamedTuple):
     diagnostics: str = ""  # JSON
     pull: str = ""
     verified: str = ""
-    head: str = ""  # the commit that is handed in, if the worker knows it
+    head: str = ""  # the commit that is submitted, if the worker knows it
     rerun: int = 0  # the last failed job that was run again
     comment: int = 0  # the one that answers a question
     scope: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from hidratador.core.writes import Write
 
 def repairs(task: Task, policy: Policy, waiting: bool) -> list[Write]:
     """The old label goes last, so that a first sync still finds a task that a crash left."""
-    if task.left_alone:
+    if task.read_only:
         return []
     if waiting and task.status == INBOX:  # a ready label stays on until the hold is lifted
         return []

@@ -14,10 +14,10 @@ from hidratador.core.state import (
     Claim,
     CostBudget,
     Failure,
-    HandIn,
     Revisions,
     Session,
     State,
+    Submission,
 )
 from hidratador.core.task import Task
 
@@ -46,13 +46,15 @@ def start(task: Task, command: Command, facts: Facts) -> State:
         lease=(command.lease or facts.policy.lease) if command.via == Via.CALL else 0,
         key=command.key,
     )
-    if pull := task.standing:
+    if pull := task.pull_status:
         session = session._replace(
             revision=next(iter(revisions.causes(task, facts.policy, facts.now)), ""),
             head=pull.head,
-            hears=revisions.to_hear(task, facts.policy, facts.now),
+            hears=revisions.next_cursor(task, facts.policy, facts.now),
         )
-        counted = state.revisions._replace(in_a_row=revisions.in_a_row(task), word=pull.word)
+        counted = state.revisions._replace(
+            in_a_row=revisions.in_a_row(task), word=pull.last_human_review_at
+        )
         state = state._replace(revisions=counted)
     claim = (session.revision and state.claim) or Claim(task.brief.scope)
     state = state._replace(spent=task.tokens_used, cost=task.spend.micro_dollars)
@@ -71,23 +73,23 @@ def checkpoint(task: Task, command: Command, facts: Facts) -> State:
 
 def finish(task: Task, command: Command, facts: Facts) -> State:
     # An open pull request of an earlier attempt is still what must be merged.
-    earlier = facts.expected(task.state.pull) if task.state.pull else None
+    earlier = facts.pull(task.state.pull) if task.state.pull else None
     pull = command.pull or ("" if earlier and earlier.closed else task.state.pull)
     state = _ended(task, command, "finished")._replace(pull=pull, verified=command.verified)
     assert state.session is not None
-    session, shown = state.session, facts.expected(pull) if pull else None
+    session, shown = state.session, facts.pull(pull) if pull else None
     head = command.head or (shown.head if shown else "")
     at = command.at if command.via == Via.CALL else facts.now  # when that head was read
-    last = HandIn(head, at, rerun=command.rerun) if pull else HandIn()
+    last = Submission(head, at, rerun=command.rerun) if pull else Submission()
     if pull != task.state.pull:
         return state._replace(hand_in=last, revisions=Revisions())
     if head == session.head:
         last = last._replace(futile=session.revision == "checks")
     else:
         last = last._replace(replaces=session.head)
-    counted = state.revisions.in_a_row + bool(session.revision)
+    in_a_row = state.revisions.in_a_row + (1 if session.revision else 0)
     heard = max(session.hears, state.revisions.heard)
-    so_far = state.revisions._replace(heard=heard, in_a_row=counted)
+    so_far = state.revisions._replace(heard=heard, in_a_row=in_a_row)
     return state._replace(hand_in=last, revisions=so_far)
 
 
@@ -135,7 +137,7 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
-    return task.state._replace(approval=None, pull="", verified="", hand_in=HandIn())
+    return task.state._replace(approval=None, pull="", verified="", hand_in=Submission())
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from hidratador.core.policy import Policy
+from hidratador.core.pull_request import PullRequest
 from hidratador.core.task import Reservation, Task
 
 
@@ -24,7 +25,9 @@ class Facts(Protocol):
         """The open issues that put the whole board on hold."""
 
     def expected(self, task: str) -> Task | None:
-        """Another task, issue or pull request, as it will be once its intents are answered."""
+        """Another task or issue, as it will be once its intents are answered."""
+
+    def pull(self, pull: str) -> PullRequest | None: ...
 
     def reservations(self, scope: Iterable[str], but: str) -> list[Reservation]:
         """Other tasks' reservations that overlap a scope, past ones included."""

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from hidratador.core.command import Command
+from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.intents import intents
-from hidratador.core.logins import with_present_logins
 from hidratador.core.policy import Policy
+from hidratador.core.pull_status import pull_status
 from hidratador.core.records import History, Posted, history, read_notes
 from hidratador.core.rules import FAILING, RENEWING
-from hidratador.core.standing import standing
 from hidratador.core.state import BLOCKED, OPEN, Claim, Record, Session
 from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
 from hidratador.core.thread import Thread, Threads, review_id
@@ -26,7 +25,7 @@ def task_line(key: str) -> str:
 
 
 def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: str) -> Task:
-    """Of the `others`, it reads only the reviews of the task's own pull request."""
+    """Folds an issue. Of the `others`, it reads only the reviews of the task's own pull request."""
     labels, stations = policy.labels, policy.labels.stations()
     records, trust = history(thread, trust), trust.on(thread)
     added_as = _ADDED_AS.match(thread.body)
@@ -34,20 +33,16 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         thread.id,
         Record(thread.id),
         key=added_as[1] if added_as and trust.operator(thread.author, thread.created) else "",
-        is_pull=thread.is_pull,
         title=thread.title,
         url=thread.url,
         author=thread.author,
         created=thread.created,
         closed=thread.closed,
         completed=thread.completed,
-        closes=thread.closes,
-        head=thread.pull.head,
-        branch=thread.pull.branch,
         holds_board=not thread.closed and _carries(thread, labels.hold_all),
     )
     shown = tuple(name for name in thread.labels if name.lower() in stations)
-    if thread.is_pull or not (shown or records.valid or records.spoilt or records.newer_format):
+    if not (shown or records.valid or records.tampered or records.newer_format):
         return task
     task = task._replace(
         is_task=True,
@@ -62,13 +57,13 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
     if records.newer_format and not thread.closed:  # we cannot tell what it claims, so all of it
         guessed = (Reservation(task.id, key, records.newer_since) for key in task.brief.scope)
         task = task._replace(reservations=(*task.reservations, *guessed))
-    task = _with_spoilt_record(task, records)
+    task = _with_tampered_record(task, records)
     review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
     if review and review.pull.head and not review.closed:
-        task = task._replace(standing=standing(task.id, review.pull, trust))
+        task = task._replace(pull_status=pull_status(task.id, review.pull, trust))
     on_pull = review.comments if review and review.pull.head else ()
     asked = intents(thread, on_pull, records, policy, trust)
-    return with_present_logins(_with_intents(task, asked), records.valid, asked)
+    return _with_current_logins(_with_intents(task, asked), records.valid, asked)
 
 
 def session_comment(records: list[Posted], session: str) -> Posted | None:
@@ -182,13 +177,13 @@ def _reservations(thread: Thread, records: list[Posted]) -> tuple[Reservation, .
     )
 
 
-def _with_spoilt_record(task: Task, records: History) -> Task:
+def _with_tampered_record(task: Task, records: History) -> Task:
     """Nobody knows what it said, so the task counts as BLOCKED, with all that it may reserve."""
-    spoilt = next((comment for comment in records.spoilt if comment.id > task.record_id), None)
-    if spoilt is None:
+    tampered = next((comment for comment in records.tampered if comment.id > task.record_id), None)
+    if tampered is None:
         return task
     state, session = task.state, task.state.session
-    claim = state.claim or Claim(task.brief.scope, spoilt.id)
+    claim = state.claim or Claim(task.brief.scope, tampered.id)
     state = state._replace(
         status=BLOCKED,
         claim=claim,
@@ -198,8 +193,8 @@ def _with_spoilt_record(task: Task, records: History) -> Task:
     held = (Reservation(task.id, key, claim.since) for key in claim.scope if not task.closed)
     return task._replace(
         record=task.record._replace(state=state),
-        spoilt_by=spoilt.editor or "a deleted account",
-        spoilt_at=records.spoilt[-1].at,
+        tampered_by=tampered.editor or "a deleted account",
+        tampered_at=records.tampered[-1].at,
         reservations=tuple(dict.fromkeys((*task.reservations, *held))),
     )
 
@@ -211,3 +206,44 @@ def _with_intents(task: Task, asked: list[Command]) -> Task:
         intents=tuple(c for c in asked if c.at >= record.floor and c.intent not in answered),
         answered=tuple(Answered(i, times.get(i, task.record_at)) for i in record.answered),
     )
+
+
+def _with_current_logins(task: Task, records: list[Posted], asked: list[Command]) -> Task:
+    """A record names accounts as they were called then, but comments and events as they are now.
+
+    So a renamed account keeps its session, and still cannot accept its own work.
+    """
+    if not (renamed := _renamed(task, records, asked)):
+        return task
+
+    def now(login: str) -> str:
+        return renamed.get(login, login)
+
+    sessions = {s.id: s._replace(account=now(s.account)) for s in task.sessions}
+    state, last = task.state, task.state.hand_in
+    session, approval = state.session, state.approval
+    if session:
+        owner = session.owner if session.lease else now(session.owner)
+        session = session._replace(account=now(session.account), owner=owner)
+    state = state._replace(
+        session=session,
+        approval=approval and approval._replace(by=now(approval.by)),
+        hand_in=last._replace(accepted_by=tuple(map(now, last.accepted_by))),
+    )
+    writers = tuple(dict.fromkeys(map(now, task.record.writers)))
+    record = task.record._replace(state=state, writers=writers)
+    return task._replace(record=record, sessions=tuple(sessions.values()))
+
+
+def _renamed(task: Task, records: list[Posted], asked: list[Command]) -> dict[str, str]:
+    found, before = {}, Record(task.id)
+    for record, comment in records:
+        # Whoever writes their first record adds themselves to the end of its writers.
+        if record.seq == before.seq + 1 and len(record.writers) > len(before.writers):
+            found[record.writers[-1]] = comment.author
+        before = record
+    claims = {c.intent: c.owner if c.via == Via.ASSIGNMENT else c.actor for c in asked}
+    for session in task.sessions:  # a person's claim is named after the intent that made it
+        if who := claims.get(session.id.rpartition(".")[2]):
+            found[session.account] = who
+    return {old: new for old, new in found.items() if old != new}

@@ -14,6 +14,7 @@ from hidratador.core.errors import (
 from hidratador.core.facts import Facts
 from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.policy import Policy
+from hidratador.core.pull_request import PullRequest
 from hidratador.core.spend import DAY, MICRO, written
 from hidratador.core.state import DONE, INBOX, REVIEW
 from hidratador.core.task import Reservation, Task
@@ -82,17 +83,26 @@ def unblocked(task: Task, command: Command, facts: Facts) -> None:
     if cycle := _cycle(task, facts):
         raise Conflict("dependency cycle: " + " -> ".join(map(cite, cycle)), hint)
     named = (
-        cite(other) + ("" if facts.expected(other) else " (not found)") for other in waited_for
+        cite(other) + ("" if dependency(other, facts) else " (not found)") for other in waited_for
     )
     raise Conflict("waiting for dependencies: " + ", ".join(named), hint)
 
 
-def _is_met(other: Task | None) -> bool:
-    return other is not None and (other.status == DONE if other.is_task else other.completed)
+def dependency(id_: str, facts: Facts) -> Task | PullRequest | None:
+    """A task may depend on another, on a plain issue, or on a pull request."""
+    return facts.expected(id_) or facts.pull(id_)
+
+
+def _is_met(other: Task | PullRequest | None) -> bool:
+    if other is None:
+        return False
+    if isinstance(other, PullRequest):
+        return other.merged
+    return other.status == DONE if other.is_task else other.completed
 
 
 def unmet(task: Task, facts: Facts) -> list[str]:
-    return [other for other in task.depends_on if not _is_met(facts.expected(other))]
+    return [other for other in task.depends_on if not _is_met(dependency(other, facts))]
 
 
 def _cycle(task: Task, facts: Facts) -> list[str]:
@@ -216,10 +226,10 @@ def pull_is_this_work(task: Task, command: Command, facts: Facts) -> None:
     """Else naming any old merged pull request would accept the work unseen."""
     if not command.pull or task.active is None:
         return
-    pull, hint = facts.expected(command.pull), "Pass --pr the open pull request of this work."
-    if pull is None or not pull.is_pull:
+    pull, hint = facts.pull(command.pull), "Pass --pr the open pull request of this work."
+    if pull is None:
         raise NotFound(f"no such pull request: {cite(command.pull)}", hint)
-    if pull.closed and not (pull.completed and pull.closed > task.active.began):
+    if pull.closed and not (pull.merged and pull.closed > task.active.began):
         raise Conflict(f"pull request {cite(command.pull)} is already closed", hint)
 
 
@@ -243,7 +253,7 @@ def _own_work(command: Command) -> Conflict:
 
 
 def may_merge(task: Task, command: Command, facts: Facts) -> None:
-    """With a pull request, to accept is to approve the head that was handed in."""
+    """With a pull request, to accept is to approve the head that was submitted."""
     if not (pull := cite(task.state.pull)):
         return
     if not facts.policy.merge:
@@ -254,8 +264,8 @@ def may_merge(task: Task, command: Command, facts: Facts) -> None:
         raise Conflict(f"only a person with write access can have {pull} merged", hint)
     if task.was_worked_by(command.actor) and not facts.policy.self_accept:
         raise _own_work(command)
-    if task.standing is None or task.standing.head != last.head or command.at < last.at:
-        raise Conflict(f"{pull} has commits that were not handed in; approve it there", hint)
+    if task.pull_status is None or task.pull_status.head != last.head or command.at < last.at:
+        raise Conflict(f"{pull} has commits that were not submitted; approve it there", hint)
 
 
 def revision_due(task: Task, command: Command, facts: Facts) -> None:
@@ -268,5 +278,5 @@ def agents_pull(task: Task, command: Command, facts: Facts) -> None:
     hint = "Comment `/task retry REASON` to offer the task again."
     if not facts.policy.revisions:
         raise Conflict("the policy has revisions = 0", hint)
-    if task.standing is None or not task.standing.ours:
+    if task.pull_status is None or not task.pull_status.own_branch:
         raise Conflict(f"it has no open pull request from {BRANCH_PREFIX}{task.id}", hint)

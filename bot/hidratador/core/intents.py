@@ -13,7 +13,7 @@ from hidratador.core.trust import Trust, is_bot
 from hidratador.text.slash import slash_commands
 
 ECHO_SECONDS = 60
-Place = tuple[int, int]
+Position = tuple[int, int]
 
 
 def intents(
@@ -36,7 +36,7 @@ def intents(
     for place, event in events:
         if place < start and place != closing:
             continue
-        command = _gesture(event, stations, trust)
+        command = _event_command(event, stations, trust)
         if command is None:
             continue
         overtaken = place < closing and command.via != Via.ISSUE
@@ -46,7 +46,7 @@ def intents(
     return [command for _, command in sorted(found, key=lambda pair: pair[0])]
 
 
-def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Place, Command]]:
+def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Position, Command]]:
     for comment in comments:
         if comment.edited or comment.body.startswith(OURS) or not trust.vouches_for(comment):
             continue
@@ -58,7 +58,7 @@ def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Place
 
 def _answers(
     thread: Thread, records: list[Posted], trust: Trust
-) -> Iterator[tuple[Place, Command]]:
+) -> Iterator[tuple[Position, Command]]:
     """What people who are operators have written since a question that is still open."""
     state = records[-1].record.state if records else State()
     if state.status != BLOCKED or not state.failure or state.failure.category != "question":
@@ -73,7 +73,7 @@ def _answers(
             yield (comment.id, 0), command._replace(comment=comment.id)
 
 
-def _gesture(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:
+def _event_command(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:
     def meaning(verb: str, via: Via, text: str = "", owner: str = "") -> Command:
         return Command(verb, event.actor, event.at, via, digest(event.id, 8), text, owner=owner)
 
@@ -107,8 +107,8 @@ def _is_echo(command: Command, event: Event, history: History) -> bool:
     """Whether a label is our own display, written with a person's token and perhaps late."""
     if command.via != Via.LABEL:
         return False
-    spoilt = (comment for comment in history.spoilt if comment.author == event.actor)
-    if any(c.id <= event.after and event.at <= max(c.edited, c.at + ECHO_SECONDS) for c in spoilt):
+    edited = (comment for comment in history.tampered if comment.author == event.actor)
+    if any(c.id <= event.after and event.at <= max(c.edited, c.at + ECHO_SECONDS) for c in edited):
         return True
     if not (records := history.valid):
         return False

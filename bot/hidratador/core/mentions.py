@@ -1,4 +1,4 @@
-"""Whom a blocked task calls."""
+"""Whom the comment of a blocked task mentions."""
 
 from hidratador.core.policy import Policy
 from hidratador.core.rules import FAILING
@@ -15,8 +15,8 @@ def to_mention(task: Task, policy: Policy, trust: Trust) -> list[str]:
 
 def failed_under_a_persons_account(task: Task) -> bool:
     """GitHub tells nobody of their own comment, so its mention may have reached no one."""
-    last_word = task.status == BLOCKED and task.record.verb in FAILING and not task.closed
-    return last_word and bool(task.record_author) and not is_bot(task.record_author)
+    just_failed = task.status == BLOCKED and task.record.verb in FAILING and not task.closed
+    return just_failed and bool(task.record_author) and not is_bot(task.record_author)
 
 
 def nobody_was_told(task: Task, policy: Policy, trust: Trust) -> bool:

@@ -46,7 +46,7 @@ class Forecast(NamedTuple):
 
 
 def next_step(task: Task, facts: Facts) -> NextStep:
-    if task.left_alone and not _is_overruled(task):
+    if task.read_only and not _is_overruled(task):
         return NextStep(passed=tuple(i for i in task.intents if _is_superseded(task, i)))
     passed: list[Command] = []
     waiting = False
@@ -87,7 +87,7 @@ def advanced(task: Task, step: Step, now: int) -> Task:
         record=task.record._replace(state=step.state, verb=step.verb),
         record_author="",
         revision="",
-        spoilt_by="",
+        tampered_by="",
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
         held=task.held if move.holds is None else move.holds,
         renewed=now if move.renews else task.renewed,
@@ -123,15 +123,15 @@ def successor(task: Task, step: Step, account: str, nonce: str, now: int) -> Rec
 
 
 def _is_superseded(task: Task, intent: Command) -> bool:
-    """A spoilt record had answered what came before it, though a closing stays a fact."""
-    return intent.at <= task.spoilt_at and intent.via != Via.ISSUE
+    """A tampered record had answered what came before it, though a closing stays a fact."""
+    return intent.at <= task.tampered_at and intent.via != Via.ISSUE
 
 
 def _is_overruled(task: Task) -> bool:
-    """Whether an operator has given a command since the task's record was spoilt."""
-    later = (intent for intent in task.intents if intent.at > task.spoilt_at)
+    """Whether an operator has given a command since the task's record was tampered."""
+    later = (intent for intent in task.intents if intent.at > task.tampered_at)
     commanded = any(i.via in (Via.COMMENT, Via.LABEL) or i.verb == Verb.COMPLETE for i in later)
-    return bool(task.spoilt_by) and not task.newer_format and commanded
+    return bool(task.tampered_by) and not task.newer_format and commanded
 
 
 def _answer(task: Task, command: Command, facts: Facts, passed: tuple[Command, ...]) -> Step:
@@ -184,8 +184,8 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
         at = at or max(task.renewed, task.record_at)
         return Command(verb, at=at, via=Via.RULE, text=text, category=category)
 
-    pull = facts.expected(task.state.pull) if task.state.pull else None
-    if pull and pull.completed and task.status in OPEN:
+    pull = facts.pull(task.state.pull) if task.state.pull else None
+    if pull and pull.merged and task.status in OPEN:
         return rule(Verb.MERGE)
     if task.closed:
         return None
@@ -209,7 +209,7 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
 
 
 def _stall(task: Task, facts: Facts) -> Command | None:
-    """Only once every intent is answered, since a person's word starts the count again."""
+    """Only once every intent is answered, since a person's command starts the count again."""
     if why := revisions.stall(task, facts.policy, facts.now):
         return Command(Verb.STALL, "", task.record_at, Via.RULE, text=why, category="no_progress")
     return None

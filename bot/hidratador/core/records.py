@@ -31,7 +31,7 @@ class Posted(NamedTuple):
 class History(NamedTuple):
     valid: list[Posted]  # oldest first; the last one is the state
     void: list[Posted]
-    spoilt: list[Comment]  # by an operator, but last edited by someone who was none by then
+    tampered: list[Comment]  # by an operator, but last edited by someone who was none by then
     newer_format: int = 0
     newer_since: int = 0  # the first comment in that format
 
@@ -68,7 +68,7 @@ def history(thread: Thread, trust: Trust) -> History:
         if match is None:
             continue
         if not trust.vouches_for(comment):
-            found.spoilt.extend([comment] if trust.operator(comment.author, comment.at) else [])
+            found.tampered.extend([comment] if trust.operator(comment.author, comment.at) else [])
         elif int(match[1]) > FORMAT:
             since = found.newer_since or comment.id
             found = found._replace(newer_format=int(match[1]), newer_since=since)

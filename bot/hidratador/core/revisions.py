@@ -3,8 +3,9 @@
 from itertools import accumulate
 
 from hidratador.core.policy import Policy
-from hidratador.core.state import REVIEW, Heard
-from hidratador.core.task import Remark, Standing, Task
+from hidratador.core.pull_request import PullStatus, Remark
+from hidratador.core.state import REVIEW, ReviewCursor
+from hidratador.core.task import Task
 from hidratador.core.trust import is_bot
 
 QUIET_SECONDS = 60  # a reviewer often sends several reviews in a row
@@ -17,11 +18,11 @@ def causes(task: Task, policy: Policy, now: int) -> list[str]:
     pull = _revisable(task, policy)
     if pull is None or is_lagging(task, now):
         return []
-    quiet = now >= pull.reviewed + QUIET_SECONDS
+    quiet = now >= pull.last_review_at + QUIET_SECONDS
     due = {
         "conflict": pull.conflicts,
         "checks": pull.failed,
-        "review": _commanded(task) or (quiet and unheard(task)),
+        "review": _commanded(task) or (quiet and new_remarks(task)),
     }
     return [cause for cause, holds in due.items() if holds]
 
@@ -35,47 +36,52 @@ def next_change(task: Task, policy: Policy, now: int) -> int | None:
 
 def quiet_at(task: Task, policy: Policy, now: int) -> int | None:
     """When remarks that are waiting will make a revision due."""
-    if (pull := _revisable(task, policy)) is None or not unheard(task):
+    if (pull := _revisable(task, policy)) is None or not new_remarks(task):
         return None
-    return quiet if (quiet := pull.reviewed + QUIET_SECONDS) > now else None
+    return quiet if (quiet := pull.last_review_at + QUIET_SECONDS) > now else None
 
 
-def unheard(task: Task) -> list[Remark]:
-    heard = task.state.revisions.heard
-    return [r for r in (task.standing.remarks if task.standing else ()) if r[:2] > heard[:2]]
+def new_remarks(task: Task) -> list[Remark]:
+    """Those that no finished revision was given."""
+    cursor = task.state.revisions.heard
+    remarks = task.pull_status.remarks if task.pull_status else ()
+    return [remark for remark in remarks if (remark.at, remark.id) > (cursor.at, cursor.id)]
 
 
-def to_hear(task: Task, policy: Policy, now: int) -> Heard:
+def next_cursor(task: Task, policy: Policy, now: int) -> ReviewCursor:
     """What an attempt that begins now is given: the oldest remarks, as many as its packet holds.
 
     The rest wait for the next revision, as do those of this very second, which may have siblings
     that do not show yet.
     """
-    revisions, brief, pull = task.state.revisions, task.brief, task.standing
-    waiting = [remark for remark in unheard(task) if remark.at < now]
+    revisions, brief, pull = task.state.revisions, task.brief, task.pull_status
+    waiting = [remark for remark in new_remarks(task) if remark.at < now]
     if task.status == REVIEW and "review" not in causes(task, policy, now):
         waiting = []
     room = policy.max_bytes - _PACKET_FRAME - min(len(brief.objective + brief.acceptance), 4_000)
     room = room * 2 // 3 if pull and pull.failed else room  # logs need some too
     totals = accumulate(remark.size for remark in waiting)
     given = waiting[: max(1, sum(total <= room for total in totals))]
-    return Heard(*(given[-1] if given else revisions.heard)[:2], revisions.commands)
+    last = given[-1] if given else revisions.heard
+    return ReviewCursor(at=last.at, id=last.id, commands=revisions.commands)
 
 
 def in_a_row(task: Task) -> int:
     """How many revisions there have been since a person last said anything."""
-    revisions, pull = task.state.revisions, task.standing
-    spoke = pull and pull.word > revisions.word
-    return 0 if spoke or any(not is_bot(r.author) for r in unheard(task)) else revisions.in_a_row
+    revisions, pull = task.state.revisions, task.pull_status
+    reviewed = pull and pull.last_human_review_at > revisions.word
+    if reviewed or any(not is_bot(remark.author) for remark in new_remarks(task)):
+        return 0
+    return revisions.in_a_row
 
 
 def stall(task: Task, policy: Policy, now: int) -> str:
     """Why the revision that is due would be no progress, if it would."""
-    due, pull, last = causes(task, policy, now), task.standing, task.state.hand_in
+    due, pull, last = causes(task, policy, now), task.pull_status, task.state.hand_in
     if not due or pull is None:
         return ""
     names = ", ".join(check.name for check in pull.failed)[:500]
-    if due == ["checks"] and last.futile and last.head == pull.head and not unheard(task):
+    if due == ["checks"] and last.futile and last.head == pull.head and not new_remarks(task):
         then = "failed again" if last.rerun else "could not be run again"
         return f"The last revision found nothing to change, and these checks {then}: {names}"
     if in_a_row(task) >= policy.revisions:
@@ -92,22 +98,22 @@ def stall(task: Task, policy: Policy, now: int) -> str:
 
 def merge_obstacle(task: Task, policy: Policy, now: int) -> str:
     """Why a task's pull request may not be merged, as far as it and its thread can tell."""
-    pull = task.standing
-    if task.status != REVIEW or task.closed or task.left_alone or pull is None:
+    pull = task.pull_status
+    if task.status != REVIEW or task.closed or task.read_only or pull is None:
         return "it is not in review"
     obstacles = {
         "it conflicts with its base": pull.conflicts,
         "its checks have not ended": pull.checks == "pending" or is_lagging(task, now),
-        pull.stuck or "its checks failed": pull.checks == "failed",
-        "a revision is due": _revisable(task, policy) and (unheard(task) or _commanded(task)),
-        pull.unfit: pull.unfit,
+        pull.check_problem or "its checks failed": pull.checks == "failed",
+        "a revision is due": _revisable(task, policy) and (new_remarks(task) or _commanded(task)),
+        pull.merge_blocker: pull.merge_blocker,
     }
-    return next((obstacle for obstacle, stands in obstacles.items() if stands), "")
+    return next((obstacle for obstacle, holds in obstacles.items() if holds), "")
 
 
 def is_approved(task: Task, policy: Policy) -> bool:
     """Whether a person other than its workers has approved the present head."""
-    pull, last = task.standing, task.state.hand_in
+    pull, last = task.pull_status, task.state.hand_in
     if pull is None:
         return False
     people = (*pull.approvers, *(last.accepted_by if last.head == pull.head else ()))
@@ -115,18 +121,18 @@ def is_approved(task: Task, policy: Policy) -> bool:
 
 
 def is_lagging(task: Task, now: int) -> bool:
-    """Whether GitHub still shows what the last hand-in has replaced."""
-    pull, last = task.standing, task.state.hand_in
+    """Whether GitHub still shows what the last submission has replaced."""
+    pull, last = task.pull_status, task.state.hand_in
     if pull is None or now >= last.at + _LAG_SECONDS:
         return False
     rerunning = pull.head == last.head and any(0 < c.job <= last.rerun for c in pull.failed)
     return rerunning or pull.head == last.replaces
 
 
-def _revisable(task: Task, policy: Policy) -> Standing | None:
-    pull = task.standing
-    waits = task.status == REVIEW and not task.closed and not task.left_alone
-    return pull if waits and pull and pull.ours and policy.revisions else None
+def _revisable(task: Task, policy: Policy) -> PullStatus | None:
+    pull = task.pull_status
+    waits = task.status == REVIEW and not task.closed and not task.read_only
+    return pull if waits and pull and pull.own_branch and policy.revisions else None
 
 
 def _commanded(task: Task) -> bool:

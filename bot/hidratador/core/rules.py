@@ -121,7 +121,7 @@ MOVES = {
     ),
     Verb.FINISH: Move(
         _WORKING, REVIEW, MOVED, [guards.unheld, guards.totals_rise, guards.pull_is_this_work],
-        effects.finish, "/task finish EVIDENCE", "hand the work in for review",
+        effects.finish, "/task finish EVIDENCE", "submit the work for review",
         by_label=True, typed_evidence=True, rivals=RESERVING,
     ),
     Verb.FAIL: Move(
@@ -217,12 +217,12 @@ def decide(task: Task, command: Command, facts: Facts) -> State:
     if move.target:
         target = REVIEW if move.to_review and move.to_review(task) else move.target
         state = state._replace(status=target, prior_claim=None)
-    if state.revisions.in_a_row and _is_a_persons_word(command):
+    if state.revisions.in_a_row and _is_from_a_person(command):
         state = state._replace(revisions=state.revisions._replace(in_a_row=0))
     return state if state.status in RESERVING else state._replace(claim=None)
 
 
-def _is_a_persons_word(command: Command) -> bool:
+def _is_from_a_person(command: Command) -> bool:
     """A worker may run under a person's account, and its claims and reports are not theirs."""
     if command.via == Via.CALL:
         by_hand = not (command.session or command.by_agent or command.verb in _UNASKED)

@@ -1,7 +1,7 @@
 """Scope keys: the paths and plain names that a task reserves."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from hidratador.core.errors import ValidationError
 
@@ -45,6 +45,16 @@ def overlap(a: Iterable[str], b: Iterable[str]) -> list[str]:
 def covers(keys: Iterable[str], path: str) -> bool:
     """Whether a file lies inside the keys. `path` is literal, as git names it: never a glob."""
     return nearest_key(keys, path) is not None
+
+
+def out_of_scope(paths: Iterable[str], keys: Collection[str], shared: Collection[str]) -> list[str]:
+    """The files that a task may not change. `shared` is the policy's `shared_paths`.
+
+    A task with no keys is not limited.
+    """
+    if not keys:
+        return []
+    return [path for path in paths if not covers(keys, path) and not matches(shared, path)]
 
 
 def nearest_key(keys: Iterable[str], path: str) -> str | None:

@@ -39,7 +39,7 @@ class Approval(NamedTuple):
     extra: str = ""
 
 
-class Heard(NamedTuple):
+class ReviewCursor(NamedTuple):
     """How much of what reviewers asked for has gone to a worker."""
 
     at: int = 0  # every remark up to this time
@@ -63,7 +63,7 @@ class Session(NamedTuple):
     key: str = ""  # a digest of the idempotency key
     revision: str = ""  # its cause, if it is one
     head: str = ""  # of the pull request, when it began
-    hears: Heard = Heard()
+    hears: ReviewCursor = ReviewCursor()  # the remarks that it was given
     cost: int | None = None  # micro-dollars
     unpriced: int = 0  # the tokens that a known cost leaves out
     metered: int = 0  # when its cost last changed or, while it has none, its tokens
@@ -99,22 +99,22 @@ class CostBudget(NamedTuple):
     extra: str = ""
 
 
-class HandIn(NamedTuple):
-    """The last time that work was handed in with a pull request."""
+class Submission(NamedTuple):
+    """The last time that work was submitted with a pull request."""
 
     head: str = ""
     at: int = 0
     replaces: str = ""  # the head before it, which GitHub may go on showing for a moment
-    futile: bool = False  # it was to mend failed checks, and changed nothing
+    futile: bool = False  # a revision for failed checks that changed nothing
     rerun: int = 0  # the last of the failed jobs, if they were then run again
     accepted_by: tuple[str, ...] = ()  # with `/task accept`
     extra: str = ""
 
 
 class Revisions(NamedTuple):
-    heard: Heard = Heard()
+    heard: ReviewCursor = ReviewCursor()  # the remarks that finished revisions were given
     commands: int = 0  # how many `/task revise` there have been
-    in_a_row: int = 0  # with no word from a person
+    in_a_row: int = 0  # since a person last said anything
     word: int = 0  # the time of the last review by a person that `in_a_row` has taken in
     extra: str = ""
 
@@ -137,8 +137,8 @@ class State(NamedTuple):
     pull: str = ""
     failure: Failure | None = None
     auto_retried: bool = False
-    verified: str = ""  # the commit that was handed in, if it passed the policy's verify lines
-    hand_in: HandIn = HandIn()
+    verified: str = ""  # the commit that was submitted, if it passed the verify commands
+    hand_in: Submission = Submission()
     revisions: Revisions = Revisions()
     answer: Answer | None = None  # to the last question
     cost: int | None = None  # micro-dollars, by the attempts before `session`

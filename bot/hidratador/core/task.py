@@ -1,12 +1,12 @@
-"""A thread, folded: its last record, and the intents that no record has answered."""
+"""An issue's thread, folded: its last record, and the intents that no record has answered."""
 
 from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.policy import Policy
+from hidratador.core.pull_request import PullStatus
 from hidratador.core.spend import Spend
 from hidratador.core.state import BLOCKED, IN_PROGRESS, Failure, Record, Session, State
-from hidratador.core.thread import CiCheck
 
 
 class Brief(NamedTuple):
@@ -70,44 +70,13 @@ class Leftover(NamedTuple):
     session: str = ""
 
 
-class Remark(NamedTuple):
-    """A review or a line comment that asks for a change."""
-
-    at: int
-    id: int
-    author: str
-    size: int  # about the bytes that it takes in a packet
-
-
-class Standing(NamedTuple):
-    """Where a task's open pull request stands. `core.standing` works it out."""
-
-    head: str
-    checks: str  # none, pending, passed or failed
-    conflicts: bool | None = None
-    review: str = ""  # approved or changes_requested
-    ours: bool = False  # it is from the task's own branch
-    failed: tuple[CiCheck, ...] = ()  # those that an agent could mend, once all have ended
-    stuck: str = ""  # what is wrong with the other checks that did not pass
-    remarks: tuple[Remark, ...] = ()  # oldest first
-    reviewed: int = 0  # when a reviewer last spoke
-    word: int = 0  # and when one who is a person did
-    approvers: tuple[str, ...] = ()  # the people with write access who approved this head
-    unfit: str = ""  # anything else about it that forbids a merge
-    base: str = ""
-    updated: int = 0
-    in_flux: bool = False
-    checks_hidden: bool = False
-
-
 class Task(NamedTuple):
     id: str
     record: Record
     record_id: int = 0
     record_at: int = 0
     record_author: str = ""
-    is_task: bool = False  # issues that tasks depend on, and pull requests, are folded too
-    is_pull: bool = False
+    is_task: bool = False  # issues that tasks depend on, or that hold the board, are folded too
     title: str = ""
     url: str = ""
     author: str = ""
@@ -128,19 +97,16 @@ class Task(NamedTuple):
     renewed: int = 0  # when the session comment last changed
     blocked_by: tuple[str, ...] = ()
     open_pulls: tuple[str, ...] = ()
-    closes: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     sub_issues: tuple[str, ...] = ()  # those that were open when it was read
-    head: str = ""  # of a pull request
-    branch: str = ""
-    standing: Standing | None = None
+    pull_status: PullStatus | None = None  # while it has an open pull request
     revision: str = ""  # the cause that is due; only a forecast knows it
     sessions: tuple[Session, ...] = ()
     failures: tuple[PastFailure, ...] = ()
     reservations: tuple[Reservation, ...] = ()
     leftovers: tuple[Leftover, ...] = ()
-    spoilt_by: str = ""  # edited its newest record, and was no operator by then
-    spoilt_at: int = 0  # when that record was written
+    tampered_by: str = ""  # edited its newest record, and was no operator by then
+    tampered_at: int = 0  # when that record was written
     newer_format: int = 0
 
     @property
@@ -152,9 +118,13 @@ class Task(NamedTuple):
         return self.record.state.status
 
     @property
-    def left_alone(self) -> bool:
+    def standing(self) -> PullStatus | None:
+        return self.pull_status
+
+    @property
+    def read_only(self) -> bool:
         """Whether a poll must not touch it."""
-        return not self.is_task or bool(self.spoilt_by or self.newer_format)
+        return not self.is_task or bool(self.tampered_by or self.newer_format)
 
     @property
     def active(self) -> Session | None:

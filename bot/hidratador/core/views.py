@@ -42,7 +42,7 @@ def task_view(task: Task, policy: Policy) -> JSON:
 
 
 def _pull_status(task: Task) -> JSON | None:
-    if (pull := task.standing) is None or task.status not in OPEN:
+    if (pull := task.pull_status) is None or task.status not in OPEN:
         return None
     return {
         "head": pull.head,
@@ -92,9 +92,9 @@ def problem(task: Task) -> str:
     """Why a poll cannot look after this task, if it cannot."""
     if task.newer_format:
         return f"a newer Hidratador wrote a record here (format {task.newer_format}); upgrade"
-    if task.spoilt_by:
+    if task.tampered_by:
         return (
-            f"its newest record was edited by {task.spoilt_by}, who is no operator now; "
+            f"its newest record was edited by {task.tampered_by}, who is no operator now; "
             "comment `/task retry` or `/task cancel`, or restore their access"
         )
     return "; ".join(task.unreadable) if task.status in OPEN else ""

@@ -108,8 +108,11 @@ def record_text(
 
 def _commands(task: Task) -> list[str]:
     """Those worth suggesting."""
-    on_pull = task.standing and task.standing.ours
-    pointless = [Verb.REVISE] * (not on_pull) + [Verb.START] * (task.status == REVIEW)
+    pointless = []
+    if not (task.pull_status and task.pull_status.own_branch):
+        pointless.append(Verb.REVISE)
+    if task.status == REVIEW:
+        pointless.append(Verb.START)
     return [v for v, move in TYPED.items() if task.status in move.sources and v not in pointless]
 
 

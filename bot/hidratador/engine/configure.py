@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 from hidratador.core.codec import encode
 from hidratador.core.policy import Policy
-from hidratador.core.records import OURS
+from hidratador.core.records import OURS, is_record
 from hidratador.core.thread import REVIEW_PREFIX, Thread
-from hidratador.core.trust import Role
-from hidratador.core.voices import voices
+from hidratador.core.trust import Role, is_bot
 from hidratador.engine.engine import Engine
 from hidratador.ledger import folding, people
 from hidratador.trackers.protocol import Config, Page, PermissionsHidden
@@ -41,22 +40,30 @@ def configure(engine: Engine, config: Config) -> None:
 
 
 def learn_permissions(engine: Engine, page: Page) -> None:
-    """Asks about everyone on a page whose word matters and whose answer is missing or old."""
+    """Asks about everyone on a page whose access matters and whose answer is missing or old."""
     mirror, tracker = engine.mirror, engine.tracker
-    heard = [voices(thread) for thread in page.threads if concerns_us(thread, mirror.policy)]
-    matter, bystanders = ({who for each in heard for who in each[kind]} for kind in (0, 1))
+    participants, bystanders = set[str](), set[str]()
+    for thread in page.threads:
+        if concerns_us(thread, mirror.policy):
+            acted, only_commented = _participants(thread)
+            participants |= acted
+            bystanders |= only_commented
     # The list of collaborators may lack those who look like operators, or were so far.
-    matter |= {*filter(engine.trust.operator, bystanders), *bystanders.intersection(page.insiders)}
+    participants |= {
+        *filter(engine.trust.operator, bystanders),
+        *bystanders.intersection(page.insiders),
+    }
     since = mirror.now - PERMISSION_SECONDS
-    matter = people.not_asked_since(mirror, matter, since, by_name=True)
+    participants = people.not_asked_since(mirror, participants, since, by_name=True)
     bystanders = people.not_asked_since(mirror, bystanders, since, by_name=False)
     if tracker.applies:  # no write may rest on a dry run's estimate
         estimated = people.estimated(mirror)
-        matter, bystanders = matter | estimated[0], bystanders | estimated[1]
-    if not (asking := matter | bystanders):
+        participants, bystanders = participants | estimated[0], bystanders | estimated[1]
+    if not (asking := participants | bystanders):
         return
     try:
-        answers, certain = tracker.roles(sorted(matter), sorted(bystanders - matter)), True
+        answers = tracker.roles(sorted(participants), sorted(bystanders - participants))
+        certain = True
     except PermissionsHidden:
         if tracker.applies:
             engine.check_account()
@@ -64,7 +71,7 @@ def learn_permissions(engine: Engine, page: Page) -> None:
         answers = {who: Role.WRITE if who in page.insiders else Role.OUTSIDER for who in asking}
         certain = False
     with mirror.ledger.transaction():
-        if people.remember(mirror, answers, certain, matter):
+        if people.remember(mirror, answers, certain, participants):
             folding.refold(mirror)
 
 
@@ -83,3 +90,21 @@ def _validated(config: Config) -> Policy:
     from hidratador.core.policy_file import read_policy
 
     return read_policy(config.policy, config.policy_path)
+
+
+def _participants(thread: Thread) -> tuple[set[str], set[str]]:
+    """Those whose access could change what a thread means, and those who only commented."""
+    acted = {thread.author, *(event.actor for event in thread.events)}
+    for comment in thread.pull.comments():
+        acted.update((comment.author, comment.editor))
+    commented, question_open = set[str](), False
+    for comment in thread.comments:
+        if is_record(comment.body):
+            question_open = '"BLOCKED"' in comment.body and '"question"' in comment.body
+        counts = question_open or comment.body.startswith(OURS) or "/task" in comment.body.lower()
+        (acted if counts else commented).update((comment.author, comment.editor))
+    return _people(acted), _people(commented - acted)
+
+
+def _people(logins: set[str]) -> set[str]:
+    return {login.lower() for login in logins if login and not is_bot(login)}

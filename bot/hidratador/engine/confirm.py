@@ -13,11 +13,11 @@ from hidratador.engine.sync import read, sync
 from hidratador.trackers.protocol import WriteResult
 
 READ_BACK_SECONDS = 30
-MOST_DOUBTS = 3  # unknown outcomes in a row before giving up
+MAX_UNKNOWN_OUTCOMES = 3  # unknown outcomes in a row before giving up
 
 
 def confirm(engine: Engine, posted: Mapping[str, tuple[Record | None, WriteResult]]) -> None:
-    """Afterwards the mirror shows, for each task, whether its record stands or has lost."""
+    """Afterwards the mirror shows, for each task, whether its record has won or lost."""
     known = {id_: (r, int(sent.id)) for id_, (r, sent) in posted.items() if r and sent.id}
     # A claim that was made by this very record must see its rivals on other tasks too.
     claims = any(r and r.state.claim and not r.state.claim.since for r, _ in posted.values())
@@ -63,7 +63,7 @@ def settle(
 
 
 def is_settled(engine: Engine, task: Task) -> bool:
-    """Whether no rival of the standing record could still have been hidden from our read."""
+    """Whether no rival of the winning record could still have been hidden from our read."""
     tracker = engine.tracker
     if not (tracker.applies and tracker.settle_time and task.id in engine.seen):
         return True
@@ -94,7 +94,7 @@ def _read_after_record(engine: Engine, thread: str, task: Task) -> bool:
 
 def converge(engine: Engine, ids: Collection[str], missing: Callable[[], list[Write]]) -> None:
     """Sends writes that are no records until a read shows that none is missing."""
-    for _ in range(MOST_DOUBTS):
+    for _ in range(MAX_UNKNOWN_OUTCOMES):
         doubtful = any(engine.send(write).outcome == "unknown" for write in missing())
         if not doubtful:
             if engine.tracker.applies:
@@ -102,10 +102,10 @@ def converge(engine: Engine, ids: Collection[str], missing: Callable[[], list[Wr
             return
         settle(engine, ids)
     if missing():
-        raise in_doubt()
+        raise unanswered_write()
 
 
-def in_doubt() -> AdapterError:
+def unanswered_write() -> AdapterError:
     return AdapterError("GitHub keeps failing to answer a write", "Run the command again later.")
 
 

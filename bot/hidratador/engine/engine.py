@@ -94,7 +94,7 @@ class Engine:
         return self._templates[1]
 
     def find(self, thread: str) -> "tuple[Thread, Task] | None":
-        """A thread and its fold. In a dry run they include the writes that were not sent."""
+        """An issue and its fold. In a dry run they include the writes that were not sent."""
         if thread in self._unsent:
             return self._unsent[thread]
         with self.mirror.ledger.snapshot():
@@ -143,6 +143,8 @@ class Engine:
         from hidratador.core.thread import Thread
 
         found, mirror = self.find(write.issue), self.mirror
+        if not found and mirror.pull(write.issue):
+            return
         before = found[0] if found else Thread(write.issue or NEW)
         thread = applied(before, write, self.account, mirror.now, _UNSENT_IDS + len(self.writes))
         folded = fold(thread, mirror.thread, mirror.policy, self.trust, mirror.repo)

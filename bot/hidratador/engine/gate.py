@@ -4,14 +4,14 @@ from hidratador.core.command import Command
 from hidratador.core.errors import Conflict, NotFound
 from hidratador.core.guards import unheld
 from hidratador.core.ids import cite
-from hidratador.core.scope import covers, matches
+from hidratador.core.scope import out_of_scope
 from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
 from hidratador.core.task import Task
 from hidratador.core.views import problem
 from hidratador.engine.engine import Engine
 from hidratador.engine.sync import refresh, sync
 
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 def gate(engine: Engine, number: str) -> list[str]:
@@ -19,8 +19,8 @@ def gate(engine: Engine, number: str) -> list[str]:
     mirror = engine.mirror
     with engine.reading():
         sync(engine, also=[number], stations=(READY, *RESERVING, CANCELLED))
-        pull = mirror.recorded(number)
-        if pull is None or not pull.is_pull:
+        pull = mirror.pull(number)
+        if pull is None:
             raise NotFound(
                 f"no such pull request: {cite(number)}", "Check the number and the repository."
             )
@@ -47,11 +47,11 @@ def _check_scope(engine: Engine, pull: str, tasks: list[Task]) -> None:
     scope = {key for task in tasks for key in task.limits}
     shared = engine.mirror.policy.shared_paths
     files = engine.tracker.pull_files(pull)
-    if outside := [path for path in files if not covers(scope, path) and not matches(shared, path)]:
-        more = f" and {len(outside) - _MOST_NAMED} more" if len(outside) > _MOST_NAMED else ""
+    if outside := out_of_scope(files, scope, shared):
+        more = f" and {len(outside) - _MAX_NAMED} more" if len(outside) > _MAX_NAMED else ""
         owners = ", ".join(cite(task.id) for task in tasks)
         raise Conflict(
-            f"files outside the scope of {owners}: {', '.join(outside[:_MOST_NAMED])}{more}",
+            f"files outside the scope of {owners}: {', '.join(outside[:_MAX_NAMED])}{more}",
             f"Undo them, or: hidratador task-update {tasks[0].id} --field scope --value PATHS",
             files=outside,
         )

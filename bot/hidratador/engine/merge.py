@@ -7,7 +7,7 @@ from hidratador.core.revisions import is_approved, merge_obstacle
 from hidratador.core.task import Task
 from hidratador.core.thread import review_id
 from hidratador.core.writes import Write
-from hidratador.engine.confirm import MOST_DOUBTS, in_doubt, settle
+from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, settle, unanswered_write
 from hidratador.engine.engine import Engine, RefusedMerge
 from hidratador.engine.gate import gate
 from hidratador.engine.sync import read
@@ -23,7 +23,8 @@ def merge_approved(engine: Engine, tasks: Iterable[Task]) -> tuple[list[str], di
         facts, earlier = (task, mirror.policy), engine.refused_merges.pop(task.id, None)
         if not (earlier and earlier.facts == facts and mirror.now < earlier.at + _RETRY_SECONDS):
             try:
-                merged += [task.id] * _merge(engine, task)
+                if _merge(engine, task):
+                    merged.append(task.id)
                 continue
             except (Conflict, WriteRefused) as refusal:
                 earlier = RefusedMerge(facts, mirror.now, refusal.message)
@@ -41,14 +42,15 @@ def _is_ready(engine: Engine, task: Task) -> bool:
 
 def _merge(engine: Engine, task: Task) -> bool:
     """The last read comes after the gate, and must show the head that the gate was asked about."""
-    assert task.standing
-    pull, head = task.state.pull, task.standing.head
+    assert task.pull_status
+    pull, head = task.state.pull, task.pull_status.head
     threads = [task.id, pull, review_id(pull)]
     gate(engine, pull)
     read(engine, threads)
-    for tries in range(MOST_DOUBTS):
+    for tries in range(MAX_UNKNOWN_OUTCOMES):
         now = engine.mirror.expected(task.id)
-        if not (now and now.standing and now.standing.head == head and _is_ready(engine, now)):
+        status = now.pull_status if now else None
+        if not (now and status and status.head == head and _is_ready(engine, now)):
             return tries > 0
         try:
             sent = engine.send(Write("merge", pull, method=engine.mirror.policy.merge, head=head))
@@ -58,4 +60,4 @@ def _merge(engine: Engine, task: Task) -> bool:
         settle(engine, threads)
         if sent.outcome != "unknown":
             return True
-    raise in_doubt()
+    raise unanswered_write()

@@ -40,7 +40,7 @@ class Plan(NamedTuple):
 class Needs(NamedTuple):
     """What a task lacks, found without rendering anything."""
 
-    tidying: list[Write]
+    cleanup: list[Write]
     display: list[Write]
     step: Step | None = None
     stale_handoff: Comment | None = None
@@ -52,13 +52,14 @@ def new_nonce() -> str:
 
 def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
     owed = next_step(task, engine.mirror)
-    if task.left_alone:
+    if task.read_only:
         return Needs([], [], owed.step)
-    found = Needs(tidy(engine, task), repairs(task, engine.mirror.policy, owed.waiting), owed.step)
+    display = repairs(task, engine.mirror.policy, owed.waiting)
+    found = Needs(cleanup_writes(engine, task), display, owed.step)
     if owed.step:
         return found
-    untold = failed_under_a_persons_account(task) and task.record_author != engine.account
-    if untold and nobody_was_told(task, engine.mirror.policy, engine.trust):
+    unnotified = failed_under_a_persons_account(task) and task.record_author != engine.account
+    if unnotified and nobody_was_told(task, engine.mirror.policy, engine.trust):
         notice = Command(Verb.NOTIFY, engine.account)
         return found._replace(step=Step(notice, task.state, owed.passed))
     comment = handoff.holder(engine, thread, task) if task.status == READY else None
@@ -74,13 +75,13 @@ def writes_needed(engine: Engine, thread: Thread, task: Task) -> int:
     ahead = forecast(task, engine.mirror)
     then = needs(engine, thread, ahead.task)
     comments = len(ahead.steps) or bool(then.step or then.stale_handoff)
-    return comments + len(then.tidying) + len(then.display)
+    return comments + len(then.cleanup) + len(then.display)
 
 
-def plan(engine: Engine, thread: Thread, task: Task, tidies: bool = False) -> Plan:
-    """Only a poll `tidies`, or every worker of a fleet would clear away the same lost records."""
-    tidying, display, step, stale_handoff = needs(engine, thread, task)
-    tidying = tidying if tidies else []
+def plan(engine: Engine, thread: Thread, task: Task, cleans_up: bool = False) -> Plan:
+    """Only a poll `cleans_up`, or every worker of a fleet would remove the same lost records."""
+    cleanup, display, step, stale_handoff = needs(engine, thread, task)
+    cleanup = cleanup if cleans_up else []
     if step:
         try:
             planned = step_plan(engine, thread, task, step)
@@ -89,12 +90,12 @@ def plan(engine: Engine, thread: Thread, task: Task, tidies: bool = False) -> Pl
                 raise
             refused = step._replace(state=task.state, refusal=refusal)
             planned = step_plan(engine, thread, task, refused)
-        return planned._replace(writes=tidying + planned.writes)
+        return planned._replace(writes=cleanup + planned.writes)
     if stale_handoff is None:
-        return Plan(tidying + display)
+        return Plan(cleanup + display)
     body, problem = handoff.refreshed(engine, thread, task, stale_handoff)
     edits = [Write("edit_comment", task.id, body, comment=stale_handoff.id)] if body else []
-    return Plan(tidying + display + edits, problem=problem)
+    return Plan(cleanup + display + edits, problem=problem)
 
 
 def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
@@ -122,7 +123,7 @@ def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
     return Plan([*holding, Write("comment", task.id, body)], record)
 
 
-def tidy(engine: Engine, task: Task, nonce: str = "") -> list[Write]:
+def cleanup_writes(engine: Engine, task: Task, nonce: str = "") -> list[Write]:
     """Clears away this account's records that lost, or only those of one command."""
     own = (leftover for leftover in task.leftovers if leftover.author == engine.account)
     lost = [leftover.comment for leftover in own if nonce in ("", leftover.nonce)]

@@ -3,19 +3,24 @@
 import math
 import re
 from functools import partial
+from importlib.metadata import version
 from typing import NamedTuple
 
+from hidratador.core.codec import decode, encode
+from hidratador.core.digest import digest
 from hidratador.core.ids import BRANCH_PREFIX
-from hidratador.core.state import REVIEW
+from hidratador.core.state import READY, REVIEW
 from hidratador.core.thread import review_id
+from hidratador.core.writes import Write
 from hidratador.engine.engine import Engine
 from hidratador.engine.merge import merge_approved
 from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
-from hidratador.engine.rehearsal import Rehearsal
 from hidratador.engine.sync import read, refresh, sync
 from hidratador.ledger import folding, recent_writes
-from hidratador.trackers.protocol import Listing
+from hidratador.trackers.protocol import Listing, WriteResult
+
+_DRY_RUN_KEY = "rehearsal"
 
 
 class Polled(NamedTuple):
@@ -35,25 +40,23 @@ def poll(
         if engine.config:
             engine.check_account()
         allowance = _allowance(engine)
-        reconciler = Reconciler(engine, allowance, partial(plan, tidies=True), paced=True)
+        reconciler = Reconciler(engine, allowance, partial(plan, cleans_up=True), paced=True)
         owed = concerned if issue else mirror.owed()
         dry = owed and not (issue or engine.tracker.applies)
-        rehearsal = Rehearsal(engine, allowance) if dry else None
-        if not rehearsal or (deferred := rehearsal.recall()) is None:
+        cache = _DryRunCache(engine, allowance) if dry else None
+        if not cache or (deferred := cache.recall()) is None:
             admitted, deferred = _admit(engine, owed, allowance)
             reconciler.run(admitted)
-            if rehearsal and not reconciler.problems:
-                rehearsal.remember(deferred + len(reconciler.deferred))
+            if cache and not reconciler.problems:
+                cache.remember(deferred + len(reconciler.deferred))
         unmerged: dict[str, str] = {}
         if merge and mirror.policy.merge and allowance > 0:
             waiting = (task for task in mirror.in_review() if not issue or task.id in concerned)
             merged, unmerged = merge_approved(engine, waiting)
             reconciler.run(merged)
     refused = {id_: error.message for id_, error in reconciler.failures.items() if mirror.has(id_)}
-    standing = {
-        id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned
-    }
-    problems = standing | reconciler.problems | unmerged | refused
+    known = {id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned}
+    problems = known | reconciler.problems | unmerged | refused
     return Polled(problems, deferred + len(reconciler.deferred), concerned)
 
 
@@ -61,12 +64,12 @@ def _concerned(engine: Engine, issue: str) -> list[str]:
     """The task that an issue is, or those whose work a pull request holds."""
     mirror = engine.mirror
     refresh(engine, [issue, review_id(issue)] if mirror.repo else [issue])  # it may be either
-    ids, found = [issue], mirror.recorded(issue)
-    if found and found.is_pull:
-        branch_of = re.findall(rf"^{BRANCH_PREFIX}([0-9]{{1,9}})$", found.branch)
-        if found.closed and not (found.closes or branch_of or mirror.linked_from(issue)):
+    ids = [issue]
+    if pull := mirror.pull(issue):
+        branch_of = re.findall(rf"^{BRANCH_PREFIX}([0-9]{{1,9}})$", pull.branch)
+        if pull.closed and not (pull.closes or branch_of or mirror.linked_from(issue)):
             read(engine, [], Listing((mirror.policy.labels.of(REVIEW),), newest_only=True))
-        ids = list(dict.fromkeys([*found.closes, *branch_of, *mirror.linked_from(issue)]))
+        ids = list(dict.fromkeys([*pull.closes, *branch_of, *mirror.linked_from(issue)]))
         refresh(engine, ids)
     return [task.id for task in map(mirror.recorded, ids) if task and task.is_task]
 
@@ -95,3 +98,35 @@ def _admit(engine: Engine, owed: list[str], allowance: float) -> tuple[list[str]
             deferred += 1
     folding.mark_reconciled(engine.mirror, at_rest)
     return admitted, deferred
+
+
+class _DryRun(NamedTuple):
+    writes: tuple[Write, ...]
+    deferred: int
+
+
+class _DryRunCache:
+    """Remembers the handoffs that a dry run would post, for as long as nothing changes."""
+
+    def __init__(self, engine: Engine, allowance: float) -> None:
+        mirror = engine.mirror
+        facts = (version("hidratador"), mirror.version(), engine.account, allowance)
+        self._basis = digest(repr((facts, mirror.policy, mirror.templates())))
+        self._engine, self._earlier = engine, len(engine.writes)
+
+    def recall(self) -> int | None:
+        """Lists the same writes again, and gives how many tasks were deferred. None if it can't."""
+        basis, _, text = (self._engine.mirror.get(_DRY_RUN_KEY) or "").partition(" ")
+        if basis != self._basis:
+            return None
+        stored = decode(_DryRun, text)
+        self._engine.writes += ((write, WriteResult("dry")) for write in stored.writes)
+        return stored.deferred
+
+    def remember(self, deferred: int) -> None:
+        """Only writes to READY tasks, since what a merge would do rests on the others."""
+        mirror = self._engine.mirror
+        writes = tuple(write for write, _ in self._engine.writes[self._earlier :])
+        tasks = map(mirror.expected, {write.issue for write in writes})
+        if writes and all(task and task.status == READY for task in tasks):
+            mirror.set(_DRY_RUN_KEY, f"{self._basis} {encode(_DryRun(writes, deferred))}")

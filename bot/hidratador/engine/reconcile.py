@@ -10,9 +10,15 @@ from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Thread
-from hidratador.engine.confirm import MOST_DOUBTS, confirm, in_doubt, read_too_early, settle
+from hidratador.engine.confirm import (
+    MAX_UNKNOWN_OUTCOMES,
+    confirm,
+    read_too_early,
+    settle,
+    unanswered_write,
+)
 from hidratador.engine.engine import Engine
-from hidratador.engine.plan import Plan, plan, tidy
+from hidratador.engine.plan import Plan, cleanup_writes, plan
 from hidratador.engine.sync import is_fresh, read, refresh, sync
 from hidratador.ledger import folding
 from hidratador.trackers.protocol import WriteRefused, WriteResult
@@ -29,7 +35,7 @@ class Reconciler:
         """`allowance` is how many writes may be made. GitHub asks that many be `paced`."""
         self._unpaced = _AT_ONCE if paced else math.inf
         self._engine, self._allowance, self._planner = engine, allowance, planner
-        self._doubts = Counter[str]()
+        self._unknown_outcomes = Counter[str]()
         self.failures: dict[str, Refusal] = {}
         self.problems: dict[str, str] = {}
         self.deferred: set[str] = set()
@@ -72,11 +78,11 @@ class Reconciler:
             self.problems.pop(id_, None)
             if planned.problem:
                 self.problems[id_] = planned.problem
-            if planned.writes and self._doubts[id_] >= MOST_DOUBTS:
-                raise in_doubt()
+            if planned.writes and self._unknown_outcomes[id_] >= MAX_UNKNOWN_OUTCOMES:
+                raise unanswered_write()
             if planned.writes:
                 plans[id_] = planned
-            elif found and tidy(engine, found[1]):
+            elif found and cleanup_writes(engine, found[1]):
                 pass  # a command leaves that to the next poll
             elif not planned.problem and not engine.has_unsent_writes(id_):
                 at_rest.append((id_, revision))
@@ -113,7 +119,7 @@ class Reconciler:
                     tracker.wait(min(tracker.settle_time, 1))
                 sent = self._engine.send(write)
                 if sent.outcome == "unknown":
-                    self._doubts[id_] += 1
+                    self._unknown_outcomes[id_] += 1
                     break
         except WriteRefused as refusal:
             read(self._engine, [id_])  # which drops it, if it was deleted or transferred

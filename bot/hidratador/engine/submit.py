@@ -12,12 +12,12 @@ from hidratador.core.views import problem
 from hidratador.core.writes import Write
 from hidratador.engine.compose import postable
 from hidratador.engine.engine import Engine
-from hidratador.engine.plan import Plan, new_nonce, plan, step_plan, tidy
+from hidratador.engine.plan import Plan, cleanup_writes, new_nonce, plan, step_plan
 from hidratador.engine.reconcile import reconcile_task
 from hidratador.engine.sync import refresh, sync
 from hidratador.trackers.protocol import WriteRefused, WriteResult
 
-_MOST_TRIES = 20
+_MAX_TRIES = 20
 
 
 def submit(engine: Engine, task_id: str, command: Command) -> Task:
@@ -29,11 +29,11 @@ def submit(engine: Engine, task_id: str, command: Command) -> Task:
     with engine.writing(command.session):
         read_for(engine, task_id, command)
         engine.check_account()
-        submission = _Submission(engine, command)
-        submission.carry_out(task_id)
+        writer = _CommandWriter(engine, command)
+        writer.carry_out(task_id)
         task = expected(engine, task_id)
-    if submission.setback:  # outside the transaction, which would take the record back
-        raise submission.setback
+    if writer.late_refusal:  # outside the transaction, which would take the record back
+        raise writer.late_refusal
     return task
 
 
@@ -54,7 +54,7 @@ def read_for(engine: Engine, task_id: str, command: Command) -> None:
     refresh(engine, ids)
 
 
-class _Submission:
+class _CommandWriter:
     """Plans a command for the write loop: after what the task is owed, and again if it loses."""
 
     def __init__(self, engine: Engine, command: Command) -> None:
@@ -63,7 +63,7 @@ class _Submission:
         self._planned: list[Write] = []
         self._answers_first = True
         self._landed = False
-        self.setback: Refusal | None = None
+        self.late_refusal: Refusal | None = None
 
     def carry_out(self, task_id: str) -> None:
         try:
@@ -81,9 +81,9 @@ class _Submission:
 
     def _plan(self, engine: Engine, thread: Thread, task: Task) -> Plan:
         if not self._landed:
-            if not self._stands(thread) and (planned := self._next_try(thread, task)).writes:
+            if not self._is_written(thread) and (planned := self._next_try(thread, task)).writes:
                 return planned
-            self._landed, self.setback = True, _setback(engine, task, self._command)
+            self._landed, self.late_refusal = True, _late_refusal(engine, task, self._command)
         if lost := self._lost(task):
             return Plan(lost, read_back=True)
         return plan(engine, thread, task)
@@ -91,7 +91,7 @@ class _Submission:
     def _lost(self, task: Task) -> list[Write]:
         """Clears away the command's own records that did not count."""
         cleared = [write for write, sent in self._writes() if sent.outcome != "unknown"]
-        own = tidy(self._engine, task, self._command.nonce)
+        own = cleanup_writes(self._engine, task, self._command.nonce)
         return [write for write in own if write not in cleared]
 
     def _next_try(self, thread: Thread, task: Task) -> Plan:
@@ -99,7 +99,7 @@ class _Submission:
         engine, mirror, tries = self._engine, self._engine.mirror, len(self._sent())
         if lost := self._lost(task):
             return Plan(lost, read_back=True)
-        if tries >= _MOST_TRIES:
+        if tries >= _MAX_TRIES:
             raise Conflict("the task keeps changing under this command", "Run it again.")
         check_format(task)
         command = self._command._replace(actor=engine.account, at=mirror.now)
@@ -121,7 +121,7 @@ class _Submission:
         """The writes that were the command's own."""
         return [pair for pair in self._writes() if pair[0] in self._planned]
 
-    def _stands(self, thread: Thread) -> bool:
+    def _is_written(self, thread: Thread) -> bool:
         """A record may show at any later read. An edit that GitHub took need not show."""
         sent = self._sent()
         if any(write.comment and result.outcome != "unknown" for write, result in sent):
@@ -133,7 +133,7 @@ class _Submission:
         )
 
 
-def _setback(engine: Engine, task: Task, command: Command) -> Refusal | None:
+def _late_refusal(engine: Engine, task: Task, command: Command) -> Refusal | None:
     """Why a command that was written must be refused all the same."""
     hint = f"Stop work, and see where the task stands: hidratador task-show {task.id}"
     if not (command.session or move_of(command.verb).rivals):

@@ -130,7 +130,7 @@ def _list(engine: Engine, full: bool, stations: Sequence[str]) -> set[str]:
 def reread_known(engine: Engine) -> None:
     """Finds what no feed shows, such as a deletion, on the open tasks and all that they rest on."""
     mirror, changed = engine.mirror, list[str]()
-    known = {id_: mirror.thread_fingerprint(id_) for id_ in mirror.in_play()}
+    known = {id_: mirror.thread_fingerprint(id_) for id_ in mirror.open_and_linked()}
     issues = [id_ for id_ in known if known[id_] and id_.isdecimal()]
     changed += (id_ for id_, now in engine.tracker.fingerprints(issues) if now != known[id_])
     changed += known.keys() - set(issues)
@@ -153,7 +153,7 @@ def _watched(engine: Engine) -> Iterator[Watch]:
     """No feed tells of a check that ends, or of a base that moves."""
     mirror = engine.mirror
     for task in mirror.in_review():
-        if (pull := task.standing) is None:  # never read, or by an older release
+        if (pull := task.pull_status) is None:  # never read, or by an older release
             yield Watch(task.state.pull, stale=True)
             continue
         young = mirror.now < pull.updated + _CHECKS_MAY_BEGIN

@@ -20,7 +20,7 @@ from hidratador.core.views import problem, task_view
 from hidratador.ledger import journal, people, recent_writes
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
-_MOST_ROUNDS = 20
+_MAX_ROUNDS = 20
 _ROWS_OF_A_THREAD = {"threads": "id", "tasks": "id", "links": "task", "spending": "task"}
 
 
@@ -94,7 +94,7 @@ def catch_up(mirror: Mirror) -> None:
     if not mirror.overdue():
         return
     with mirror.ledger.transaction():
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             if not (overdue := mirror.overdue()):
                 return
             for task in filter(None, map(mirror.recorded, overdue)):
@@ -111,6 +111,9 @@ def mark_reconciled(mirror: Mirror, revisions: Iterable[tuple[str, int]]) -> Non
 
 
 def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool = True) -> None:
+    if thread.is_pull:
+        _note_pull(mirror, thread, source)
+        return
     task = fold(thread, mirror.thread, mirror.policy, trust, mirror.repo)
     key = task.key.rpartition(":")[0] if task.is_task or task.holds_board else ""
     if task.holds_board != (task.id in mirror.board_holds()):
@@ -130,6 +133,16 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         journal.append(mirror, task.id, "changed")
 
 
+def _note_pull(mirror: Mirror, thread: Thread, source: str) -> None:
+    """A pull request's row holds no task. It only says that the mirror has read this version."""
+    mirror.ledger.rows(
+        """INSERT INTO tasks (board, id, source, revision) VALUES (?1, ?2, ?3, 1)
+           ON CONFLICT (board, id) DO UPDATE SET source = ?3, revision = revision + 1""",
+        *(mirror.board, thread.id, source),
+    )
+    _mark(mirror, mirror.linked_from(thread.id))
+
+
 def _note_spending(mirror: Mirror, task: Task) -> None:
     rows = [
         (mirror.board, task.id, s.metered or s.began, s.tokens, s.cost, unpriced)
@@ -146,7 +159,8 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     ahead = forecast(task, mirror)
     expected, status = ahead.task, ahead.task.status if task.is_task else None
     claims = [step.command for step in ahead.steps if step.command.verb == Verb.START]
-    untidy = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
+    needs_repair = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
+    owed = ahead.steps or needs_repair or status == READY or failed_under_a_persons_account(task)
     sql = "SELECT status FROM tasks WHERE board = ? AND id = ?"
     moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)
     mirror.ledger.rows(
@@ -155,8 +169,8 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
            WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
-        bool(ahead.steps or untidy or status == READY or failed_under_a_persons_account(task)),
-        _last_still_second(mirror, expected),
+        bool(owed),
+        _unchanged_until(mirror, expected),
         FAILED if expected.failures else bool(expected.sessions),
         problem(expected) or None,
         json.dumps(task_view(expected, mirror.policy)) if task.is_task else None,
@@ -172,7 +186,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     return moved
 
 
-def _last_still_second(mirror: Mirror, task: Task) -> int | None:
+def _unchanged_until(mirror: Mirror, task: Task) -> int | None:
     """After it, the forecast changes by the clock alone."""
     if task.expires and task.expires >= mirror.now:
         return task.expires

@@ -13,11 +13,12 @@ from hidratador.core.state import OPEN, STATIONS
 from hidratador.ledger.database import Ledger
 
 if TYPE_CHECKING:
+    from hidratador.core.pull_request import PullRequest
     from hidratador.core.spend import Spend
     from hidratador.core.task import Reservation, Task
     from hidratador.core.thread import Thread
 
-FOLD_VERSION = "2"  # raise it when a thread would fold differently: the rows are then made again
+FOLD_VERSION = "3"  # raise it when a thread would fold differently: the rows are then made again
 CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
 FAILED = 2  # in `worked`: one of the attempts failed
 _QUEUE_ORDER = "priority DESC, created, number, rowid"
@@ -107,6 +108,15 @@ class Mirror:
         sql = "SELECT data FROM threads WHERE board = ? AND id = ?"
         return self._decoded(Thread, self.ledger.value(sql, self.board, thread))
 
+    def pull(self, pull: str) -> "PullRequest | None":
+        from hidratador.core.pull_request import pull_request
+        from hidratador.core.thread import Thread
+
+        sql = """SELECT data FROM threads
+                 WHERE board = ? AND id = ? AND json_extract(data, '$.is_pull')"""
+        thread = self._decoded(Thread, self.ledger.value(sql, self.board, pull))
+        return pull_request(thread) if thread else None
+
     def recorded(self, task: str) -> "Task | None":
         return self._task(self._cell("task", task))
 
@@ -179,10 +189,10 @@ class Mirror:
         """Those with a session or, at FAILED, with a failure."""
         return self._each(self._ids("worked >= ? ORDER BY created, number, rowid", least))
 
-    def pulls(self, ids: Iterable[str]) -> "Iterator[Task]":
+    def pulls(self, ids: Iterable[str]) -> "Iterator[PullRequest]":
         """Those of these threads that are pull requests."""
-        others = [id_ for id_ in ids if self._cell("status", id_) is None]
-        return (task for task in self._each(others) if task.is_pull)
+        others = [id_ for id_ in ids if self._cell("status", id_) is None]  # spares reading tasks
+        return filter(None, map(self.pull, others))
 
     def counts(self) -> dict[str, int]:
         sql = "SELECT status, count(*) FROM tasks WHERE board = ? GROUP BY status"
@@ -201,7 +211,7 @@ class Mirror:
         return dict(self.ledger.rows(sql, self.board))
 
     def owed(self) -> list[str]:
-        """The tasks that may be owed a write, work in hand first."""
+        """The tasks that may be owed a write, those with a session first."""
         sql = """SELECT id FROM tasks INDEXED BY tasks_owed WHERE board = ? AND owed = 1
                  ORDER BY worked DESC, priority DESC, created, number, rowid"""
         return self.ledger.column(sql, self.board)
@@ -215,7 +225,7 @@ class Mirror:
     def thread_ids(self) -> list[str]:
         return self.ledger.column("SELECT id FROM threads WHERE board = ?", self.board)
 
-    def in_play(self) -> list[str]:
+    def open_and_linked(self) -> list[str]:
         """The open tasks, the issues that hold the board, and all the threads that they rest on."""
         stations = ", ".join(f"'{station}'" for station in OPEN)
         open_ = f"SELECT id FROM tasks WHERE board = ?1 AND (status IN ({stations}) OR holds_board)"

@@ -14,21 +14,22 @@ def trust(mirror: Mirror) -> Trust:
 def not_asked_since(mirror: Mirror, logins: Iterable[str], since: int, by_name: bool) -> set[str]:
     """With `by_name`, having been missing from a list is no answer."""
     sql = "SELECT 1 FROM people WHERE board = ? AND login = ? AND asked_at >= ?"
-    sql += " AND (role OR by_name)" * by_name
+    if by_name:
+        sql += " AND (role OR by_name)"
     return {login for login in logins if not mirror.ledger.rows(sql, mirror.board, login, since)}
 
 
 def estimated(mirror: Mirror) -> tuple[set[str], set[str]]:
-    """Those whose word matters, and bystanders."""
+    """Those whose access matters, and bystanders."""
     sql = "SELECT login FROM people WHERE board = ? AND asked_at IS NULL AND by_name = ?"
-    matter, others = (set(mirror.ledger.column(sql, mirror.board, flag)) for flag in (1, 0))
-    return matter, others
+    participants, others = (set(mirror.ledger.column(sql, mirror.board, flag)) for flag in (1, 0))
+    return participants, others
 
 
 def remember(
     mirror: Mirror, answers: Mapping[str, Role], certain: bool, by_name: Container[str] = ()
 ) -> bool:
-    """True if someone's standing changed. An estimate never replaces an answer."""
+    """True if someone's role changed. An estimate never replaces an answer."""
     changed = False
     for login, role in answers.items():
         sql = "SELECT role, asked_at, by_name FROM people WHERE board = ? AND login = ?"

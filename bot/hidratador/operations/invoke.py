@@ -21,7 +21,7 @@ from hidratador.ledger import journal
 from hidratador.operations.publish import KeyTaken, publish
 
 ACTIONS = {"nudge": OPEN, "cancel": MOVES[Verb.CANCEL].sources, "retry": MOVES[Verb.RETRY].sources}
-MOST_UNANSWERED = 10
+MAX_UNANSWERED = 10
 MAX_NOTE = 2_000
 MAX_REQUEST_ID = 200
 _KEY_PREFIX = "invoke/"
@@ -88,8 +88,8 @@ def _admit(engine: Engine, thread: Thread, task: Task, request: Request) -> None
         raise _turned_down("owner_changed", message, look)
     if task.status not in ACTIONS[request.action]:
         raise _turned_down("rejected", f"cannot {request.action} a {task.status} task", look)
-    if len(_unanswered(thread, engine.trust)) >= MOST_UNANSWERED:
-        message = f"{name} has {MOST_UNANSWERED} requests that nobody has answered"
+    if len(_unanswered(thread, engine.trust)) >= MAX_UNANSWERED:
+        message = f"{name} has {MAX_UNANSWERED} requests that nobody has answered"
         hint = "Ask again once an operator has commented, or the task has moved."
         raise _turned_down("queue_full", message, hint)
 

@@ -4,7 +4,7 @@ import os
 
 from hidratador.core.fold import task_line
 from hidratador.core.writes import Write
-from hidratador.engine.confirm import MOST_DOUBTS, converge, in_doubt
+from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, converge, unanswered_write
 from hidratador.engine.engine import NEW, Engine
 from hidratador.engine.sync import read, refresh, sync
 
@@ -16,7 +16,7 @@ def open_issue(
     mirror, mark = engine.mirror, key or os.urandom(8).hex()
     own_id = key if key and not mirror.repo else ""
     write = Write("create_issue", own_id, task_line(f"{mark}:{request}") + body, title, label=label)
-    for _ in range(MOST_DOUBTS):
+    for _ in range(MAX_UNKNOWN_OUTCOMES):
         sent = engine.send(write)
         if sent.outcome == "dry":
             return own_id or NEW
@@ -28,7 +28,7 @@ def open_issue(
         if holder := mirror.added_as(mark) or sent.id:
             withdraw_copies(engine, mark)
             return holder
-    raise in_doubt()
+    raise unanswered_write()
 
 
 def withdraw_copies(engine: Engine, key: str) -> None:

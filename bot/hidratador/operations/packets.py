@@ -16,7 +16,7 @@ from hidratador.packets import fit, select
 from hidratador.text.logs import cut_log, plain_log
 from hidratador.text.redact import redact
 
-_MOST_LOGS = 10
+_MAX_LOGS = 10
 _LOG_BYTES = 100_000  # fitting a packet cuts each several times over
 
 
@@ -26,8 +26,9 @@ def read_sources(engine: Engine, task_id: str) -> dict[int, str]:
     task = engine.task(task_id)[1]
     if task.state.pull:
         refresh(engine, [review_id(task.state.pull)])
-    jobs = [check.job for check in (task.standing.failed if task.standing else ()) if check.job]
-    logs = ((job, plain_log(engine.tracker.job_log(job))) for job in jobs[:_MOST_LOGS])
+    failed = task.pull_status.failed if task.pull_status else ()
+    jobs = [check.job for check in failed if check.job]
+    logs = ((job, plain_log(engine.tracker.job_log(job))) for job in jobs[:_MAX_LOGS])
     return {job: cut_log(redact(log), _LOG_BYTES) for job, log in logs}
 
 

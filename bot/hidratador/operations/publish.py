@@ -9,7 +9,7 @@ from hidratador.core.records import KEY, is_record, key_holders, key_line, read_
 from hidratador.core.thread import Comment, Thread, review_id
 from hidratador.core.writes import Write
 from hidratador.engine.compose import within_limit
-from hidratador.engine.confirm import MOST_DOUBTS, converge, in_doubt, settle
+from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, converge, settle, unanswered_write
 from hidratador.engine.engine import Engine
 from hidratador.engine.sync import refresh
 from hidratador.text.redact import redact
@@ -90,13 +90,13 @@ class _Keyed:
         def shown() -> bool:  # a rival may clear ours away before we see it
             return not own or any(holder.id <= own for holder in self.holders())
 
-        for _ in range(MOST_DOUBTS):
+        for _ in range(MAX_UNKNOWN_OUTCOMES):
             sent = self._engine.send(Write("comment", self._issue, body))
             own = int(sent.id or 0)
             settle(self._engine, [self.id], until=shown)
             if sent.outcome == "dry" or self.holders():
                 return not own or self.holders()[0].id == own
-        raise in_doubt()
+        raise unanswered_write()
 
     def copies(self) -> list[Write]:
         """Deletes what racing or crashed publishers left: our later comments, and exact copies."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from hidratador.core.errors import NotFound
 from hidratador.core.ids import task_id
 from hidratador.core.writes import MAX_BODY, Write
-from hidratador.engine.confirm import MOST_DOUBTS, in_doubt
+from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, unanswered_write
 from hidratador.engine.engine import Engine
 from hidratador.trackers.protocol import BranchPull
 
@@ -34,7 +34,7 @@ def ensure_pull(
 
     `describe` writes that part, given how many characters there is room for.
     """
-    for _ in range(MOST_DOUBTS):
+    for _ in range(MAX_UNKNOWN_OUTCOMES):
         pull = open_pull_from(engine, branch)
         body = _with_our_part(pull.body if pull else "", describe)
         opening = Write("open_pull", "", body, title, branch=branch, base=base)
@@ -42,7 +42,7 @@ def ensure_pull(
         if sent.outcome != "unknown":
             return pull.id if pull else sent.id
         engine.tracker.wait(engine.tracker.settle_time)
-    raise in_doubt()
+    raise unanswered_write()
 
 
 def _with_our_part(body: str, describe: Callable[[int], str]) -> str:

@@ -15,7 +15,7 @@ from hidratador.core.state import CLOSED, READY
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
 
-MOST_WAITING = 20
+MAX_WAITING = 20
 
 
 class Queue(NamedTuple):
@@ -40,20 +40,21 @@ def _queue(mirror: Mirror, tasks: Iterable[Task], limit: int) -> Queue:
     taken: dict[str, str] = {}  # each chosen key, with its task
     above: dict[str, str] = {}  # and each directory that holds one
     for task in tasks:
-        explained = len(found.waiting) >= MOST_WAITING
+        explained = len(found.waiting) >= MAX_WAITING
         if explained and len(found.tasks) >= limit:
             break
         if explained and unmet(task, mirror):  # the reason would cost a search for a cycle
             continue
-        lines = [ancestors(key) for key in task.scope]
-        rivals = [above.get(line[0]) for line in lines] + [taken.get(k) for a in lines for k in a]
+        lineages = [ancestors(key) for key in task.scope]
+        rivals = [above.get(key) for key in task.scope]
+        rivals += (taken.get(key) for lineage in lineages for key in lineage)
         reason = why_waiting(task, mirror)
         if not reason and (rival := next(filter(None, rivals), None)):
             reason = f"its scope overlaps that of {cite(rival)}, which goes first"
         if not reason and len(found.tasks) < limit:
             found.tasks.append(task)
             taken |= dict.fromkeys(task.scope, task.id)
-            above |= {key: task.id for line in lines for key in line}
+            above |= {key: task.id for lineage in lineages for key in lineage}
         elif not explained:
             found.waiting.append((task, reason or "it can start, but others go first"))
     return found
@@ -65,7 +66,7 @@ def why_waiting(task: Task, mirror: Mirror) -> str:
         decide(task, Command(Verb.START, at=mirror.now), mirror)
     except Refusal as refusal:
         return refusal.message
-    # A retry is a call to carry on with the task's own pull request.
+    # A retry means carrying on with the task's own pull request.
     if not task.revision and (pulls := [p for p in task.open_pulls if p != task.state.pull]):
         return f"pull request {cite(pulls[0])} is open and closes it"
     parts = [part for part in task.sub_issues if _is_open(mirror.expected(part))]
@@ -81,7 +82,7 @@ def _is_open(issue: Task | None) -> bool:
 
 
 def next_revision_at(mirror: Mirror) -> int | None:
-    """When a revision may next fall due by the clock alone, as reviews go quiet."""
+    """When a revision may next fall due by the clock alone, as reviews turn a minute old."""
     unheld = (task for task in mirror.in_review() if not task.held and not task.revision)
     times = (quiet_at(task, mirror.policy, mirror.now) for task in unheld)
     return min(filter(None, times), default=None)

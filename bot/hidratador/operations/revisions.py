@@ -1,4 +1,4 @@
-"""What goes with handing work in to a pull request: replies, reruns, and asking reviewers again.
+"""What goes with submitting work to a pull request: replies, reruns, and asking reviewers again.
 
 Each is decided from what the pull request shows, so that doing it all again repeats nothing.
 """
@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 
 from hidratador.core.command import Command
 from hidratador.core.next_step import forecast
+from hidratador.core.pull_status import is_feedback, verdicts
 from hidratador.core.records import OURS
-from hidratador.core.revisions import unheard
+from hidratador.core.revisions import new_remarks
 from hidratador.core.rules import decide
-from hidratador.core.standing import is_heard, verdicts
 from hidratador.core.task import Task
 from hidratador.core.thread import Pull, ReviewThread, review_id
 from hidratador.core.trust import is_bot
@@ -29,18 +29,18 @@ def answer_feedback(
     """Comes just before `finish`, and gives it what it has to record."""
     mirror = engine.mirror
     task = forecast(engine.task(task_id)[1], mirror).task
-    if task.standing is None or finish.pull not in ("", task.state.pull):
+    if task.pull_status is None or finish.pull not in ("", task.state.pull):
         return finish
     engine.check_account()
     state = decide(task, finish._replace(actor=engine.account, at=mirror.now), mirror)
     _write(engine, task, lambda pull: _replies(engine, task, pull, replies))
     _write(engine, task, lambda pull: _requests(engine, task, pull))
-    unmoved = state.hand_in.futile and task.standing.head == state.hand_in.head
+    unmoved = state.hand_in.futile and task.pull_status.head == state.hand_in.head
     return finish._replace(rerun=_rerun(engine, task)) if unmoved else finish
 
 
 def _write(engine: Engine, task: Task, missing: Callable[[Pull], list[Write]]) -> None:
-    """A refusal is worth a warning, and must not keep the work from being handed in."""
+    """A refusal is worth a warning, and must not keep the work from being submitted."""
     thread, earlier, over = review_id(task.state.pull), len(engine.writes), list[Write]()
 
     def wanted() -> list[Write]:
@@ -59,11 +59,11 @@ def _write(engine: Engine, task: Task, missing: Callable[[Pull], list[Write]]) -
 
 def _replies(engine: Engine, task: Task, pull: Pull, replies: Mapping[int, str]) -> list[Write]:
     assert task.active
-    trust, waiting = engine.trust, {remark[:2] for remark in unheard(task)}
+    trust, waiting = engine.trust, {remark[:2] for remark in new_remarks(task)}
     later = {remark for remark in waiting if remark > task.active.hears[:2]}
 
     def reply(thread: ReviewThread) -> list[Write]:
-        given = [c for c in thread.comments if is_heard(c, trust) and (c.at, c.id) not in later]
+        given = [c for c in thread.comments if is_feedback(c, trust) and (c.at, c.id) not in later]
         first = thread.comments[0].id
         if not given or not (text := postable(replies.get(first, "")).strip()):
             return []
@@ -79,7 +79,7 @@ def _replies(engine: Engine, task: Task, pull: Pull, replies: Mapping[int, str])
 def _requests(engine: Engine, task: Task, pull: Pull) -> list[Write]:
     """Those who asked for changes are asked again, once the last of their remarks is dealt with."""
     assert task.active
-    last = {remark.author: remark[:2] for remark in unheard(task)}
+    last = {remark.author: remark[:2] for remark in new_remarks(task)}
     objectors = (r for r in verdicts(pull, engine.trust) if r.verdict == "changes_requested")
     return [
         Write("request_review", task.state.pull, reviewer=who)
@@ -91,8 +91,8 @@ def _requests(engine: Engine, task: Task, pull: Pull) -> list[Write]:
 
 def _rerun(engine: Engine, task: Task) -> int:
     """The last of the failed jobs, if they are running again."""
-    assert task.standing
-    jobs = {check.job: check.run for check in task.standing.failed if check.job}
+    assert task.pull_status
+    jobs = {check.job: check.run for check in task.pull_status.failed if check.job}
 
     def missing(pull: Pull) -> list[Write]:
         failed = {c.run for c in pull.checks if c.job in jobs and c.state == "failed"}
@@ -101,5 +101,5 @@ def _rerun(engine: Engine, task: Task) -> int:
 
     earlier = len(engine.writes)
     _write(engine, task, missing)
-    running = task.standing.checks == "pending"  # someone, or a try that was cut short, did it
+    running = task.pull_status.checks == "pending"  # someone, or a try that was cut short, did it
     return max(jobs, default=1) if running or engine.writes[earlier:] else 0

@@ -73,13 +73,16 @@ class Trial:
         return f"{found}, and claims wait {settle:g} s"
 
     def close(self) -> str:
-        engine, closing_it = self._engine, Write("close", self.issue, reason="not_planned")
+        engine = self._engine
+
+        def missing() -> list[Write]:
+            closed = engine.task(self.issue)[0].closed
+            return [] if closed else [Write("close", self.issue, reason="not_planned")]
+
         with suppress(Refusal):  # it must be closed even if no record can be written
             submit(engine, self.issue, Command(Verb.CANCEL, text="The trial is over."))
         with engine.writing():
-            converge(
-                engine, [self.issue], lambda: [closing_it] * (not engine.task(self.issue)[0].closed)
-            )
+            converge(engine, [self.issue], missing)
         return f"closed #{self.issue}"
 
     def _lag(self) -> float:

@@ -16,7 +16,7 @@ from hidratador.ledger.mirror import Mirror
 FULL_READ_SECONDS = 3600
 KEPT_WRITES = 100
 _RESERVE = 0.1  # of the quota, which is left for sessions that must renew their leases
-_MOST_DOUBLINGS = 4
+_MAX_DOUBLINGS = 4
 _LONGEST_BACKOFF = 300
 
 
@@ -110,7 +110,7 @@ class Watcher:
         self._failures_in_a_row = self._failures_in_a_row + 1 if trouble else 0
 
     def _pause(self) -> float:
-        backoff = self.interval * (1 << min(self._failures_in_a_row, _MOST_DOUBLINGS))
+        backoff = self.interval * (1 << min(self._failures_in_a_row, _MAX_DOUBLINGS))
         pause = max(self.interval, min(backoff, _LONGEST_BACKOFF))
         if self.trouble and (retry_at := self.trouble.details.get("retry_at")):
             until = datetime.fromisoformat(str(retry_at)).timestamp()

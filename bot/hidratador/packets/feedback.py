@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from hidratador.core.digest import digest
 from hidratador.core.ids import cite
+from hidratador.core.pull_status import fixable_failures, is_feedback
 from hidratador.core.records import OURS
-from hidratador.core.revisions import unheard
-from hidratador.core.standing import is_heard, mendable
+from hidratador.core.revisions import new_remarks
 from hidratador.core.task import Task
 from hidratador.core.thread import CiCheck, Comment, ReviewThread, Thread
 from hidratador.core.trust import Trust, is_bot
@@ -22,7 +22,7 @@ class Feedback(NamedTuple):
 
 
 def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) -> Feedback:
-    session, waiting = task.active, {remark[:2] for remark in unheard(task)}
+    session, waiting = task.active, {remark[:2] for remark in new_remarks(task)}
     # A remark goes to one revision only, or it would be answered twice.
     later = {r for r in waiting if r > session.hears[:2]} if session and session.revision else set()
 
@@ -31,7 +31,7 @@ def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) 
             return "left for the next revision"
         if comment.minimized:
             return "hidden by a maintainer"
-        return "" if is_heard(comment, trust) else "by an outsider, or an app that is not listed"
+        return "" if is_feedback(comment, trust) else "by an outsider, or an app that is not listed"
 
     def is_due(comment: Comment) -> bool:
         return (comment.at, comment.id) in waiting - later
@@ -54,7 +54,7 @@ def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) 
     found.sort(key=lambda row: row[1])
     on_lines = (c for thread in threads for c in thread.comments if not _is_our_reply(c, trust))
     return Feedback(
-        (*(piece for due, _, piece in found if due), *_checks(mendable(pull), logs, label)),
+        (*(piece for due, _, piece in found if due), *_checks(fixable_failures(pull), logs, label)),
         tuple(
             piece._replace(label=f"{piece.label}, dealt with before") if at <= heard_at else piece
             for due, at, piece in reversed(found)

@@ -34,6 +34,6 @@ def rows(
 def cards(snapshot: Snapshot, shell: UserShell) -> list[JSON]:
     """No more than the board's page shows, which has steps only for what needs a person."""
     return [
-        {key: row[key] for key in (*_SHOWN, *["steps", "action"] * row["needs_you"])}
+        {key: row[key] for key in ((*_SHOWN, "steps", "action") if row["needs_you"] else _SHOWN)}
         for row in rows(snapshot, shell)
     ]

@@ -12,7 +12,7 @@ from hidratador.ledger.mirror import Mirror
 class Bill(NamedTuple):
     total: Spend
     last_24h: Spend
-    tasks: dict[str, Spend]  # the dearest first
+    tasks: dict[str, Spend]  # the most expensive first
     days: dict[str, Spend]  # by date in UTC, the oldest first
 
 

@@ -2,9 +2,9 @@
 
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
+from hidratador.core.pull_status import relevant_checks, verdicts
 from hidratador.core.records import Posted, history, read_notes
 from hidratador.core.spend import as_dollars
-from hidratador.core.standing import counted, verdicts
 from hidratador.core.state import BLOCKED, Session
 from hidratador.core.task import Task
 from hidratador.core.thread import Pull, review_id
@@ -29,7 +29,7 @@ def task_history(task: Task, snapshot: Snapshot, shell: UserShell) -> JSON:
             own.setdefault(session.id, []).append(posted)
     failures = {failure["attempt"]: failure for failure in reversed(failure_views(task))}
     made = (session for session in reversed(task.sessions) if session.status != "withdrawn")
-    review = snapshot.thread(review_id(task.state.pull)) if task.standing else None
+    review = snapshot.thread(review_id(task.state.pull)) if task.pull_status else None
     return told | {
         "attempts": [
             _attempt(task, session, own.get(session.id, []), failures) for session in made
@@ -66,7 +66,7 @@ def _attempt(
 
 
 def _pull(task: Task, pull: Pull, trust: Trust) -> JSON:
-    checks = sorted(counted(pull.checks), key=lambda check: check.state == "passed")
+    checks = sorted(relevant_checks(pull.checks), key=lambda check: check.state == "passed")
     return {
         "url": pull_url(task) or None,
         "checks": [{"name": c.name, "state": c.state, "url": c.url or None} for c in checks],

@@ -8,9 +8,9 @@ from hidratador.core.task import Task
 from hidratador.reports.dag import Dag
 from hidratador.text.invisible import without_invisible
 
-MOST_TASKS = 200
-MOST_EDGES = 499  # Mermaid refuses a chart at 500
-MOST_BYTES = 50_000
+MAX_TASKS = 200
+MAX_EDGES = 499  # Mermaid refuses a chart at 500
+MAX_BYTES = 50_000
 _LONGEST_TITLE = 60
 _STROKES = {
     "INBOX": "#8c959f",
@@ -30,9 +30,9 @@ def mermaid(dag: Dag) -> str:
 
     def too_large(count: int) -> bool:
         chart, edges = _chart(dag, placed[:count])
-        return edges > MOST_EDGES or len(chart.encode()) > MOST_BYTES
+        return edges > MAX_EDGES or len(chart.encode()) > MAX_BYTES
 
-    fitting = bisect_left(range(min(len(placed), MOST_TASKS) + 1), True, key=too_large) - 1
+    fitting = bisect_left(range(min(len(placed), MAX_TASKS) + 1), True, key=too_large) - 1
     return _chart(dag, placed[:fitting])[0]
 
 

@@ -36,13 +36,13 @@ def in_one_line(steps: Iterable[Todo]) -> str:
 
 def remedy(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
     """What moves a task on from its station, when nothing else is wrong with it."""
-    steps = unhold(task, mirror, shell)
+    steps = lift_holds(task, mirror, shell)
     if task.status == REVIEW and task.state.pull:
         approve = "Review {}, then approve it or comment `/task accept`."
         return [*steps, on_pull(task, approve if mirror.policy.merge else "Review and merge {}.")]
     if task.status == REVIEW:
         return [*steps, _decide(task, shell, "accept", "Reviewed")]
-    steps += refund(task, mirror, shell)
+    steps += raise_budget(task, mirror, shell)
     if task.awaits_answer and mirror.repo:
         steps.append(Todo("Answer it in a comment on the issue.", url=task.url))
     elif task.status == BLOCKED:
@@ -53,12 +53,12 @@ def remedy(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
     return steps
 
 
-def unhold(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
+def lift_holds(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
     board = [shell.command("resume")] if mirror.board_holds() else []
     return board + ([shell.command("resume", task.id, comment="resume")] if task.held else [])
 
 
-def refund(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
+def raise_budget(task: Task, mirror: Mirror, shell: UserShell) -> list[Todo]:
     """For each budget that is spent, about as much again."""
     (tokens, cost, _), (most_tokens, most_cost, _) = task.spend, task.budget(mirror.policy)
     raised = {}

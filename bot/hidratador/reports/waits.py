@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hidratador.core.codec import JSON
-from hidratador.core.guards import unmet
+from hidratador.core.guards import dependency, unmet
 from hidratador.core.ids import cite
+from hidratador.core.pull_request import PullRequest
 from hidratador.core.revisions import is_approved, is_lagging, merge_obstacle, quiet_at
 from hidratador.core.state import BLOCKED, CANCELLED, CAUSES, CLOSED, IN_PROGRESS, INBOX, REVIEW
 from hidratador.core.task import Task
@@ -16,7 +17,7 @@ from hidratador.reports import remedies
 from hidratador.reports.remedies import Todo, UserShell, remedy
 from hidratador.reports.snapshot import Snapshot
 
-_MOST_NAMED = 8
+_MAX_NAMED = 8
 _REVISIONS = {
     "conflict": "it conflicts with its base",
     "checks": "its checks fail",
@@ -40,12 +41,12 @@ def wait_of(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
     wait = _wait(task, snapshot, shell)
     if task.held and "on hold" not in wait.reason:
         wait = wait._replace(reason="; ".join(filter(None, ["on hold", wait.reason])))
-    lifts = remedies.unhold(task, snapshot, shell) if task.held or wait.steps else []
+    lifts = remedies.lift_holds(task, snapshot, shell) if task.held or wait.steps else []
     return wait._replace(steps=[*dict.fromkeys((*lifts, *wait.steps))])
 
 
 def _wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
-    if task.spoilt_by and not task.newer_format:
+    if task.tampered_by and not task.newer_format:
         return Wait(problem(task), True, remedy(task, snapshot, shell))
     if trouble := problem(task):
         advice = "Upgrade Hidratador." if task.newer_format else "Correct the issue's text."
@@ -66,7 +67,7 @@ def _wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
 
 
 def review_wait(task: Task, mirror: Mirror, shell: UserShell) -> Wait:
-    policy, pull = mirror.policy, task.standing
+    policy, pull = mirror.policy, task.pull_status
     name = f"pull request {cite(task.state.pull)}" if task.state.pull else "the work"
 
     def ask(reason: str, advice: str) -> Wait:
@@ -76,9 +77,9 @@ def review_wait(task: Task, mirror: Mirror, shell: UserShell) -> Wait:
     if pull is None:
         return ready
     if task.revision:
-        why, refund = why_waiting(task, mirror), remedies.refund(task, mirror, shell)
+        why, raises = why_waiting(task, mirror), remedies.raise_budget(task, mirror, shell)
         return Wait(
-            f"{name} awaits a revision: {why or _REVISIONS[task.revision]}", bool(refund), refund
+            f"{name} awaits a revision: {why or _REVISIONS[task.revision]}", bool(raises), raises
         )
     if pull.checks == "pending" or is_lagging(task, mirror.now):
         return Wait(f"the checks of {name} are running")
@@ -87,7 +88,7 @@ def review_wait(task: Task, mirror: Mirror, shell: UserShell) -> Wait:
     if pull.conflicts:
         return ask(f"{name} conflicts with its base", "Resolve the conflict in {}.")
     if pull.checks == "failed":
-        why = f"the check {pull.failed[0].name} fails" if pull.failed else pull.stuck
+        why = f"the check {pull.failed[0].name} fails" if pull.failed else pull.check_problem
         return ask(f"on {name}, {why}", "See to the checks of {}.")
     if pull.review == "changes_requested":
         return ask(f"{name} has a request for changes", "Review {} again.")
@@ -107,25 +108,26 @@ def dependency_wait(task: Task, snapshot: Snapshot, shell: UserShell) -> Wait:
         inside = [other for other in awaited if snapshot.cycle_of.get(other) is cycle]
         steps = remedies.drop_dependencies(task, inside, shell)
         return Wait(f"dependency cycle among {_listed(cycle, snapshot)}", True, steps)
-    hopeless = [other for other in awaited if _dead_end(snapshot.expected(other))]
+    hopeless = [other for other in awaited if _dead_end(dependency(other, snapshot))]
     steps = remedies.drop_dependencies(task, hopeless, shell)
     return Wait(f"waiting for {_listed(hopeless or awaited, snapshot)}", bool(hopeless), steps)
 
 
-def _dead_end(other: Task | None) -> str:
+def _dead_end(other: Task | PullRequest | None) -> str:
     """Why a dependency that is not met never will be."""
     if other is None:
         return "not found"
-    if other.is_task:
+    if isinstance(other, Task) and other.is_task:
         return "cancelled" if other.status == CANCELLED else ""
     return "closed unfinished" if other.closed else ""
 
 
 def _listed(ids: list[str], snapshot: Snapshot) -> str:
     names = []
-    for id_ in ids[:_MOST_NAMED]:
-        other = snapshot.expected(id_)
-        remark = _dead_end(other) or ("" if other and other.is_task else "not a task")
+    for id_ in ids[:_MAX_NAMED]:
+        other = dependency(id_, snapshot)
+        is_task = isinstance(other, Task) and other.is_task
+        remark = _dead_end(other) or ("" if is_task else "not a task")
         names.append(f"{cite(id_)} ({remark})" if remark else cite(id_))
     more = len(ids) - len(names)
     return ", ".join(names) + (f" and {more:,} more" if more else "")
@@ -135,6 +137,7 @@ def _failure(task: Task) -> str:
     if (failure := last_failure(task)) is None:
         return "the attempt failed"
     summary = " ".join(failure["summary"].split())
-    summary = summary[:200] + "…" * (len(summary) > 200)
+    if len(summary) > 200:
+        summary = summary[:200] + "…"
     cause = failure["category"].replace("_", " ")
     return summary if cause == "tool" or summary in CAUSES.values() else f"{cause}: {summary}"

@@ -11,7 +11,7 @@ from hidratador.core.trust import LOCAL_ACCOUNT, Role
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror
 from hidratador.trackers.protocol import (
-    ActionSight,
+    ActionVisibility,
     BranchPull,
     Changes,
     Config,
@@ -73,8 +73,8 @@ class LocalTracker:
     def has_account(self, login: str) -> bool:
         return True
 
-    def sees_action(self, repo: str, file: str) -> ActionSight:
-        return ActionSight(False)
+    def sees_action(self, repo: str, file: str) -> ActionVisibility:
+        return ActionVisibility(False)
 
     def secret_names(self) -> set[str] | None:
         return None

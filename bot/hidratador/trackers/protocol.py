@@ -21,7 +21,7 @@ class Change(NamedTuple):
 
 
 class Watch(NamedTuple):
-    """What to look at, so as to notice that a pull request stands elsewhere."""
+    """What to look at, so as to notice that a pull request's status has changed."""
 
     pull: str
     head: str = ""  # a commit whose checks may yet change
@@ -80,7 +80,7 @@ class BranchPull(NamedTuple):
     merge_commit: str = ""  # once it is merged
 
 
-class ActionSight(NamedTuple):
+class ActionVisibility(NamedTuple):
     exists: bool
     is_private: bool = False
     ours_is_private: bool = False
@@ -144,7 +144,7 @@ class Tracker(Protocol):
 
     def has_account(self, login: str) -> bool: ...
 
-    def sees_action(self, repo: str, file: str) -> ActionSight:
+    def sees_action(self, repo: str, file: str) -> ActionVisibility:
         """`file` is REF:PATH, without its extension."""
 
     def secret_names(self) -> set[str] | None:

@@ -49,14 +49,14 @@ class Client:
         self.address, self._settings = address, settings
         self.repo = address.repo  # GitHub's own spelling, once it is known
         self.requests = 0
-        self._date, self._heard = 0, 0.0
+        self._date, self._date_seen = 0, 0.0
         self._early: dict[str, Reply] = {}
         self._connect(find_token(settings, address))
         self.graphql_url = settings.github_graphql_url or self._requester.graphql_url
 
     def now(self) -> int:
         """The last Date header, plus the time that has passed here since."""
-        return self._date and self._date + int(time.monotonic() - self._heard)
+        return self._date and self._date + int(time.monotonic() - self._date_seen)
 
     def wait(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -88,14 +88,14 @@ class Client:
         url: str,
         query: object = None,
         headers: Mapping[str, str] | None = None,
-        patient: bool = True,
+        retry_timeouts: bool = True,
     ) -> Reply:
-        """A GET or a GraphQL query, with retries. An impatient one hands back a timeout."""
+        """A GET or a GraphQL query, with retries. A timeout may be returned instead."""
         for pause in (*BACKOFF, None):
             reply = self.exchange("POST" if query else "GET", url, query, headers)
             if self.waited_out(reply, last_try=pause is None):
                 continue
-            if not reply.unknown or (not patient and reply.status in (0, 502, 504)):
+            if not reply.unknown or (not retry_timeouts and reply.status in (0, 502, 504)):
                 return reply
             if pause:
                 self.wait(pause)
@@ -223,7 +223,7 @@ class Client:
         log.debug("%s %s %d in %.0f ms", method, path, status, 1000 * (time.monotonic() - began))
         if "date" in received:
             self._date = int(parsedate_to_datetime(received["date"]).timestamp())
-            self._heard = time.monotonic()
+            self._date_seen = time.monotonic()
         if status in (204, 304) or sent["Accept"].endswith(".sha"):
             return Reply(status, received, None, at=self.now())
         try:
@@ -231,13 +231,13 @@ class Client:
         except ValueError:  # a proxy's page, or a reply cut short
             return Reply(502 if status < 300 else status, received, None, "the reply was not JSON")
         errors = data.get("errors") if status == 200 and isinstance(data, dict) else None
-        if errors and any(map(_is_passing, errors)):
+        if errors and any(map(_is_transient, errors)):
             return Reply(502, received, None, "something went wrong while executing a query")
         message = str(data.get("message", "")) if isinstance(data, dict) else ""
         return Reply(status, received, data, message[:300], self.now())
 
 
-def _is_passing(error: Mapping[str, Any]) -> bool:
+def _is_transient(error: Mapping[str, Any]) -> bool:
     """GraphQL's way of saying 502."""
     return not error.get("type") and "something went wrong" in str(error.get("message")).lower()
 

@@ -52,11 +52,11 @@ def _changes(client: Client, marks: JSON, config: bool, watched: Sequence[Watch]
     found = [_issue_change(issue, first) for issue in issues]
     # A first read lists by label, and would miss a claim whose label was renamed or deleted.
     found += (_comment_change(comment) for comment in comments if not first or comment["claims"])
-    pulls = [] if watched is None else _stirred(client, marks, watched, moved)
+    pulls = [] if watched is None else _changed_pulls(client, marks, watched, moved)
     return Changes(json.dumps(marks), found, moved, pulls)
 
 
-def _stirred(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool) -> list[str]:
+def _changed_pulls(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool) -> list[str]:
     """The pull requests to read again. `moved` is whether the default branch has."""
     before, etags = marks.get("watched", {}), dict[str, str]()
 
@@ -67,11 +67,11 @@ def _stirred(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool)
             etags[feed] = _DENIED if denied else reply.headers.get("etag", before.get(feed, ""))
         return bool(etags.setdefault(feed, _DENIED) != before.get(feed))
 
-    def stirred(watch: Watch) -> bool:
+    def has_changed(watch: Watch) -> bool:
         news = list(map(changed, _feeds_of(watch)))  # each of them, for its ETag
         return watch.stale or any(news) or (moved and not watch.base)
 
-    pulls = [watch.pull for watch in watched if stirred(watch)]
+    pulls = [watch.pull for watch in watched if has_changed(watch)]
     marks["watched"] = etags
     return pulls
 
@@ -79,8 +79,10 @@ def _stirred(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool)
 def _feeds_of(watch: Watch) -> list[str]:
     commit, runs = f"commits/{watch.head}", f"actions/runs?head_sha={watch.head}&"
     lists = [runs if watch.checks_hidden else f"{commit}/check-runs?", f"{commit}/status?"]
-    checks = [f"{each}per_page=100" for each in lists if watch.head]
-    return checks + [f"commits/{quote(watch.base)}"] * bool(watch.base)
+    feeds = [f"{each}per_page=100" for each in lists] if watch.head else []
+    if watch.base:
+        feeds.append(f"commits/{quote(watch.base)}")
+    return feeds
 
 
 def _fresh(client: Client, marks: JSON, name: str, content: Callable[[JSON], object]) -> list[JSON]:

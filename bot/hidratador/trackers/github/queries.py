@@ -28,7 +28,7 @@ _TIMELINE_ITEM = f"""__typename
     ... on ReopenedEvent {{ {_EVENT} }}
     ... on TransferredEvent {{ {_EVENT} }}
     ... on RenamedTitleEvent {{ {_EVENT} }}"""
-_SAID = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
+_COMMENT = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
 _SERIAL = "serial: fullDatabaseId"
 _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
     policy: object(expression: "HEAD:{POLICY_PATH}") {{ ...text }}
@@ -74,13 +74,13 @@ PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED),)
 LINE_COMMENTS = Connection(
     "PullRequestReviewThread",
     "comments",
-    f"{_SERIAL} {_SAID} url isMinimized diffHunk pullRequestReview {{ {_SERIAL} submittedAt }}",
+    f"{_SERIAL} {_COMMENT} url isMinimized diffHunk pullRequestReview {{ {_SERIAL} submittedAt }}",
     most=20,
 )
 REVIEW = (
     Connection("PullRequest", "comments", "...comment url"),
     Connection(
-        "PullRequest", "reviews", f"{_SERIAL} state url submittedAt commit {{ oid }} {_SAID}"
+        "PullRequest", "reviews", f"{_SERIAL} state url submittedAt commit {{ oid }} {_COMMENT}"
     ),
     Connection(
         "PullRequest",
@@ -126,10 +126,8 @@ class Queries:
             else:
                 inside.append(f"t{index}: {field} {{ ...issue ...pull }}")
         if listing:
-            newest, since = (
-                listing.newest_only,
-                "filterBy: { since: $since }," * bool(listing.since),
-            )
+            newest = listing.newest_only
+            since = "filterBy: { since: $since }," if listing.since else ""
             # Oldest first is an order that changes made meanwhile cannot disturb.
             order = "UPDATED_AT, direction: DESC" if newest else "CREATED_AT, direction: ASC"
             inside.append(
@@ -173,7 +171,7 @@ class Queries:
             f" baseRefName baseRef {{ target {{ ... on Commit {{ {checks} }} }} }} }}",
             "outcome": "IssueOrPullRequest { ... on Issue { url closedAt closed stateReason }"
             " ... on PullRequest { url closedAt closed merged } }",
-            "comment": f"IssueComment {{ {_SERIAL} isMinimized {_SAID} }}",
+            "comment": f"IssueComment {{ {_SERIAL} isMinimized {_COMMENT} }}",
             "text": "Blob { text isTruncated }",
             "who": "Actor { __typename login }",
         }
@@ -181,12 +179,12 @@ class Queries:
     def _counts(self) -> str:
         """A connection that is only counted costs nothing."""
         counted = ("timelineItems", "comments", "assignees", "blockedBy")
-        totals = (
+        totals = [
             f"{name}Total: {name} {{ totalCount }}" for name in counted if name not in self.lacking
-        )
-        return " ".join(totals) + " subIssuesSummary { total completed }" * (
-            "subIssues" not in self.lacking
-        )
+        ]
+        if "subIssues" not in self.lacking:
+            totals.append("subIssuesSummary { total completed }")
+        return " ".join(totals)
 
     def _connections(self, connections: Collection[Connection]) -> str:
         return " ".join(c.selection(self.depth) for c in connections if c.field not in self.lacking)

@@ -106,7 +106,7 @@ class Reader:
         by_number = {str(node["number"]): node for node in nodes if node}
         self._add_sub_issues(list(by_number.values()))
         for number, node in by_number.items():
-            if self._whole(node, ISSUE if node["__typename"] == "Issue" else PULL):
+            if self._read_all_pages(node, ISSUE if node["__typename"] == "Issue" else PULL):
                 threads[number] = shapes.thread(node)
             else:
                 gone.append(number)
@@ -160,19 +160,19 @@ class Reader:
         )
 
     def _review(self, shapes: Shapes, thread: str, node: JSON, at: int) -> Thread:
-        self._whole(node, REVIEW)
+        self._read_all_pages(node, REVIEW)
         for on_line in nodes_of(node, "reviewThreads"):
-            self._whole(on_line, [LINE_COMMENTS])
+            self._read_all_pages(on_line, [LINE_COMMENTS])
         head, base = ((node[ref] or {}).get("target") for ref in ("headRef", "baseRef"))
         for commit in filter(None, (head, base)):
-            self._whole(commit, [SUITES])
+            self._read_all_pages(commit, [SUITES])
             if rollup := commit["statusCheckRollup"]:
-                self._whole(rollup | {"id": commit["id"]}, [CHECKS])
+                self._read_all_pages(rollup | {"id": commit["id"]}, [CHECKS])
         review = shapes.review(thread, node)
         pull = checks.with_checks(self._client, review, head, base)
         return review._replace(pull=pull._replace(in_flux=at <= pull.updated))
 
-    def _whole(self, node: JSON, connections: Sequence[Connection]) -> bool:
+    def _read_all_pages(self, node: JSON, connections: Sequence[Connection]) -> bool:
         """Adds every further page of each connection. False if the node vanished meanwhile."""
         for connection in connections:
             found = node.get(connection.field)
@@ -196,7 +196,7 @@ class Reader:
         used = {name: value for name, value in variables.items() if name in variables_in(query)}
         smallest = self._batch == 1 and queries.depth == _SHALLOWEST
         reply = client.read(
-            client.graphql_url, {"query": query, "variables": used}, patient=smallest
+            client.graphql_url, {"query": query, "variables": used}, retry_timeouts=smallest
         )
         errors = reply.data.get("errors") or [] if reply.status == 200 else []
         failures = [error for error in errors if not _expected(error)]

@@ -18,7 +18,7 @@ from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.reader import Reader
 from hidratador.trackers.protocol import (
-    ActionSight,
+    ActionVisibility,
     BranchPull,
     Changes,
     Listing,
@@ -27,7 +27,7 @@ from hidratador.trackers.protocol import (
     WriteResult,
 )
 
-_MOST_FILES = 3000  # where GitHub's list of a pull request's files stops
+_MAX_FILES = 3000  # where GitHub's list of a pull request's files stops
 _FILE = """query($owner: String!, $name: String!, $file: String!) {
   repository(owner: $owner, name: $name) {
     isPrivate object(expression: $file) { __typename ... on Blob { text } } } }"""
@@ -86,8 +86,8 @@ class GitHubTracker:
         files = [
             (f["filename"], f.get("previous_filename")) for f in self._listed(f"pulls/{pull}/files")
         ]
-        if len(files) >= _MOST_FILES:
-            message = f"GitHub lists only {_MOST_FILES:,} of the files that #{pull} changes"
+        if len(files) >= _MAX_FILES:
+            message = f"GitHub lists only {_MAX_FILES:,} of the files that #{pull} changes"
             raise Conflict(message, "Split the pull request.")
         return [path for names in files for path in names if path]
 
@@ -106,11 +106,13 @@ class GitHubTracker:
     def has_account(self, login: str) -> bool:
         return self._client.read(f"/users/{quote(login, safe='')}").status != 404
 
-    def sees_action(self, repo: str, file: str) -> ActionSight:
+    def sees_action(self, repo: str, file: str) -> ActionVisibility:
         found = [self._file(repo, f"{file}.{extension}") for extension in ("yml", "yaml")]
         ours = self._file(self._client.repo, f"HEAD:{POLICY_PATH}")
         exists = any(each.get("object") for each in found)
-        return ActionSight(exists, found[0].get("isPrivate", False), ours.get("isPrivate", False))
+        return ActionVisibility(
+            exists, found[0].get("isPrivate", False), ours.get("isPrivate", False)
+        )
 
     def secret_names(self) -> set[str] | None:
         client = self._client

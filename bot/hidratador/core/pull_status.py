@@ -1,44 +1,51 @@
-"""Where a pull request stands, as a pure function of its reviews and checks."""
+"""A pull request's status, as a pure function of its reviews and checks."""
 
 from collections.abc import Iterator
 
 from hidratador.core.ids import BRANCH_PREFIX
+from hidratador.core.pull_request import PullStatus, Remark
 from hidratador.core.records import OURS
-from hidratador.core.task import Remark, Standing
 from hidratador.core.thread import CiCheck, Comment, Pull, Review
 from hidratador.core.trust import Trust, is_bot
 
 _FRAME = 150  # bytes that a packet puts around a remark
 _LONGEST_REMARK = 1500  # a longer one may be cut
-_STUCK = {
+_PROBLEMS = {
     "failed": "fails on the base too",
     "cancelled": "was cancelled",
     "unapproved": "awaits approval",
 }
 
 
-def standing(task: str, pull: Pull, trust: Trust) -> Standing:
-    checks = counted(pull.checks)
-    state, failed = summed_up(checks), mendable(pull)
-    said = [comment for comment in pull.comments() if is_heard(comment, trust)]
+def pull_status(task: str, pull: Pull, trust: Trust) -> PullStatus:
+    checks = relevant_checks(pull.checks)
+    state, failed = overall_state(checks), fixable_failures(pull)
+    said = [comment for comment in pull.comments() if is_feedback(comment, trust)]
     said += (r.comment for r in pull.reviews if r.verdict != "commented" and _counts(r, trust))
-    stands = verdicts(pull, trust)
-    approvers = [r.comment.author for r in stands if (r.verdict, r.commit) == _approval(pull)]
-    objectors = [r.comment.author for r in stands if r.verdict == "changes_requested"]
+    latest = verdicts(pull, trust)
+    approvers = [r.comment.author for r in latest if (r.verdict, r.commit) == _approval(pull)]
+    objectors = [r.comment.author for r in latest if r.verdict == "changes_requested"]
     blocking = list(filter(trust.operator, objectors))
-    return Standing(
+    review = ""
+    if approvers and not blocking:
+        review = "approved"
+    elif objectors:
+        review = "changes_requested"
+    blocker = f"{blocking[0]} has asked for changes" if blocking else _merge_blocker(pull, state)
+    unfixable = (check for check in checks if check.state in _PROBLEMS and check not in failed)
+    return PullStatus(
         head=pull.head,
         checks=state,
         conflicts=pull.conflicts,
-        review="approved" if approvers and not blocking else "changes_requested" * bool(objectors),
-        ours=pull.branch == BRANCH_PREFIX + task,
+        review=review,
+        own_branch=pull.branch == BRANCH_PREFIX + task,
         failed=tuple(check._replace(summary="", url="") for check in failed if state == "failed"),
-        stuck=next((_stuck(c) for c in checks if c.state in _STUCK and c not in failed), ""),
+        check_problem=next(map(_check_problem, unfixable), ""),
         remarks=tuple(sorted(remarks(pull, trust))),
-        reviewed=max((comment.at for comment in said), default=0),
-        word=max((comment.at for comment in said if not is_bot(comment.author)), default=0),
+        last_review_at=max((comment.at for comment in said), default=0),
+        last_human_review_at=max((c.at for c in said if not is_bot(c.author)), default=0),
         approvers=tuple(filter(trust.may_write, approvers)),
-        unfit=f"{blocking[0]} has asked for changes" if blocking else _unfit(pull, state),
+        merge_blocker=blocker,
         base=pull.base,
         updated=pull.updated,
         in_flux=pull.in_flux,
@@ -49,7 +56,7 @@ def standing(task: str, pull: Pull, trust: Trust) -> Standing:
 # Checks
 
 
-def counted(checks: tuple[CiCheck, ...]) -> list[CiCheck]:
+def relevant_checks(checks: tuple[CiCheck, ...]) -> list[CiCheck]:
     """All but those of our own workflows, which are running whenever they ask."""
 
     def is_ours(check: CiCheck) -> bool:
@@ -58,21 +65,21 @@ def counted(checks: tuple[CiCheck, ...]) -> list[CiCheck]:
     return [check for check in checks if _is_gate(check) or not is_ours(check)]
 
 
-def summed_up(checks: list[CiCheck]) -> str:
+def overall_state(checks: list[CiCheck]) -> str:
     states = {check.state for check in checks} - {"passed"}
     if not states:
         return "passed" if checks else "none"
     return "pending" if "pending" in states else "failed"
 
 
-def mendable(pull: Pull) -> list[CiCheck]:
+def fixable_failures(pull: Pull) -> list[CiCheck]:
     """The failures that are the pull request's own."""
 
     def fails_on_base(check: CiCheck) -> bool:
         alike = (other for other in pull.base_checks if other.name == check.name)
         return any(o.state == "failed" and o.workflow == check.workflow for o in alike)
 
-    failed = (check for check in counted(pull.checks) if check.state == "failed")
+    failed = (check for check in relevant_checks(pull.checks) if check.state == "failed")
     return [check for check in failed if not _is_gate(check) and not fails_on_base(check)]
 
 
@@ -80,16 +87,17 @@ def _is_gate(check: CiCheck) -> bool:
     return check.name.lower() == "gate" or check.workflow.lower() == "hidratador gate"
 
 
-def _stuck(check: CiCheck) -> str:
+def _check_problem(check: CiCheck) -> str:
     gate = _is_gate(check) and check.state == "failed"
-    return f"the check {check.name[:100]} {'fails' if gate else _STUCK[check.state]}"
+    return f"the check {check.name[:100]} {'fails' if gate else _PROBLEMS[check.state]}"
 
 
-def _unfit(pull: Pull, checks: str) -> str:
+def _merge_blocker(pull: Pull, checks: str) -> str:
+    missing = checks == "none" and relevant_checks(pull.base_checks)
     causes = {
         "it is a draft": pull.draft,
         "its base branch was changed": pull.retargeted,
-        "it has no checks yet, though its base has": checks == "none" and counted(pull.base_checks),
+        "it has no checks yet, though its base has": missing,
         "this token cannot read its checks": pull.checks_hidden and not pull.clean,
     }
     return next((cause for cause, holds in causes.items() if holds), "")
@@ -98,10 +106,10 @@ def _unfit(pull: Pull, checks: str) -> str:
 # Reviews
 
 
-def is_heard(comment: Comment, trust: Trust) -> bool:
-    """What we posted is nobody's word, whatever account it came from."""
-    spoken = comment.body.strip() and not comment.body.startswith(OURS)
-    return bool(spoken) and not comment.minimized and trust.reviews(comment)
+def is_feedback(comment: Comment, trust: Trust) -> bool:
+    """Whether a reviewer wrote it. What we posted never counts, whatever account it came from."""
+    has_text = comment.body.strip() and not comment.body.startswith(OURS)
+    return bool(has_text) and not comment.minimized and trust.reviews(comment)
 
 
 def verdicts(pull: Pull, trust: Trust) -> list[Review]:
@@ -111,7 +119,7 @@ def verdicts(pull: Pull, trust: Trust) -> list[Review]:
 
 
 def remarks(pull: Pull, trust: Trust) -> Iterator[Remark]:
-    """Standing requests for changes, and open line comments by whoever has not approved since."""
+    """Requests for changes, and open line comments by whoever has not approved since."""
     settled = {
         review.comment.author: (review.comment.at, review.comment.id)
         for review in pull.reviews
@@ -122,7 +130,8 @@ def remarks(pull: Pull, trust: Trust) -> Iterator[Remark]:
             yield _remark(review.comment, "")
     for thread in (thread for thread in pull.threads if not thread.resolved):
         for said in thread.comments:
-            if is_heard(said, trust) and (said.at, said.review) > settled.get(said.author, (0, 0)):
+            is_open = (said.at, said.review) > settled.get(said.author, (0, 0))
+            if is_open and is_feedback(said, trust):
                 yield _remark(said, said.path + thread.hunk)
 
 

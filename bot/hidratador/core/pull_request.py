@@ -1,0 +1,57 @@
+"""A pull request as the rules see it: whether it is open, and what its reviews and checks say."""
+
+from typing import NamedTuple
+
+from hidratador.core.thread import CiCheck, Thread
+
+
+class PullRequest(NamedTuple):
+    """What its own thread says, which is cheap to read. Any pull request has this."""
+
+    id: str
+    head: str = ""  # its commit
+    branch: str = ""  # none if it is in a fork
+    closes: tuple[str, ...] = ()  # the issues that merging it would close
+    closed: int = 0  # when, merged or not
+    merged: bool = False
+
+
+def pull_request(thread: Thread) -> PullRequest:
+    return PullRequest(
+        id=thread.id,
+        head=thread.pull.head,
+        branch=thread.pull.branch,
+        closes=thread.closes,
+        closed=thread.closed,
+        merged=thread.completed,
+    )
+
+
+class Remark(NamedTuple):
+    """A review or a line comment that asks for a change."""
+
+    at: int
+    id: int
+    author: str
+    size: int  # about the bytes that it takes in a packet
+
+
+class PullStatus(NamedTuple):
+    """The reviews and checks of a task's open pull request. `core.pull_status` works it out."""
+
+    head: str
+    checks: str  # none, pending, passed or failed
+    conflicts: bool | None = None
+    review: str = ""  # approved or changes_requested
+    own_branch: bool = False  # it is from the task's own branch
+    failed: tuple[CiCheck, ...] = ()  # those that an agent could fix, once all have ended
+    check_problem: str = ""  # what is wrong with the other checks that did not pass
+    remarks: tuple[Remark, ...] = ()  # oldest first
+    last_review_at: int = 0
+    last_human_review_at: int = 0
+    approvers: tuple[str, ...] = ()  # the people with write access who approved this head
+    merge_blocker: str = ""  # anything else about it that forbids a merge
+    base: str = ""
+    updated: int = 0
+    in_flux: bool = False  # it was read in the second of its last change, so must be read again
+    checks_hidden: bool = False
