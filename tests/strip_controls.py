@@ -46,7 +46,7 @@ CONTROLS = {
         "mcp an_outsiders_words_reach_no_model_until_a_person_approves_them",
     ),
     "dashboard's user": Control(
-        "dashboard/peer.py",
+        "dashboard/server.py",
         "peer_user",
         "dashboard it_answers_only_the_user_who_started_it",
         "import os; return os.geteuid()",

@@ -193,7 +193,7 @@ def test_a_task_has_an_address_with_all_that_happened(page, me):
     expect(page.locator("#task .needs-you")).to_contain_text("Last words")
     expect(page.locator("#spent")).to_have_text("Last 24 hours: $1.25")
     first = page.locator(".attempt").last
-    for fact in ("Attempt 1 · Handed in", "worker-1", "4,200 tokens", "$1.25", "12 tests pass"):
+    for fact in ("Attempt 1 · Submitted", "worker-1", "4,200 tokens", "$1.25", "12 tests pass"):
         expect(first).to_contain_text(fact)
     first.get_by_text("1 checkpoint").click()
     me.apply("decide", task, "retry", "--reason", "It is up")

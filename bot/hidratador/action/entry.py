@@ -98,7 +98,7 @@ def _reconcile(repo: str, db: str, apply: bool) -> JSON:
     subject = event.get("issue") or event.get("pull_request")
     with open_board(repo, db=db, apply=apply) as board:
         polled = board.poll(issue=str(subject.get("number")) if subject else None, merge=False)
-        if not subject or board.labels().hold_all.lower() not in _lifted(event):
+        if not subject or board.labels().hold_all.lower() not in _removed_labels(event):
             return polled.to_json()
         swept = board.poll(merge=False)  # what waited under the hold has no event of its own
     if apply:
@@ -115,7 +115,7 @@ def _event() -> JSON:
     return event
 
 
-def _lifted(event: JSON) -> list[str]:
+def _removed_labels(event: JSON) -> list[str]:
     """The labels that the event took off an open issue, or that left with the issue."""
     labels: Sequence[Mapping[str, str]] = ()
     if event.get("action") == "unlabeled":

@@ -34,6 +34,8 @@ def open_board(
     if not isinstance(apply, bool):  # "false" would be true
         raise ValidationError(f"apply is {apply!r}", "Pass True or False.")
     ledger = "" if db is None else path("db", db)
-    backend = Backend(BoardSettings(repo or "", local, ledger, apply, offline))
+    backend = Backend(
+        BoardSettings(repo=repo or "", local=local, db=ledger, apply=apply, offline=offline)
+    )
     backend.locate()
     return Board(backend)

@@ -1,4 +1,4 @@
-"""How a command that did not succeed is told to a program: an exit code, and one JSON object."""
+"""How a failed command is reported to a program: an exit code, and one JSON object."""
 
 from hidratador.core.codec import JSON
 from hidratador.core.errors import Refusal

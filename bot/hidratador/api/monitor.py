@@ -1,4 +1,4 @@
-"""A board that is kept in step for a view that stays up: `watch`'s, or the dashboard."""
+"""A board that is kept in sync for a view that stays up: `watch`'s, or the dashboard."""
 
 import json
 import time

@@ -146,7 +146,7 @@ class TaskList(Result):
 
 class Offers(TaskList):
     waiting: list[WaitingTask]
-    due_at: str | None  # when reviews will have been quiet for long enough to be revised
+    due_at: str | None  # when the newest review will be old enough to start a revision
 
 
 class Decided(Written):

@@ -40,7 +40,7 @@ class Sessions(Methods):
         else:
             claimed = submit(backend.engine, backend.task_id(task), claim)
         session = claimed.state.session.id if backend.applies and claimed.state.session else None
-        return results.Started(session_id=session, **_standing(claimed))
+        return results.Started(session_id=session, **_task_keys(claimed))
 
     @command(writes=True)
     def checkpoint(
@@ -56,8 +56,10 @@ class Sessions(Methods):
         """Renew the lease, and report progress if there is any. The figures are running totals."""
         from hidratador.core.rules import Verb
 
-        said = {"text": text("summary", summary), "evidence": text("evidence", evidence)}
-        return self._report(session, Verb.CHECKPOINT, tokens, cost, next=text("next", next), **said)
+        fields = {"text": text("summary", summary), "evidence": text("evidence", evidence)}
+        return self._report(
+            session, Verb.CHECKPOINT, tokens, cost, next=text("next", next), **fields
+        )
 
     @command(writes=True)
     def finish(
@@ -69,7 +71,7 @@ class Sessions(Methods):
         tokens: int | None = None,
         cost: float | str | None = None,
     ) -> results.Moved:
-        """Hand the work in for review. `pr` is a pull request's number, URL or branch."""
+        """Submit the work for review. `pr` is a pull request's number, URL or branch."""
         from hidratador.core.rules import Verb
         from hidratador.operations.pulls import find_pull
 
@@ -96,14 +98,14 @@ class Sessions(Methods):
         tokens: int | None = None,
         cost: float | str | None = None,
     ) -> results.Moved:
-        """End an attempt as failed, and call a person."""
+        """End an attempt as failed, and mention a person."""
         from hidratador.core.rules import Verb
 
         category, summary = word("category", category, CATEGORIES), filled("summary", summary)
         return self._report(session, Verb.FAIL, tokens, cost, text=summary, category=category)
 
     def _report(
-        self, session: str, verb: str, tokens: int | None, cost: object, **said: Any
+        self, session: str, verb: str, tokens: int | None, cost: object, **fields: Any
     ) -> results.Moved:
         from hidratador.core.command import Command
         from hidratador.operations import sessions
@@ -112,11 +114,11 @@ class Sessions(Methods):
             None if tokens is None else whole("tokens", tokens, 0, MAX_SPEND),
             None if cost is None else micro_dollars("cost", cost),
         )
-        report = Command(verb, session=filled("session", session).strip(), spend=spend, **said)
-        return results.Moved(**_standing(sessions.report(self._backend.engine, report)))
+        report = Command(verb, session=filled("session", session).strip(), spend=spend, **fields)
+        return results.Moved(**_task_keys(sessions.report(self._backend.engine, report)))
 
 
-def _standing(task: "Task") -> JSON:
+def _task_keys(task: "Task") -> JSON:
     return {
         "task_id": task.id,
         "status": task.status,

@@ -13,6 +13,8 @@ from hidratador.core.state import STATIONS
 
 if TYPE_CHECKING:
     from hidratador.core.task import Task
+    from hidratador.ledger.mirror import Mirror
+    from hidratador.reports.remedies import UserShell
 
 FIELDS = (
     *("title", "objective", "acceptance", "scope"),
@@ -105,7 +107,7 @@ class Tasks(Methods):
 
     @command()
     def gate(self, *, pr: int | str) -> results.Gated:
-        """Refuse a pull request that strays from its task's scope, or whose task is stopped."""
+        """Refuse a pull request that goes outside its task's scope, or whose task is stopped."""
         from hidratador.engine.gate import gate
         from hidratador.operations import pulls
 
@@ -124,9 +126,7 @@ class Tasks(Methods):
         with mirror.ledger.snapshot():
             shown = results.ShownTask(**json.loads(mirror.view(task)))
             if history and (found := mirror.expected(task)):
-                from hidratador.api.history import typed_history
-
-                shown.history = typed_history(found, mirror, self._backend.shell(comments=False))
+                shown.history = _history(found, mirror, self._backend.shell(comments=False))
         return shown
 
     @command()
@@ -171,3 +171,22 @@ class Tasks(Methods):
         if not self._backend.address or not name[:1].isalpha() or "/" in name:
             return name
         return self._backend.synced().added_as(name) or name
+
+
+def _history(task: "Task", mirror: "Mirror", shell: "UserShell") -> results.TaskHistory:
+    from hidratador.reports.history import task_history
+    from hidratador.reports.snapshot import Snapshot
+
+    keys = task_history(task, Snapshot(mirror), shell)
+    for attempt in keys["attempts"]:
+        attempt["checkpoints"] = [results.CheckpointInfo(**each) for each in attempt["checkpoints"]]
+    keys["attempts"] = [results.AttemptInfo(**attempt) for attempt in keys["attempts"]]
+    keys["steps"] = [results.StepInfo(**step) for step in keys["steps"]]
+    keys["failure"] = keys["failure"] and results.FailureInfo(**keys["failure"])
+    if pull := keys["pull"]:
+        keys["pull"] = results.PullInfo(
+            url=pull["url"],
+            checks=[results.CheckInfo(**check) for check in pull["checks"]],
+            reviews=[results.ReviewInfo(**review) for review in pull["reviews"]],
+        )
+    return results.TaskHistory(**keys)

@@ -1,4 +1,4 @@
-"""The methods that keep a board in step, check it and copy it."""
+"""The methods that sync a board, check it and back it up."""
 
 import os
 from collections.abc import Callable

@@ -91,13 +91,22 @@ def command(
             given = current()
             if given.verbose:
                 log_to_stderr()
-            flags = (given.repo, given.local, given.db, given.apply, given.offline)
-            backend = Backend(BoardSettings(*flags, from_origin, given.lease), given.progress)
-            with Board(backend) as board:
+            board_settings = BoardSettings(
+                repo=given.repo,
+                local=given.local,
+                db=given.db,
+                apply=given.apply,
+                offline=given.offline,
+                from_origin=from_origin,
+                lease=given.lease,
+            )
+            with Board(Backend(board_settings, given.progress)) as board:
                 result = function(board, **parameters)
             keys = vars(result) if isinstance(result, Result) else result
-            given.notices += [_ESTIMATED] * ("permissions_estimated" in keys)
-            given.notices += [dry_run] * bool(dry_run and keys.get("applied") is False)
+            if "permissions_estimated" in keys:
+                given.notices.append(_ESTIMATED)
+            if dry_run and keys.get("applied") is False:
+                given.notices.append(dry_run)
             return {"ok": True, "command": name, "board": LOCAL_BOARD} | keys
 
         made: click.Command = click.command(

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import secrets
+import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
+from itertools import product
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -17,7 +19,6 @@ from hidratador.api.arguments import whole
 from hidratador.api.reports import feed_query
 from hidratador.core.errors import Conflict, LedgerError, NotFound, Refusal, ValidationError
 from hidratador.dashboard.page import Pages
-from hidratador.dashboard.peer import peer_user
 
 # Any port, since a tunnel may change it. It is the name that gives away a rebinding attack.
 _OUR_HOST = r"(?i)(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?"
@@ -28,6 +29,8 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_TRIES = 3  # the socket table is read in parts, and a row can slip between two of them
+_MAPPED = bytes(10) + b"\xff\xff"  # what an IPv6 socket puts before an IPv4 address
 
 
 class HttpAnswer(NamedTuple):
@@ -48,12 +51,12 @@ class Server(ThreadingTCPServer):
             hint = "Choose another with --port; --port 0 picks a free one."
             raise Conflict(f"cannot listen on port {port}: {error.strerror}", hint) from None
         self.url = f"http://127.0.0.1:{self.server_address[1]}/"
-        self._turn, self._key = threading.Lock(), secrets.token_urlsafe(16)
+        self._lock, self._key = threading.Lock(), secrets.token_urlsafe(16)
         self.url_with_key = f"{self.url}#key={self._key}"  # a browser sends no fragment anywhere
 
     @contextmanager
-    def serving(self, site: Pages) -> Iterator[None]:
-        self._site = site
+    def serving(self, pages: Pages) -> Iterator[None]:
+        self._pages = pages
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
         try:
             yield
@@ -66,19 +69,19 @@ class Server(ThreadingTCPServer):
             if not secrets.compare_digest(authorization.encode(), f"Bearer {self._key}".encode()):
                 return _error(403, "transcripts need the address that the dashboard printed")
             attempt = whole("attempt", _number(query.get("attempt")), 1)
-            return HttpAnswer(200, json.dumps(self._site.transcript(task, attempt)))
-        with self._turn:
+            return HttpAnswer(200, json.dumps(self._pages.transcript(task, attempt)))
+        with self._lock:
             if path == "/":
-                page = self._site.page()
+                page = self._pages.page()
                 return HttpAnswer(200, page.html, "text/html", page.policy)
             if path == "/api/board":
-                return HttpAnswer(200, json.dumps(self._site.board(query.get("known", ""))))
+                return HttpAnswer(200, json.dumps(self._pages.board(query.get("known", ""))))
             if path == "/api/task":
-                return HttpAnswer(200, json.dumps(self._site.detail(task)))
+                return HttpAnswer(200, json.dumps(self._pages.detail(task)))
             if path == "/api/tasks":
                 numbers = (_number(query.get(name)) for name in ("offset", "limit"))
                 checked = feed_query(query.get("status"), *numbers)
-                return HttpAnswer(200, json.dumps(self._site.tasks(checked)))
+                return HttpAnswer(200, json.dumps(self._pages.tasks(checked)))
         return _error(404, "there are only / and /api/tasks")
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -125,10 +128,27 @@ class _Handler(BaseHTTPRequestHandler):
         except NotFound as refusal:
             return _error(404, refusal.message)
         except Refusal as refusal:
-            asked_badly = isinstance(refusal, ValidationError) and not isinstance(
+            bad_request = isinstance(refusal, ValidationError) and not isinstance(
                 refusal, LedgerError
             )
-            return _error(400 if asked_badly else 503, refusal.message)
+            return _error(400 if bad_request else 503, refusal.message)
+
+
+def peer_user(connection: socket.socket) -> int | None:
+    """Who is at the other end, by Linux's socket table. None if that end is not in it."""
+    ends = connection.getpeername(), connection.getsockname()
+    for _, (table, prefix) in product(range(_TRIES), [("tcp", b""), ("tcp6", _MAPPED)]):
+        wanted = [_table_address(prefix + socket.inet_aton(host), port) for host, port in ends]
+        with suppress(OSError), open(f"/proc/net/{table}") as rows:
+            for row in map(str.split, rows):
+                if row[1:3] == wanted and row[9] != "0":  # with no inode, it is shown as root's
+                    return int(row[7])
+    return None
+
+
+def _table_address(address: bytes, port: int) -> str:
+    words = (address[start : start + 4] for start in range(0, len(address), 4))
+    return "".join(f"{int.from_bytes(word, sys.byteorder):08X}" for word in words) + f":{port:04X}"
 
 
 def _number(text: str | None) -> int | str | None:

@@ -81,7 +81,7 @@ def backup_path(root: str, path: str) -> str:
     return next(name for name in names if not os.path.lexists(Path(root, name)))
 
 
-def carry_out(root: str, changes: Sequence[FileChange]) -> None:
+def apply_changes(root: str, changes: Sequence[FileChange]) -> None:
     """Writes every new text aside first, so that a full disk leaves no file changed."""
     drafts: dict[str, Path] = {}
     try:
@@ -101,7 +101,7 @@ def carry_out(root: str, changes: Sequence[FileChange]) -> None:
                 drafts[change.path].replace(target)
     except OSError as error:
         raise ValidationError(
-            f"cannot write {change.path}: {error.strerror}", "Mend that, and run it again."
+            f"cannot write {change.path}: {error.strerror}", "Fix that, and run it again."
         ) from None
     finally:
         for draft in drafts.values():

@@ -49,14 +49,14 @@ def setup(
         policy = repository.policy or content.policy_text(
             templates, repository.one_operator, tooling
         )
-        notes += [] if repository.policy else _chosen(tooling)
+        notes += [] if repository.policy else _tooling_notes(tooling)
         changes.append(_change(root, POLICY_PATH, policy, _policy_state(root), force))
         if repository.one_operator and not repository.policy:
             notes.append(
                 "You are this repository's only operator, so the policy sets self_accept = true: "
                 "you may accept your own agents' work."
             )
-    rules, agent = _rules(policy, strict=installing), _agent(agent, receipt.agent)
+    rules, agent = _parsed_policy(policy, strict=installing), _agent(agent, receipt.agent)
     wanted = content.managed_texts(templates, rules, action, agent)
     missing: list[str] = []
     if installing:
@@ -72,7 +72,7 @@ def setup(
         notes.append("The policy, the labels and the tasks stay.")
     listed = [_described(root, change) for change in changes]
     if not dry_run:
-        files.carry_out(root, changes)
+        files.apply_changes(root, changes)
     if changes:
         notes.append(
             "Dry run: nothing was changed."
@@ -91,17 +91,17 @@ def setup(
     }
 
 
-def _chosen(tooling: Tooling) -> list[str]:
-    told = [
-        f"`run` will {what} with: {'; '.join(lines)}"
-        for what, lines in (
+def _tooling_notes(tooling: Tooling) -> list[str]:
+    notes = [
+        f"`run` will {what} with: {'; '.join(commands)}"
+        for what, commands in (
             ("prepare each worktree", tooling.setup),
             ("verify work", tooling.verify),
         )
-        if lines
+        if commands
     ]
-    missing = f"No test command was found. Add `verify` lines to [run] in {POLICY_PATH}."
-    return told if tooling.verify else [*told, missing]
+    missing = f"No test command was found. Add `verify` commands to [run] in {POLICY_PATH}."
+    return notes if tooling.verify else [*notes, missing]
 
 
 def _agent(given: str | None, recorded: str) -> str:
@@ -145,7 +145,7 @@ def _ask_github(board: Board, apply: bool, notes: list[str]) -> Repository | Non
         return None
 
 
-def _rules(policy: str | None, strict: bool) -> Policy:
+def _parsed_policy(policy: str | None, strict: bool) -> Policy:
     """A broken policy must not stand in the way of looking, or of uninstalling."""
     from hidratador.core.policy_file import read_policy
 

@@ -1,4 +1,4 @@
-"""Chooses a new policy's `setup` and `verify` lines from what the repository shows."""
+"""Chooses a new policy's `setup` and `verify` commands from what the repository shows."""
 
 import json
 import re
@@ -23,8 +23,8 @@ def detect(root: str) -> Tooling:
         found.append(Tooling(("cargo fetch",), ("cargo test",)))
     if _has(root, "go.mod"):
         found.append(Tooling(("go mod download",), ("go test ./...",)))
-    setup = [line for each in found for line in each.setup]
-    verify = [line for each in found for line in each.verify]
+    setup = [command for each in found for command in each.setup]
+    verify = [command for each in found for command in each.verify]
     makefile = _text(root, "GNUmakefile") or _text(root, "Makefile") or _text(root, "makefile")
     if not verify and re.search(r"(?m)^(?:[\w.-]+ )*test(?: [\w.-]+)* *:(?!=)", makefile):
         verify.append("make test")

@@ -30,7 +30,7 @@ class _Call(NamedTuple):
 
 
 def serve(board: Board) -> None:
-    """Until the client leaves. What is still in hand is then given back."""
+    """Until the client leaves. Its open sessions are then released."""
     assistant, calls = Assistant(board), SimpleQueue[_Call | None]()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: calls.put(None))  # a claim under way is finished first
@@ -43,7 +43,7 @@ def serve(board: Board) -> None:
                 if call.reply.set_running_or_notify_cancel():
                     call.reply.set_result(_answer(assistant, call))
     finally:
-        _give_back(assistant)
+        _release_sessions(assistant)
 
 
 async def _listen(calls: SimpleQueue[_Call | None]) -> None:
@@ -83,7 +83,7 @@ def _answer(assistant: Assistant, call: _Call) -> types.CallToolResult:
     )
 
 
-def _give_back(assistant: Assistant) -> None:
+def _release_sessions(assistant: Assistant) -> None:
     """In processes of their own: clients kill a server that is not gone within a second."""
     program = [sys.executable, "-P", "-m", "hidratador", *assistant.flags, "release"]
     quiet = {

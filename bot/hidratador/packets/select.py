@@ -45,7 +45,7 @@ def select(
         if text
     ]
     review = others(review_id(task.state.pull)) if task.state.pull else None
-    said = feedback(task, review, logs, trust) if review else Feedback()
+    reviews = feedback(task, review, logs, trust) if review else Feedback()
     as_typed = brief.paths if task.scope == brief.scope else task.scope
     return Material(
         task_id=task.id,
@@ -60,18 +60,18 @@ def select(
         mandatory=(
             *from_brief,
             *_last_checkpoint(thread, records),
-            *_setbacks(task, thread, records, trust),
-            *_commanded_revisions(task, thread, records),
+            *_failure_and_replies(task, thread, records, trust),
+            *_revise_commands(task, thread, records),
         ),
         optional=(
-            *said.due,
+            *reviews.due,
             *_context(task, thread, records),
-            *said.earlier,
-            *_results(task, others, trust),
+            *reviews.earlier,
+            *_dependency_results(task, others, trust),
             *discussion,
             *_attempts(task, thread, records),
         ),
-        omitted=(*hidden, *withheld, *said.omitted),
+        omitted=(*hidden, *withheld, *reviews.omitted),
     )
 
 
@@ -109,24 +109,29 @@ def _last_checkpoint(thread: Thread, records: list[Posted]) -> Iterator[Piece]:
                 yield piece._replace(author=session.owner if session else piece.author)
 
 
-def _setbacks(task: Task, thread: Thread, records: list[Posted], trust: Trust) -> Iterator[Piece]:
+def _failure_and_replies(
+    task: Task, thread: Thread, records: list[Posted], trust: Trust
+) -> Iterator[Piece]:
     """The last failure or question, the last answer, and the reason for the last retry."""
     if failure := task.state.failure:
         failed = [posted for posted in records if posted.record.verb in FAILING]
         label = f"{failure.category}, attempt {failure.attempt}"
-        told = [p for p in failed[-1:] if p.record.state.failure == failure]
+        matching = [p for p in failed[-1:] if p.record.state.failure == failure]
         bare = Piece("failure", "failure", "", CAUSES.get(failure.category, ""), task.url, label)
-        piece = next(_note("failure", "summary", thread, told[0], label), bare) if told else bare
+        piece = (
+            next(_note("failure", "summary", thread, matching[0], label), bare)
+            if matching
+            else bare
+        )
         asked = failure.category == "question"
         yield (
             piece._replace(kind="question", label=f"in attempt {failure.attempt}")
             if asked
             else piece
         )
-    for said in (c for c in thread.comments if _is_answer(task, c) and trust.vouches_for(c)):
-        yield Piece(
-            "answer", f"comment/{said.id}", said.author, said.body, thread.link(said), "", True
-        )
+    for answer in (c for c in thread.comments if _is_answer(task, c) and trust.vouches_for(c)):
+        source, url = f"comment/{answer.id}", thread.link(answer)
+        yield Piece("answer", source, answer.author, answer.body, url, markdown=True)
     for posted in [posted for posted in records if posted.record.verb == Verb.RETRY][-1:]:
         yield from _note("retry", "reason", thread, posted)
 
@@ -135,7 +140,7 @@ def _is_answer(task: Task, comment: Comment) -> bool:
     return task.state.answer is not None and comment.id == task.state.answer.comment
 
 
-def _commanded_revisions(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
+def _revise_commands(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Piece]:
     """What `/task revise` said. One that came during an attempt is left for the next."""
     revisions = task.state.revisions
     last = task.active.hears.commands if task.active else revisions.commands
@@ -148,7 +153,7 @@ def _commanded_revisions(task: Task, thread: Thread, records: list[Posted]) -> I
             yield from _note("request", "reason", thread, posted)
 
 
-def _results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
+def _dependency_results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
     for thread in filter(None, map(others, task.depends_on)):
         records = history(thread, trust).valid
         if records and records[-1].record.state.status == DONE:
@@ -160,7 +165,7 @@ def _results(task: Task, others: Threads, trust: Trust) -> Iterator[Piece]:
 
 def _discussion(task: Task, thread: Thread, trust: Trust) -> tuple[list[Piece], list[Omission]]:
     # Whoever approves or answers has read what stands above.
-    approved = max(word.at if word else 0 for word in (task.state.approval, task.state.answer))
+    approved = max(act.at if act else 0 for act in (task.state.approval, task.state.answer))
     pieces, withheld = [], []
     for comment in reversed(thread.comments):
         answer = _is_answer(task, comment) and trust.vouches_for(comment)

@@ -66,7 +66,7 @@ def share(
 
     reserve = spare // 2
     spare -= reserve
-    for waiting, candidate in _neediest_last(mandatory):
+    for waiting, candidate in _by_shortfall(mandatory):
         reserve -= grow(candidate, reserve // waiting)
     spare += reserve
 
@@ -90,14 +90,14 @@ def share(
             continue
         spare -= shares[candidate] + candidate.frame if shares[candidate] else 0
 
-    for waiting, candidate in _neediest_last(mandatory):
+    for waiting, candidate in _by_shortfall(mandatory):
         spare -= grow(candidate, spare // waiting)
     for candidate in shares:
         spare -= grow(candidate, spare)
     return shares
 
 
-def _neediest_last(candidates: list[Candidate]) -> Iterator[tuple[int, Candidate]]:
-    """Each, with how many are still to be served, so that equal shares waste nothing."""
+def _by_shortfall(candidates: list[Candidate]) -> Iterator[tuple[int, Candidate]]:
+    """The smallest shortfall first, each with how many are left, so equal shares waste nothing."""
     ordered = sorted(candidates, key=lambda each: each.text.most - each.text.least)
     return zip(range(len(ordered), 0, -1), ordered, strict=True)

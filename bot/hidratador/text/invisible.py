@@ -9,7 +9,7 @@ _INVISIBLE = (
     r"\u202a-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb"
     r"\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
-_COLOUR = r"(\x1b\[[0-9;]{0,40}[mK])"  # of a pasted log; without its first byte it is litter
+_COLOUR = r"(\x1b\[[0-9;]{0,40}[mK])"  # of a pasted log; the whole sequence goes
 
 _EMOJI = (
     r"[\xa9\xae\u203c\u2049\u2122\u2139\u2190-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
@@ -20,7 +20,7 @@ _UNSPACED = r"[\u0e00-\u109f\u1780-\u17b3\u17b6-\u17ff]"
 _IDEOGRAPH = r"[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 
 # Where one such character shapes its neighbours. Each pattern ends just after that character.
-_AT_WORK = (
+_SHAPING = (
     rf"{_EMOJI}[\ufe00\ufe0e\ufe0f]",
     r"[0-9#*]\ufe0f(?=\u20e3)",
     rf"{_EMOJI}\u200d(?={_EMOJI})",
@@ -33,7 +33,7 @@ _AT_WORK = (
     rf"{_IDEOGRAPH}[\ufe00-\ufe02\U000e0100-\U000e011f]",
     r"[\u1820-\u18af][\u180b-\u180f]",
 )
-_IDLE_RUN = f"({_INVISIBLE}{''.join(f'(?<!{use})' for use in _AT_WORK)}{_INVISIBLE}*)"
+_REMOVABLE_RUN = f"({_INVISIBLE}{''.join(f'(?<!{use})' for use in _SHAPING)}{_INVISIBLE}*)"
 
 # Only these three flags are drawn. Any other tag sequence is a black flag and hidden letters.
 _FLAGS = "|".join(
@@ -53,9 +53,9 @@ def split_invisible(text: str) -> tuple[str, str]:
         return text, ""
     coloured = re.split(_COLOUR, text)
     kept, removed = re.split(f"({_FLAGS})", "".join(coloured[::2])), coloured[1::2]
-    idle_run = re.compile(_IDLE_RUN)
+    removable_run = re.compile(_REMOVABLE_RUN)
     for between_flags in range(0, len(kept), 2):
-        parts = idle_run.split(kept[between_flags])
+        parts = removable_run.split(kept[between_flags])
         kept[between_flags] = "".join(parts[::2])
         removed += parts[1::2]
     return "".join(kept), "".join(removed)

@@ -9,7 +9,7 @@ _GAP_BYTES = 30
 _LONGEST_LINE = 400  # characters
 _BEFORE, _AFTER = 3, 12  # lines around an error
 _ESCAPE = r"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\n]*\x07)"
-_STAMP = r"(?m)^\ufeff?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z ?"  # Actions puts one on every line
+_TIMESTAMP = r"(?m)^\ufeff?[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z ?"  # Actions puts one on every line
 # How compilers, test runners and installers begin the report of what went wrong.
 _ERROR = (
     r"^\s*+(?:##\[error\](?!Process completed)|(?:--- )?FAIL(?:ED|URE)?\b|Traceback \(most"
@@ -18,14 +18,14 @@ _ERROR = (
     r"|[\w.]*(?:Error|Exception)\b[:\s]|_{3,} .+ _{3,}$|\S+:[0-9]+:[0-9]+: (?!warning|note))"
     r"|^E[: ] | panicked at |[:)\]-] (?:fatal )?error(?: TS[0-9]+)?:|\bERR_\w+"
 )
-_MAYBE = (
+_POSSIBLE_ERROR = (
     r"(?i)^\S+:[0-9]+: |\b(?:errors?|failed|failures?|fatal|denied|not found|cannot|timed out)\b"
 )
 
 
 def plain_log(text: str) -> str:
     """As a person saw it: no colours, no timestamps, and a redrawn line only in its last state."""
-    text = re.sub(_STAMP, "", re.sub(_ESCAPE, "", text).replace("\r\n", "\n"))
+    text = re.sub(_TIMESTAMP, "", re.sub(_ESCAPE, "", text).replace("\r\n", "\n"))
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
     return unix_lines(text).strip("\n")
@@ -38,7 +38,7 @@ def cut_log(text: str, limit: int) -> str:
     lines = [_short(line) for line in text.split("\n")]
     end = max((n for n in range(len(lines)) if lines[n].startswith("##[error]")), default=None)
     last = len(lines) - 1 if end is None else end  # after that, a CI job only cleans up
-    errors = _matching(lines, _ERROR) or _matching(lines[: last + 1], _MAYBE)[-20:]
+    errors = _matching(lines, _ERROR) or _matching(lines[: last + 1], _POSSIBLE_ERROR)[-20:]
     picker = _Picker(lines, last, limit)
     for error in errors[:1]:
         picker.take(_around(error), limit // 3)
@@ -61,7 +61,7 @@ class _Picker:
             if number in self._taken or not 0 <= number <= self._last:
                 continue
             apart = self._taken.isdisjoint((number - 1, number + 1))
-            cost = len(self._lines[number].encode()) + 1 + _GAP_BYTES * apart
+            cost = len(self._lines[number].encode()) + 1 + (_GAP_BYTES if apart else 0)
             if cost > self._room or most <= 0:
                 return
             self._taken.add(number)

@@ -23,6 +23,6 @@ def slash_commands(body: str) -> list[tuple[str, str]]:
     commands = []
     for row, end in zip(found, [*list(found)[1:], len(lines)], strict=False):
         verb, rest = found[row].groups(default="")
-        said = "\n".join([rest, *lines[row + 1 : end]]).strip("\n").rstrip()
-        commands.append((verb.lower().rstrip(".,:;!?\u2026").strip("`*"), said))
+        argument = "\n".join([rest, *lines[row + 1 : end]]).strip("\n").rstrip()
+        commands.append((verb.lower().rstrip(".,:;!?\u2026").strip("`*"), argument))
     return commands

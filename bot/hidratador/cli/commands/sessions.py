@@ -18,7 +18,7 @@ _cost = click.option("--cost", metavar="DOLLARS", help="The session's running to
 @click.argument("task", required=False)
 @click.option("--next", is_flag=True, help="Take the first task that can start.")
 @click.option("--owner", required=True, help="The worker's name.")
-@click.option("--lease", type=int, metavar="SECONDS", help="How long it may be silent.")
+@click.option("--lease", type=int, metavar="SECONDS", help="The time allowed between checkpoints.")
 def start(board: Board, **given: Any) -> Result:
     """Claim a task and the paths in its scope."""
     return board.start(**given)
@@ -43,7 +43,7 @@ def checkpoint(board: Board, **given: Any) -> Result:
 @_tokens
 @_cost
 def finish(board: Board, **given: Any) -> Result:
-    """Hand the work in for review."""
+    """Submit the work for review."""
     return board.finish(**given)
 
 
@@ -63,5 +63,5 @@ def release(board: Board, **given: Any) -> Result:
 @_tokens
 @_cost
 def fail(board: Board, **given: Any) -> Result:
-    """End an attempt as failed, and call a person."""
+    """End an attempt as failed, and mention a person."""
     return board.fail(**given)

@@ -19,7 +19,7 @@ from hidratador.cli.frame import command, current, view
 @click.option("--budget", default="", metavar="TOKENS", help="Over all attempts, such as 50k.")
 @click.option("--depends-on", multiple=True, metavar="ID", help="What comes first. Repeatable.")
 @click.option("--priority", default="", help="A number (higher first), or high, low, P0…")
-@click.option("--base", default="", metavar="BRANCH", help="Where `run` starts and hands in.")
+@click.option("--base", default="", metavar="BRANCH", help="The branch that `run` builds on.")
 def task_add(board: Board, **given: Any) -> Result:
     """Add a task to the inbox. The same ID never makes a second one."""
     return board.task_add(**given)
@@ -67,7 +67,7 @@ def resume(board: Board, task: str | None) -> Result:
 @command("gate")
 @click.option("--pr", required=True, metavar="N", help="The pull request.")
 def gate(board: Board, pr: str) -> Result:
-    """Refuse a pull request that strays from its task's scope, or whose task is stopped."""
+    """Refuse a pull request that goes outside its task's scope, or whose task is stopped."""
     return board.gate(pr=pr)
 
 

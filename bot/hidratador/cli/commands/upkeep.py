@@ -1,4 +1,4 @@
-"""Commands that keep a board in step, speak on it, and copy it."""
+"""Commands that sync a board, comment on it, and back it up."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ from hidratador.core.errors import Interrupted
 
 
 def _interval(default: float) -> Callable[[Any], Any]:
-    text = "The pause between two looks at the board."
+    text = "The pause between two polls."
     kind = {"type": float, "default": default, "show_default": True, "metavar": "SECONDS"}
     return click.option("--interval", help=text, **kind)  # type: ignore[arg-type]
 
@@ -31,7 +31,7 @@ def watch(board: Board, interval: float) -> Result:
         invocation.end_progress()
         if not invocation.on_terminal:
             name = "the local board" if monitor.local else monitor.name
-            log.tell(
+            log.report(
                 monitor, f"Watching {name} every {interval:g} s; autonomy: {monitor.autonomy}."
             )
         elif updates:
@@ -47,7 +47,7 @@ def watch(board: Board, interval: float) -> Result:
         with ExitStack() as stack:
             return board.watch(interval=interval, on_cycle=on_cycle)
     except Interrupted:
-        invocation.show = _farewell
+        invocation.show = _show_totals
         raise
 
 
@@ -70,7 +70,7 @@ def dashboard(board: Board, port: int, path: str | None, interval: float) -> JSO
     def on_cycle(monitor: Monitor, url: str) -> None:
         invocation.end_progress()
         invocation.show = lambda result: print("\rStopped.")
-        log.tell(monitor, f"The board is at {url} (read-only; Ctrl-C stops).")
+        log.report(monitor, f"The board is at {url} (read-only; Ctrl-C stops).")
 
     if path is None:
         serve(board, port, interval, on_cycle)
@@ -83,18 +83,18 @@ class _Log:
     def __init__(self) -> None:
         self._heading = self._trouble = ""
 
-    def tell(self, monitor: Monitor, heading: str) -> None:
+    def report(self, monitor: Monitor, heading: str) -> None:
         trouble = monitor.trouble.message if monitor.trouble else ""
         failed = f"Cannot sync: {trouble}. Trying again in {monitor.pause:.0f} s."
         lines = [heading] if heading != self._heading else []
         if trouble != self._trouble:
-            lines.append(failed if trouble else "In step with the board again.")
+            lines.append(failed if trouble else "Synced with the board again.")
         for line in lines:
             print(printable(line), file=sys.stderr, flush=True)
         self._heading, self._trouble = heading, trouble
 
 
-def _farewell(result: JSON) -> None:
+def _show_totals(result: JSON) -> None:
     if "cycles" in result:
         facts = f"cycles {result['cycles']:,}, writes {result['writes_made']:,}"
         print(f"\rStopped watching ({result['autonomy']}): {facts}.")

@@ -29,7 +29,7 @@ def show(task: JSON) -> None:
         console.print(text(warning, "yellow"))
     if failure := history["failure"]:
         name = "Question" if failure["category"] == "question" else "Why it is blocked"
-        console.print(_heading(name + " (it is also on hold)" * task["held"]))
+        console.print(_heading(f"{name} (it is also on hold)" if task["held"] else name))
         console.print(_indented(text(failure["summary"])))
     elif history["reason"]:
         console.print(_heading("Why it waits"), _indented(text(history["reason"])))
@@ -65,9 +65,8 @@ def _pull(status: JSON | None, pull: JSON) -> Iterator[Text]:
         yield text(f"{mark} {check['name']}: {check['state']}", colour)
     for review in pull["reviews"]:
         verdict = review["verdict"].replace("_", " ")
-        yield text(
-            f"{review['author']}: {verdict}" + " (an earlier commit)" * (not review["current"])
-        )
+        outdated = "" if review["current"] else " (an earlier commit)"
+        yield text(f"{review['author']}: {verdict}{outdated}")
 
 
 def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
@@ -82,15 +81,15 @@ def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
     yield _heading(f"Attempt {attempt['attempt']}  ") + text(
         " · ".join(str(fact) for fact in facts if fact)
     )
-    said = {key: attempt[key] for key in ("summary", "evidence")}
-    if blocking and blocking["summary"] == said["summary"]:
-        del said["summary"]  # it stands above
+    texts = {key: attempt[key] for key in ("summary", "evidence")}
+    if blocking and blocking["summary"] == texts["summary"]:
+        del texts["summary"]  # it is shown above
     for checkpoint in attempt["checkpoints"]:
         lines = (f"{key}: {checkpoint[key]}" for key in ("evidence", "next") if checkpoint[key])
-        said[f"checkpoint {checkpoint['number']}"] = "\n".join(
+        texts[f"checkpoint {checkpoint['number']}"] = "\n".join(
             filter(None, [checkpoint["summary"], *lines])
         )
-    if rows := {key: text(value) for key, value in said.items() if value}:
+    if rows := {key: text(value) for key, value in texts.items() if value}:
         yield _indented(_grid(rows))
 
 

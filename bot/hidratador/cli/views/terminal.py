@@ -53,8 +53,8 @@ def show(result: JSON) -> None:
     parts: list[RenderableType] = []
     for key, value in keys.items():
         if key == "writes":
-            worth_telling = result["board"] != LOCAL_BOARD or "tasks_by_status" in result
-            if worth_telling and (value or result["ok"]):
+            shows_writes = result["board"] != LOCAL_BOARD or "tasks_by_status" in result
+            if shows_writes and (value or result["ok"]):
                 parts += writes(value, result["applied"])
         elif key == "tasks_by_status":
             console.print(stations(value))

@@ -28,7 +28,7 @@ class WatchView:
 
     def __init__(self, watcher: Monitor) -> None:
         self._watcher, self._console = watcher, Console()
-        self._look()
+        self._read()
 
     def live(self) -> Live:
         return Live(console=self._console, get_renderable=self._draw, refresh_per_second=2)
@@ -36,9 +36,9 @@ class WatchView:
     def update(self) -> None:
         self._next_cycle = time.monotonic() + self._watcher.pause
         if not self._watcher.trouble:  # it may be the ledger that fails
-            self._look()
+            self._read()
 
-    def _look(self) -> None:
+    def _read(self) -> None:
         self._next_cycle = time.monotonic() + self._watcher.pause
         self._board = self._watcher.overview()
         self._recent = [e for e in self._watcher.recent(200) if e.type not in ("changed", "wrote")]
@@ -68,7 +68,7 @@ class WatchView:
             (f" ({_MEANINGS[watcher.autonomy]})", QUIET),
         )
         facts = [
-            f"next look in {_span(left)}" if left >= 1 else "looking",
+            f"next poll in {_span(left)}" if left >= 1 else "polling",
             f"writes {watcher.writes:,}" if watcher.steers else "",
             f"deferred {watcher.polled.deferred:,}" if watcher.polled.deferred else "",
             "Ctrl-C stops",

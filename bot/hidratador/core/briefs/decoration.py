@@ -87,9 +87,9 @@ def split_remark(line: str) -> tuple[str, str]:
     parts = re.split(
         r"(`[^`]*+`)|((?<!\S)\([^()]*+\)(?!/))|((?: --?| #| //|:)\s.*| ?\u2014.*| \u2013.*)", line
     )
-    said = [part or "" for part in parts]
-    value = "".join(part for index, part in enumerate(said) if index % 4 < 2)
-    remark = " ".join(part for index, part in enumerate(said) if index % 4 > 1 and part)
+    pieces = [part or "" for part in parts]
+    value = "".join(part for index, part in enumerate(pieces) if index % 4 < 2)
+    remark = " ".join(part for index, part in enumerate(pieces) if index % 4 > 1 and part)
     return value.strip(), remark
 
 

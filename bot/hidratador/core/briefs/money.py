@@ -24,7 +24,7 @@ _RATE = (
     r"\b(?:per|each|an? (?:hour|day|attempt|run))\b"
     r"|/ ?(?:h|day|attempt|run|month|week)|\b(?:hour|dai|week|month)ly\b"
 )
-_JOINT = r"(?:[\s,;/+&|.!]|\(\s*\)|\b(?:and|or|whichever (?:is |comes )?first)\b)"
+_CONNECTOR = r"(?:[\s,;/+&|.!]|\(\s*\)|\b(?:and|or|whichever (?:is |comes )?first)\b)"
 
 
 def budget_line(line: str) -> Reading[Spend]:
@@ -48,7 +48,7 @@ def budget_line(line: str) -> Reading[Spend]:
         raise refusal(
             "its amount is 0, too large, or has a mark that could be thousands or decimals"
         )
-    rest = re.sub(rf"^{_JOINT}++|{_JOINT}++$", "", rest)
+    rest = re.sub(rf"^{_CONNECTOR}++|{_CONNECTOR}++$", "", rest)
     if re.search(r"(?<![#\w])[0-9]", rest):
         if not re.search(r"tok|[0-9] ?[km]\b|[0-9][0-9,]{3}", rest):  # as in "$5 to 10"
             raise refusal("it holds more than one number")

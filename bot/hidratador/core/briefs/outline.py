@@ -48,7 +48,7 @@ class Outline:
         if label is None:
             return None
         in_list = within != "objective" and is_item(line)
-        if not (label.doubtful or in_list):
+        if not (label.ambiguous or in_list):
             return label
         if label.field in TEXT_FIELDS:
             return None if is_item(line) or label.value[:1].islower() else label

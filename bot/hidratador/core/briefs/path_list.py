@@ -36,13 +36,13 @@ def is_list(text: str) -> bool:
     """Whether every line holds only paths or names, with at most a caption or a remark."""
     if re.search(r"(?im)^\s*+(?:```|~~~)[`~]*+ ?(?!(?:te?xt|plain\w*|sh|bash)\b)\w", text):
         return False  # code in some language
-    lines = ((line, said) for line in text.splitlines() for said in entries(line))
-    return all(_is_caption(line, said) or _is_list_line(said) for line, said in lines)
+    lines = ((line, entry) for line in text.splitlines() for entry in entries(line))
+    return all(_is_caption(line, entry) or _is_list_line(entry) for line, entry in lines)
 
 
 def scope_paths(text: str) -> Iterator[str]:
     """The paths and names in a Scope that is a list."""
-    return (path for said in _included(text.splitlines()) for path in scope_line(said).values)
+    return (path for entry in _included(text.splitlines()) for path in scope_line(entry).values)
 
 
 def prose_paths(text: str) -> Iterator[str]:
@@ -53,8 +53,8 @@ def prose_paths(text: str) -> Iterator[str]:
         if token.map and token.type in ("fence", "code_block")
         for row in range(*token.map)
     }
-    for said in _included([line for row, line in enumerate(text.split("\n")) if row not in code]):
-        for word in filter(_is_path_in_prose, _kept(_words(_unlinked(said)), set())):
+    for entry in _included([line for row, line in enumerate(text.split("\n")) if row not in code]):
+        for word in filter(_is_path_in_prose, _kept(_words(_unlinked(entry)), set())):
             with suppress(ValidationError):  # a sentence may well speak of another place
                 yield from _reserved([word])
 
@@ -62,16 +62,16 @@ def prose_paths(text: str) -> Iterator[str]:
 def _included(source: list[str]) -> Iterator[str]:
     """What each line says, but for captions and a list under `Out of scope:`."""
     lines = [(line, "".join(entries(line))) for line in source]
-    last = max((row for row, (_, said) in enumerate(lines) if said), default=0)
+    last = max((row for row, (_, entry) in enumerate(lines) if entry), default=0)
     excluding, listed = False, False
-    for row, (line, said) in enumerate(lines):
-        if not said:
+    for row, (line, entry) in enumerate(lines):
+        if not entry:
             excluding = excluding and not listed
-        elif row < last and _is_caption(line, said):
-            excluding, listed = any(map(_is_exclusion, _words(said))), False
+        elif row < last and _is_caption(line, entry):
+            excluding, listed = any(map(_is_exclusion, _words(entry))), False
         else:
             listed = True
-            yield from () if excluding else [said]
+            yield from () if excluding else [entry]
 
 
 def _is_list_line(line: str) -> bool:
@@ -122,9 +122,9 @@ def scope_line(line: str) -> Reading[str]:
     return Reading(_reserved(found), len(found) == sum(map(len, _items(words))))
 
 
-def _is_caption(line: str, said: str) -> bool:
-    titled = is_bold(line) or line.startswith("#") or said.rstrip("*").endswith(":")
-    return titled and not any(map(_is_path, _words(said)))
+def _is_caption(line: str, entry: str) -> bool:
+    titled = is_bold(line) or line.startswith("#") or entry.rstrip("*").endswith(":")
+    return titled and not any(map(_is_path, _words(entry)))
 
 
 def _words(text: str) -> list[str]:

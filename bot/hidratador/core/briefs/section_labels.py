@@ -36,7 +36,7 @@ class Label(NamedTuple):
     field: str
     length: int  # how much of the line comes before the value
     value: str  # the rest of the line
-    doubtful: bool  # ordinary text often begins like this, so it needs a readable value
+    ambiguous: bool  # ordinary text often begins like this, so it needs a readable value
     remark: str = ""  # in brackets, beside its name
 
 
@@ -67,16 +67,16 @@ def read_label(line: str, underlined: bool) -> Label | None:
     if not plain[length:].strip("# \t" if heading else " \t"):
         value = ""
     if match["colon"]:
-        doubtful = False
+        ambiguous = False
     elif not value:
-        doubtful = not (heading or emphasis)
+        ambiguous = not (heading or emphasis)
     elif match["dash"] or (emphasis and closed):
-        doubtful = not heading
+        ambiguous = not heading
     elif field == "depends_on" and re.match(r"http|\S*#[0-9]", value[:_LONGEST]):
-        doubtful = True  # "Depends on #12"
+        ambiguous = True  # "Depends on #12"
     else:
         return None
     # A bug report's "Dependencies" are its libraries, and its "Base" may be an image.
     name = match[field].lower()
     remark = "".join(re.findall(_REMARK, line[slice(*match.span("closing"))]))
-    return Label(field, length, value, doubtful or "dependenc" in name or name == "base", remark)
+    return Label(field, length, value, ambiguous or "dependenc" in name or name == "base", remark)

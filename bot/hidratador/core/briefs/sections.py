@@ -53,9 +53,9 @@ def sections(text: str, repo: str) -> list[Section]:
         elif label:
             body = offsets[below - 1] + len(lines[below - 1])
             fence = outline.verbatim(below) if field in TEXT_FIELDS else None
-        said = _trimmed(value) if fence is None else "\n".join(lines[fence + 1 : last - 1])
+        content = _trimmed(value) if fence is None else "\n".join(lines[fence + 1 : last - 1])
         found.append(
-            Section(field, start, body, offsets[last], said, label.remark if label else "")
+            Section(field, start, body, offsets[last], content, label.remark if label else "")
         )
     return found
 
@@ -144,7 +144,7 @@ class _Value:
         self.inline = bool(label.value)
         self.listed = is_item(outline.lines[first])
         self.titled = self.level < NO_HEADING or is_bold(outline.lines[first])
-        self.roomy = self.field == "scope" and self.level < NO_HEADING  # may have several parts
+        self.multipart = self.field == "scope" and self.level < NO_HEADING  # may have several parts
         self.previous = label.value
 
     def end(self) -> int:
@@ -154,7 +154,7 @@ class _Value:
             after = outline.fences.get(row, row + 1)
             if self._continues(row, adjacent=row == end) if self.previous else self._begins(row):
                 end, self.previous = after, outline.lines[row]
-            elif not self.roomy:
+            elif not self.multipart:
                 break
             row = after
         return end
@@ -168,7 +168,7 @@ class _Value:
         if self.listed and is_item(line) and not line[0].isspace():
             return True
         if heading_level(line) < NO_HEADING:
-            return not (self.roomy and heading_level(line) > self.level)
+            return not (self.multipart and heading_level(line) > self.level)
         if self.outline.level(row) < NO_HEADING or (is_bold(line) and self.level == NO_HEADING):
             is_value = bool(read_line(self.field, bare(line), self.outline.repo).values)
             return not (is_value and (is_distinct(line) or self.field == "priority"))
@@ -187,7 +187,7 @@ class _Value:
         line, repo = self.outline.lines[row], self.outline.repo
         announced = self.previous.rstrip().endswith((",", ":"))
         if row in self.outline.fences:
-            return announced or self.roomy
+            return announced or self.multipart
         values, plain = read_line(self.field, bare(line), repo)
         if self.field == "base":
             return False
@@ -202,9 +202,9 @@ class _Value:
             return True
         if not values:
             return False
-        said = bare(line)
+        content = bare(line)
         if self.inline:
-            return plain and is_distinct(said) and (adjacent or is_item(line))
+            return plain and is_distinct(content) and (adjacent or is_item(line))
         if plain:
-            return is_distinct(said) or adjacent or said.islower()
-        return is_distinct(said if adjacent or self.roomy else said.split()[0])
+            return is_distinct(content) or adjacent or content.islower()
+        return is_distinct(content if adjacent or self.multipart else content.split()[0])

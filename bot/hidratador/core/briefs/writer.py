@@ -208,7 +208,8 @@ def _rewrites(body: str, section: Section, text: str) -> Iterator[tuple[int, int
     elif start == end:
         yield start, end, f"\n{text}"
     else:
-        yield start, end, text + "**" * (label.count("**") % 2)
+        opens_bold = label.count("**") % 2
+        yield start, end, f"{text}**" if opens_bold else text
     if label:
         yield section.body, end, f"\n{text}"
     start = _filled(body, section.start, section.end)[0]
