@@ -33,7 +33,7 @@ def guard(function, test, instead="return"):
 
 
 def rule(function, test, instead="return"):
-    return Control("runner/inspection.py", function, f"inspection {test}", instead)
+    return Control("runner/workspace/inspection.py", function, f"inspection {test}", instead)
 
 
 CONTROLS = {
@@ -209,34 +209,36 @@ CONTROLS = {
     "conflict markers": rule(
         "_with_conflict_markers", "conflict_markers_go_back_to_the_agent", "return []"
     ),
-    "outside the scope": rule(
-        "_is_outside_scope", "a_change_outside_the_scope_stays_a_finding_but_a_persons_is_none"
+    "outside the scope": Control(
+        "core/scope.py",
+        "out_of_scope",
+        "inspection a_change_outside_the_scope_stays_a_finding_but_a_persons_is_none",
     ),
     "commit message": Control(
-        "runner/git/history.py",
+        "runner/workspace/history.py",
         "rewrite",
         "inspection history_is_written_again_without_a_secret_that_the_agent_took_out",
         "redact = str",
     ),
     "verify": Control(
-        "runner/stages.py",
+        "runner/verify.py",
         "verify",
         "verify work_that_keeps_failing_is_not_handed_in_whatever_the_agent_says",
     ),
     "claim before push": Control(
-        "runner/lease.py", "look", "saving a_session_that_was_ended_pushes_nothing"
+        "runner/heartbeat.py", "check_claim", "saving a_session_that_was_ended_pushes_nothing"
     ),
     "foreign repository": Control(
-        "runner/git/worktree.py",
+        "runner/workspace/worktree.py",
         "_make_safe_to_read",
         "saving a_git_folder_that_leads_to_another_repository_brings_nothing_from_it",
         "return True",
     ),
     "confinement": Control(
-        "runner/request.py",
+        "runner/context.py",
         "confinement_for",
         "confinement the_home_folder_the_checkout_and_the_ledger_are_out_of_sight",
-        "request = request._replace(unconfined=True)",
+        "options = options._replace(unconfined=True)",
     ),
     "secret variables": Control(
         "runner/secrets.py",

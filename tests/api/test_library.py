@@ -21,6 +21,7 @@ from support.shell import DONE
 from support.world import REPO, any_request, result_of, stations
 
 NO_METHOD = {"dashboard", "mcp", "setup", "demo"}
+DECLARED_ONCE = {"run"}  # as the fields of a record, which has no keyword-only ones
 ONLY_FOR_PRINTING = {"raw"}
 
 
@@ -31,7 +32,15 @@ def test_a_command_is_a_method_with_the_same_arguments_and_options(name):
     given = [p for p in command.params if p.expose_value and p.name not in ONLY_FOR_PRINTING]
     for each in given:
         by_keyword = parameters[each.name].kind is inspect.Parameter.KEYWORD_ONLY
-        assert by_keyword == isinstance(each, click.Option), each.name
+        assert by_keyword == isinstance(each, click.Option) or name in DECLARED_ONCE, each.name
+
+
+def test_the_options_of_run_go_by_keyword_and_a_switch_is_no_text(world):
+    with world.local().board(local=True) as board:
+        with pytest.raises(TypeError, match="by keyword"):
+            board.run("T-1", True)
+        with pytest.raises(hidratador.ValidationError, match="unconfined is 'false'"):
+            board.run("T-1", command=["true"], unconfined="false")
 
 
 def assert_typed(result):

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from hidratador import Refusal
-from hidratador.api import assistant
+from hidratador import Refusal, clock
 from hidratador.api.assistant import Assistant
 from support.assisting import connected
+from support.clock import Following
 from support.world import stations
 
 
@@ -89,9 +89,7 @@ def test_without_the_extra_it_says_how_to_install_it(world, monkeypatch):
 @pytest.fixture
 def assisted(world, monkeypatch):
     """The server's side of a board, in this process and on the fake's clock."""
-    monkeypatch.setattr(
-        assistant, "time", type("Time", (), {"monotonic": world.github.clock.exact})
-    )
+    monkeypatch.setattr(clock, "current", Following(world))
 
     @contextmanager
     def assisted(machine):

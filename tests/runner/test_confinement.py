@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from hidratador.runner.confine.confinement import Place, Site
+from hidratador.runner.confine.confinement import HostConfig, SandboxDirs
 from hidratador.runner.confine.native import Seatbelt
 from support.project import Project, ending, executable, needs_bubblewrap, reports
 from support.record import STREAMS
@@ -22,7 +22,7 @@ TEXT = r"tr -cd '\n -~'"
 
 class Confined(Project):
     def __init__(self, *arguments, **run):
-        super().__init__(*arguments, **run)
+        super().__init__(*arguments, confined=True, **run)
         del self.me.env["HIDRATADOR_UNCONFINED"]
         self.home = self.me.home
 
@@ -182,5 +182,7 @@ def test_outside_a_checkout_the_home_folder_is_not_handed_over(world):
 def test_the_macos_profile_denies_before_it_allows_and_quotes_its_paths(tmp_path):
     home, folder = tmp_path / "home", tmp_path / 'a ") (allow default'
     home.mkdir()
-    profile = Seatbelt(Site({}, home, tmp_path / "cache")).profile(Place("1", folder, tmp_path))
+    profile = Seatbelt(HostConfig({}, home, tmp_path / "cache")).profile(
+        SandboxDirs("1", folder, tmp_path)
+    )
     assert profile.index(f'(subpath "{home}")') < profile.index(json.dumps(str(folder)))

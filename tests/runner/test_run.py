@@ -5,18 +5,11 @@ import signal
 
 import pytest
 
-from hidratador.operations import sessions
-from hidratador.runner import pool, progress
 from support.record import STREAMS
 from support.shell import DONE, cloned_for, eventually, git, gone, written
 from support.world import posts_comment, result_of, said, stations
 
-
-@pytest.fixture(autouse=True)
-def brisk(monkeypatch):
-    monkeypatch.setattr(sessions, "_SHORTEST_LOOK", 0.02)
-    monkeypatch.setattr(progress, "OUTAGE_PAUSES", (0.01,) * 5)
-    monkeypatch.setattr(pool, "PAUSES", (0.01, 0.01))
+pytestmark = pytest.mark.usefixtures("hurried")
 
 
 @pytest.fixture
@@ -240,7 +233,7 @@ def test_jobs_drain_the_backlog_side_by_side_and_list_what_needs_you(world):
 def test_a_rate_limited_loop_waits_then_gives_up_with_no_failure(world):
     me = backlog(world, 2)
     result = me.refused(*run("--next", "exit 75", "--loop"), words="rate-limited")
-    assert [each["status"] for each in result["runs"]] == ["READY"] * 3
+    assert [each["status"] for each in result["runs"]] == ["READY"] * 12  # over six hours
     assert me("failures")["failures"] == []
 
 

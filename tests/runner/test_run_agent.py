@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner import process
-from hidratador.runner.routes import Route, list_models, serves
-from hidratador.runner.routes_file import read_routes
+from hidratador.runner.agents.routes import Route, list_models, serves
+from hidratador.runner.agents.routes_file import read_routes
 from support.model import model_endpoint
 from support.record import STREAMS
 from support.shell import DONE, RESULT, attempt, eventually, gone, isolate, stand_in, written
@@ -49,24 +48,23 @@ def listing(*names, **more):
     ],
 )
 def test_a_command_is_judged_by_its_result_file(script, ending):
-    assert attempt(script)[0].ending == ending
+    assert attempt(script).ending == ending
 
 
-def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, monkeypatch):
-    monkeypatch.setattr(process, "GRACE", 0.1)
-    outcome, _ = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
-    assert (outcome.ending, outcome.launch.end.signal) == ("timeout", "SIGKILL")
+def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, hurried):
+    result = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
+    assert (result.ending, result.diagnostics["signal"]) == ("timeout", "SIGKILL")
     eventually(lambda: gone(written(tmp_path / "pid")))
 
 
 def test_what_a_finished_agent_left_running_is_stopped(tmp_path):
-    assert attempt(f"sleep 60 & echo $! >pid; {DONE}")[0].ending == "done"
+    assert attempt(f"sleep 60 & echo $! >pid; {DONE}").ending == "done"
     eventually(lambda: gone(written(tmp_path / "pid")))
 
 
 def test_the_agent_dies_with_a_runner_that_is_killed(tmp_path):
     program = (
-        "from hidratador.runner.process import *; import os\n"
+        "from hidratador.runner.confine.process import *; import os\n"
         "command = Program(['sh', '-c', 'sleep 60 & echo $!; wait'], os.environ)\n"
         "run_process(command, Path(), b'', lambda out: os.write(1, out), print, lambda: None)"
     )
@@ -78,19 +76,19 @@ def test_the_agent_dies_with_a_runner_that_is_killed(tmp_path):
 
 def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
     stand_in(tmp_path, "claude", f"head -n -1 {STREAMS}/claude-looper.jsonl; sleep 60")
-    outcome, stages = attempt("", agent="claude", budget=400)
-    assert outcome.ending == "budget" and 400 <= stages.progress.spend.tokens <= 450
+    result = attempt("", agent="claude", budget=400)
+    assert result.ending == "budget" and 400 <= result.spend.tokens <= 450
 
 
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
     stand_in(tmp_path, "claude", f"cat {STREAMS}/claude-worker.jsonl; sleep 60")
-    assert attempt("", agent="claude", timeout=0.6)[0].ending == "done"
+    assert attempt("", agent="claude", timeout=0.6).ending == "done"
 
 
 def test_an_error_that_stopping_provokes_does_not_hide_why_it_was_stopped(tmp_path):
     (tmp_path / "last").write_text('{"type":"result","subtype":"error_during_execution"}')
     stand_in(tmp_path, "claude", "trap 'cat last; exit' TERM; sleep 60 & wait")
-    assert attempt("", agent="claude", timeout=0.2)[0].ending == "timeout"
+    assert attempt("", agent="claude", timeout=0.2).ending == "timeout"
 
 
 def test_no_github_credential_reaches_the_agent_under_any_name(tmp_path, monkeypatch):
@@ -115,11 +113,12 @@ def test_a_route_gets_its_own_key_only_and_cannot_report_it(tmp_path, monkeypatc
     for name in ("FIRST", "SECOND", "ANTHROPIC_API_KEY"):
         monkeypatch.setenv(name, f"key-of-{name}")
     routes = (Route(f"{endpoint.url}/x", "a", "FIRST"), Route(f"{endpoint.url}/y", "b", "SECOND"))
-    tell = """printf '{"outcome":"done","evidence":"%s"}' $SECOND >$HIDRATADOR_RESULT"""
+    report = '{"outcome":"done","summary":"%s","evidence":"Ran it"}'
+    tell = f"printf '{report}' $SECOND >$HIDRATADOR_RESULT"
     script = f"env | grep -o 'key-of.*' | sort -u >$HIDRATADOR_MODEL; [ -z $SECOND ] || {tell}"
-    outcome, _ = attempt(script, routes=routes)
+    result = attempt(script, routes=routes)
     assert (written(tmp_path / "a"), written(tmp_path / "b")) == ("key-of-FIRST", "key-of-SECOND")
-    assert outcome.report.evidence == "[REDACTED]"
+    assert result.detail == "[REDACTED]"
     sent = {(path[1], headers["Authorization"]) for path, headers in endpoint.requests}
     assert sent == {("x", "Bearer key-of-FIRST"), ("y", "Bearer key-of-SECOND")}
 
@@ -133,12 +132,12 @@ def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint):
         Route(f"{endpoint.url}/y", "worker", "UNSET_KEY"),
         *(Route(f"{endpoint.url}/y", model) for model in ("down", "worker", "busy")),
     )
-    outcome, stages = attempt("", agent="claude", routes=routes)
-    assert [launch.ending for launch in stages.launcher.launches] == [
+    result = attempt("", agent="claude", routes=routes)
+    assert [route["result"] for route in result.diagnostics["routes"]] == [
         *("rate_limited", "misconfigured", "refusal", "misconfigured", "unavailable", "done")
     ]
-    assert (outcome.ending, stages.progress.spend.tokens) == ("done", 750)
-    assert attempt("", agent="claude", routes=routes, budget=400)[0].ending == "budget"
+    assert (result.ending, result.spend.tokens) == ("done", 750)
+    assert attempt("", agent="claude", routes=routes, budget=400).ending == "budget"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +146,7 @@ def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint):
 )
 def test_an_attempt_is_passing_trouble_only_if_every_route_was(models, ending):
     routes = tuple(Route(None, model) for model in models)
-    assert attempt("exit $HIDRATADOR_MODEL", routes=routes)[0].ending == ending
+    assert attempt("exit $HIDRATADOR_MODEL", routes=routes).ending == ending
 
 
 def test_a_model_list_is_read_to_its_last_page_and_knows_aliases(endpoint):

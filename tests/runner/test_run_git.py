@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.git.checkout import Home, _with_token
-from hidratador.runner.git.command import branch_of
+from hidratador.runner.workspace.checkout import BoardRepository, _with_token
+from hidratador.runner.workspace.git import branch_of
 from support.shell import DONE, attempt, cloned, commit, git, isolate, opened
 
 BRANCH = "hidratador/T-1"
-HOME = Home("acme/api", "https://github.example", lambda: "our-token")
+HOME = BoardRepository("acme/api", "https://github.example", lambda: "our-token")
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_work_starts_from_the_fresh_default_branch_and_leaves_the_checkout_alone
     clean = f'[ -z "$(git status -s)" ] && [ $(git branch --show-current) = {BRANCH} ]'
     script = f"{clean} && touch health.py && mkdir -p a/b && chmod 500 a && {DONE}"
 
-    assert attempt(script, opened(checkout, HOME))[0].ending == "done"
+    assert attempt(script, opened(checkout, HOME)).ending == "done"
 
     assert files(remote) == ["README.md", "health.py", "new.py"]
     assert git(checkout, "status", "--porcelain") == "M README.md"
@@ -60,7 +60,10 @@ def test_another_machine_resumes_from_a_shallow_clone_and_the_agents_commits_sta
     attempt(script, other)
 
     assert git(remote, "show", f"{BRANCH}:health.py") == "half\nwhole"
-    assert git(remote, "log", "--format=%s", f"main..{BRANCH}") == "Unfinished\nMine\nUnfinished"
+    subjects = git(remote, "log", "--format=%s", f"main..{BRANCH}").replace(
+        ": Add GET /healthz", ""
+    )
+    assert subjects == "Unfinished\nMine\nUnfinished"
     assert files(remote) == [".gitignore", "health.py"]
 
 
@@ -96,7 +99,7 @@ def test_nothing_planted_in_the_worktree_runs_or_reaches_the_checkout(repos, tmp
         git commit -am 'Move the submodule'; git init empty
         (cd lib; plant; touch -d yesterday a); plant; {DONE}"""
 
-    assert attempt(script, opened(checkout, HOME))[0].ending == "done"
+    assert attempt(script, opened(checkout, HOME)).ending == "done"
 
     assert ".gitattributes" in files(remote) and not (tmp_path / "ran").exists()
     assert (checkout / ".git/config").read_text() == before
@@ -117,7 +120,7 @@ def test_parallel_jobs_share_one_checkout(repos):
             pool.submit(attempt, f"touch {n}; {DONE}", opened(checkout, HOME), task=n)
             for n in "1234"
         ]
-    assert [job.result()[0].ending for job in jobs] == ["done"] * 4
+    assert [job.result().ending for job in jobs] == ["done"] * 4
     assert all(files(remote, f"hidratador/{n}") == [n, "README.md"] for n in "1234")
 
 
@@ -126,30 +129,29 @@ def test_a_refused_push_keeps_the_work_and_the_retry_sends_it(repos):
     hook = remote / "hooks/pre-receive"
     hook.write_text("#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)
-    outcome, _ = attempt(f"touch health.py; {DONE}", opened(checkout, HOME))
-    assert outcome.ending == "push_failed" and "declined" in outcome.detail
+    result = attempt(f"touch health.py; {DONE}", opened(checkout, HOME))
+    assert result.ending == "push_failed" and "declined" in result.detail
     hook.unlink()
-    assert attempt(DONE, opened(checkout, HOME))[0].where == BRANCH
+    assert attempt(DONE, opened(checkout, HOME)).diagnostics["branch"] == BRANCH
     assert "health.py" in files(remote)
 
 
-def test_a_push_waits_out_a_short_outage(repos, tmp_path, monkeypatch):
+def test_a_push_waits_out_a_short_outage(repos, tmp_path, hurried):
     checkout, remote = repos
-    monkeypatch.setattr("hidratador.runner.progress.OUTAGE_PAUSES", (0.01,) * 3)
     down = f"echo >>{tmp_path}/tries; [ $(wc -l <{tmp_path}/tries) -le 3 ]"
     flaky = f"{down} && echo Connection reset >&2 && exit 1; git receive-pack"
     git(checkout, "config", "remote.origin.receivepack", flaky)
-    assert attempt(f"touch health.py; {DONE}", opened(checkout, HOME))[0].ending == "done"
+    assert attempt(f"touch health.py; {DONE}", opened(checkout, HOME)).ending == "done"
     assert "health.py" in files(remote)
 
 
 def test_files_that_cannot_be_committed_are_not_deleted(repos):
     checkout, _ = repos
     script = f"touch health.py; git -C {checkout} switch -c {BRANCH}; {DONE}"
-    outcome, _ = attempt(script, opened(checkout))
-    assert outcome.ending == "commit_failed"
-    assert Path(outcome.detail.split()[-1], "health.py").exists()
-    assert attempt(DONE, opened(checkout))[0].ending == "checkout_failed"
+    result = attempt(script, opened(checkout))
+    assert result.ending == "commit_failed"
+    assert Path(result.detail.split()[-1], "health.py").exists()
+    assert attempt(DONE, opened(checkout)).ending == "checkout_failed"
 
 
 def test_a_local_board_starts_from_unpushed_merges_and_pushes_nothing(repos):

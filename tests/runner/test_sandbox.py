@@ -90,9 +90,9 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
     script = f"""env >env; git add -A; git commit -m Env; [ ! -e .git/objects/info/alternates ] &&
                  grep -q "source=${{HIDRATADOR_RESULT%/*}}," {tmp_path}/calls && {DONE}"""
 
-    outcome, _ = attempt(script, opened(checkout), sandbox=True, image="img", env=("MODEL",))
+    result = attempt(script, opened(checkout), sandbox=True, image="img", env=("MODEL",))
 
-    assert outcome.ending == "done"
+    assert result.ending == "done"
     assert git(checkout, "diff", "--name-only", "main...hidratador/T-1") == "env"
     seen, calls = git(checkout, "show", "hidratador/T-1:env"), (tmp_path / "calls").read_text()
     assert "model-key" in seen and "PRIVATE" not in seen and "model-key" not in calls
@@ -102,7 +102,7 @@ def test_a_contained_agent_has_all_it_needs_in_its_worktree(tmp_path, monkeypatc
 
 def test_a_container_that_never_started_is_not_the_agents_fault(tmp_path):
     stand_in(tmp_path, "docker", "exit 125")
-    assert attempt(DONE, sandbox=True, image="img")[0].ending == "launch_failed"
+    assert attempt(DONE, sandbox=True, image="img").ending == "launch_failed"
 
 
 @pytest.mark.parametrize("rootless", [True, False])
@@ -110,5 +110,5 @@ def test_in_rootless_docker_the_containers_root_is_the_one_who_can_write(tmp_pat
     stand_in(tmp_path, "docker", f"[ $1 = info ] && echo name={'rootless' * rootless}\n{DOCKER}")
     user = "0:0" if rootless else "1234:1234"
     with patch.multiple(os, getuid=lambda: 1234, getgid=lambda: 1234):
-        assert attempt(DONE, sandbox=True, image="img")[0].ending == "done"
+        assert attempt(DONE, sandbox=True, image="img").ending == "done"
     assert f"--user {user} " in (tmp_path / "calls").read_text()

@@ -7,7 +7,6 @@ import time
 import pytest
 from genai_prices import Usage, calc_price
 
-from hidratador.runner import pool
 from support.project import Project, executable, reports
 from support.shell import eventually
 from support.world import COMMAND, result_of
@@ -156,9 +155,8 @@ def test_a_spent_allowance_is_not_the_tasks_fault(world, agent, events):
     assert (endings(result), me.status("T-1")) == (["rate_limited"], "READY")
 
 
-@pytest.mark.parametrize("seconds", [2, 7 * 3600])
-def test_a_loop_sleeps_until_the_limit_resets_unless_that_is_far_off(world, monkeypatch, seconds):
-    monkeypatch.setattr(pool, "CLOCK_SKEW", 0.1)
+@pytest.mark.parametrize("seconds", [600, 7 * 3600])
+def test_a_loop_sleeps_until_the_limit_resets_unless_that_is_far_off(world, hurried, seconds):
     me, resets = backlog(world), int(time.time()) + seconds
     window = {
         "type": "rate_limit_event",
@@ -166,7 +164,8 @@ def test_a_loop_sleeps_until_the_limit_resets_unless_that_is_far_off(world, monk
     }
     refusal, done = limit("You've hit your limit")[1], final()
     before, after = (shlex.quote(json.dumps(event)) for event in (refusal, done))
-    then = f"[ $(date +%s) -lt {resets} ] && echo {before} || echo {after}"
+    then = f"mkdir {me.home}/asked && echo {before} || echo {after}"
     result = me.call("run", "--next", "--loop", *prints(world, "claude", [window], then))
-    assert endings(result) == ["rate_limited", "done"][: 1 if seconds > 2 else 2]
-    assert ("retry_at" in result) == (seconds > 2)
+    assert endings(result) == ["rate_limited", "done"][: 1 if seconds > 600 else 2]
+    assert ("retry_at" in result) == (seconds > 600)
+    assert any(590 < pause < 610 for pause in hurried.pauses) == (seconds == 600)

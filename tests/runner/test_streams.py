@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 
 from hidratador.core.spend import Spend
 from hidratador.runner.agents import agents
-from hidratador.runner.agents.base import MAX_EVENT, Setup, Usage
-from hidratador.runner.diagnostics import diagnose
-from hidratador.runner.launch import Launch
-from hidratador.runner.options import Options
-from hidratador.runner.process import Exit
-from hidratador.runner.report import judge_report
-from hidratador.runner.routes import Route
-from hidratador.runner.verdicts import VERDICTS
+from hidratador.runner.agents.base import MAX_EVENT, LaunchSpec, Usage
+from hidratador.runner.agents.diagnostics import diagnose
+from hidratador.runner.agents.launch import AgentConfig, Launch
+from hidratador.runner.agents.report import AgentRole, judge_report
+from hidratador.runner.agents.routes import Route
+from hidratador.runner.confine.process import Exit
+from hidratador.runner.endings import Ending
 from support.model import REPORT
 from support.record import STREAMS
 
@@ -33,7 +32,7 @@ def lines(*events):
 
 
 def replay(name, data, piece=65536, code=0, home=NOWHERE):
-    agent = agents()[name](Setup((), {"CODEX_HOME": str(home)}, home))
+    agent = agents()[name](LaunchSpec((), {"CODEX_HOME": str(home)}, home))
     for start in range(0, len(data), piece):
         agent.feed(data[start : start + piece])
     return agent, agent.judge(Exit(code))
@@ -151,11 +150,11 @@ def test_json_inside_codex_prose_is_in_the_wrong_place():
     ],
 )
 def test_the_form_of_a_result(change, ending):
-    assert judge_report(REPORT | change)[0] == ending
+    assert judge_report(REPORT | change, AgentRole.WORK.schema)[0] == ending
 
 
 def test_half_a_surrogate_pair_in_a_result_can_be_stored():
-    assert judge_report(REPORT | {"summary": "a\ud83d"})[1].summary == "a?"
+    assert judge_report(REPORT | {"summary": "a\ud83d"}, AgentRole.WORK.schema)[1].summary == "a?"
 
 
 @pytest.mark.parametrize("name", agents())
@@ -197,8 +196,8 @@ def test_no_mangled_stream_crashes_a_reader_or_reaches_the_diagnostics(name, dat
     kind = name.split("-")[0]
     agent, ending = replay(kind, lines(*events))
     launch = Launch(Route(), ending, agent)
-    facts = diagnose(ending, [launch], launch, Options(kind, (), None, None, None), Spend(), 1)
-    assert ending in VERDICTS and "CANARY" not in json.dumps(facts, allow_nan=False)
+    facts = diagnose(ending, [launch], launch, AgentConfig(type(agent), ()), Spend(), 1)
+    assert ending in Ending and "CANARY" not in json.dumps(facts, allow_nan=False)
 
 
 def test_an_agent_cannot_write_in_the_diagnostics_through_an_events_name():

@@ -2,7 +2,6 @@
 
 import pytest
 
-from hidratador.operations import sessions
 from support.project import Project, ending, executable, reports
 from support.world import said
 
@@ -78,9 +77,8 @@ def test_a_setup_that_fails_on_the_base_launches_nothing_but_broken_work_is_the_
     assert ["FAILED: it has a bug" in prompt for prompt in project.prompts] == [True, True]
 
 
-def test_a_line_that_never_ends_is_bounded_by_the_timeout_and_obeys_a_hold(world, monkeypatch):
-    monkeypatch.setattr(sessions, "_SHORTEST_LOOK", 0.02)
-    started = world.folder / "started"
+def test_a_line_that_never_ends_is_bounded_by_the_timeout_and_obeys_a_hold(world, hurried):
+    started = world.folder / "notes/started"
     hang = f"test ! -e a.py || (touch {started}; sleep 60)"
     project, slow, held = Project(world, verify=[hang], repairs=0), world.ready(), world.ready()
     world.github.on(lambda _: started.exists(), lambda _: held.label(world.admin, "hold:task"))
@@ -93,7 +91,7 @@ def test_a_lines_output_is_cut_around_its_error_and_redacted(world):
     noisy = "test ! -e a.py || (seq 900000; echo Error: refused $NPM_TOKEN; seq 9000; exit 1)"
     project, task = Project(world, verify=[noisy], repairs=0), world.ready()
     project.me.env["NPM_TOKEN"] = "quince-harbour"
-    project.run(task, "touch a.py")
+    project.run(task, "touch a.py", flags=("--env", "NPM_TOKEN"))
     assert "Error: refused [REDACTED]" in said(task) and len(said(task)) < 10_000
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.shell import git
+from support.shell import cloned, git
 
 DIFF = ("diff", "--name-only", "--no-renames")
 BUBBLEWRAP_PROBE = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
@@ -21,10 +21,10 @@ def needs(program, works):
     return pytest.mark.skipif(not (works or os.environ.get("NO_SKIPS")), reason=f"needs {program}")
 
 
-needs_bubblewrap = needs(
-    "bubblewrap",
-    shutil.which("bwrap") and not subprocess.run(BUBBLEWRAP_PROBE, capture_output=True).returncode,
+HAS_BUBBLEWRAP = bool(
+    shutil.which("bwrap") and not subprocess.run(BUBBLEWRAP_PROBE, capture_output=True).returncode
 )
+needs_bubblewrap = needs("bubblewrap", HAS_BUBBLEWRAP)
 needs_lfs = needs("git-lfs", shutil.which("git-lfs"))
 
 
@@ -45,16 +45,18 @@ def ending(result):
 
 
 class Project:
-    """`top` and the keywords are the policy: its first lines, and its table [run]."""
+    """`top` and the keywords are the policy: its first lines, and its table [run].
 
-    def __init__(self, world, files=(), top="", **run):
+    Its programs are confined where they can be, and reach only the folder `notes` outside.
+    """
+
+    def __init__(self, world, files=(), top="", confined=HAS_BUBBLEWRAP, **run):
         self.world, self._serial, self._clones = world, count(), {}
-        self.remote = world.repo.remote = world.folder / "remote.git"
-        git(world.folder, "init", "--bare", "-b", "main", self.remote)
-        self._persons = world.folder / "persons-clone"
-        git(world.folder, "init", "-b", "main", self._persons)
-        git(self._persons, "remote", "add", "origin", self.remote)
-        self._write({"README.md": "An API\n", **dict(files)}, "main")
+        self._confined, self.notes = confined, world.folder / "notes"
+        self.notes.mkdir()
+        self._persons, self.remote = cloned(world.folder, "persons-clone")
+        world.repo.remote = self.remote
+        self._write(dict(files), "main") if files else world.repo.push("main")
         keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in run.items())
         world.policy(f"{top}\n[run]\n{keys}")
         self.me = world.machine()
@@ -90,7 +92,7 @@ class Project:
 
         `meanwhile` is called after the first script, before the runner next asks GitHub.
         """
-        machine, turns = machine or self.me, self.world.folder / f"turns-{next(self._serial)}"
+        machine, turns = machine or self.me, self.notes / f"turns-{next(self._serial)}"
         turns.mkdir()
         self._turns, *first, last = turns, *scripts
         cases = "".join(f"{n}) {script}\n;;" for n, script in enumerate(first))
@@ -100,6 +102,8 @@ class Project:
         if meanwhile:
             self.world.github.on(lambda _: (turns / ".worked").exists(), lambda _: meanwhile())
         command = ("--apply", "run", task, *flags, "--", "sh", "-c", agent)
+        if self._confined:
+            machine.env |= {"HIDRATADOR_UNCONFINED": "", "HIDRATADOR_ALLOW": str(self.notes)}
         result = machine.call(*command, cwd=self.clone(machine))
         self.world.repo.catch_up()
         self.world.later()

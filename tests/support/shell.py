@@ -1,22 +1,26 @@
 """Shell scripts as agents, git repositories, and stand-ins for programs."""
 
+import atexit
 import os
+import shutil
 import subprocess
+import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
+from hidratador.api.backend import Backend, BoardSettings
+from hidratador.api.board import Board
 from hidratador.core.policy import RunPolicy
-from hidratador.core.spend import Spend
-from hidratador.runner.confine.environment import without_github
-from hidratador.runner.folders import Folders, await_removals
-from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.progress import Progress
-from hidratador.runner.prompts import Prompts
-from hidratador.runner.request import RunRequest, options_from
+from hidratador.runner.agents.credentials import Credentials, without_github
+from hidratador.runner.context import open_context, with_policy
+from hidratador.runner.options import Options
+from hidratador.runner.pool import Pool
 from hidratador.runner.secrets import Secrets
-from hidratador.runner.stages import Job, Stages
-from hidratador.runner.transcript import Transcript
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.folders import await_removals
 
+_TMP = tempfile.gettempdir()  # before any test moves it
 RESULT = '{"outcome":"done","summary":"Added it","evidence":"tests pass","tokens":42}'
 DONE = f"""echo '{RESULT}' >"$HIDRATADOR_RESULT\""""
 
@@ -33,14 +37,29 @@ def commit(folder, name, text="text\n"):
     git(folder, "commit", "-m", f"Add {name}")
 
 
-def cloned(folder):
-    """A checkout with one commit on main, and its bare remote."""
+@cache
+def _prepared():
+    """A checkout and its remote to copy, since making them takes seven runs of git."""
+    folder = Path(tempfile.mkdtemp(prefix="prepared-", dir=_TMP))
+    atexit.register(shutil.rmtree, folder)
     remote, checkout = folder / "remote.git", folder / "checkout"
-    git(folder, "init", "--bare", "-b", "main", remote)
-    git(folder, "init", "-b", "main", checkout)
+    git(folder, "init", "--template=", "--bare", "-b", "main", remote)
+    git(folder, "init", "--template=", "-b", "main", checkout)
+    for git_dir in (remote, checkout / ".git"):
+        (git_dir / "hooks").mkdir()
+        (git_dir / "info").mkdir()
     git(checkout, "remote", "add", "origin", remote)
-    commit(checkout, "README.md")
+    commit(checkout, "README.md", "An API\n")
     git(checkout, "push", "origin", "main")
+    return folder
+
+
+def cloned(folder, name="checkout"):
+    """A checkout with one commit on main, and its bare remote."""
+    remote = shutil.copytree(_prepared() / "remote.git", folder / "remote.git")
+    checkout = shutil.copytree(_prepared() / "checkout", folder / name)
+    config = checkout / ".git/config"
+    config.write_text(config.read_text().replace(str(_prepared()), str(folder)))
     return checkout, remote
 
 
@@ -69,35 +88,31 @@ def stand_in(folder, name, script):
     path.chmod(0o755)
 
 
-def options_for(script, checkout=None, agent=None, **request):
-    env, ledger = without_github(os.environ), str(Path.home() / "ledger.sqlite")
-    (folders := Folders(ledger, "local")).create()
+def attempt(script, checkout=None, task="T-1", agent=None, budget=1000, routes=(), **options):
+    """The result of one attempt at the one task of a new local board."""
+    ledger = Path(tempfile.mkdtemp(prefix="board-", dir=Path.home()), "ledger.sqlite")
+    backend = Backend(BoardSettings(local=True, db=str(ledger)))
+    if checkout and checkout.repository:
+        options["base"] = "main"
     command = () if agent else ("sh", "-c", script)
-    request = RunRequest(agent=agent, command=command, unconfined=True, **request)
-    return options_from(request, env, checkout, ledger, folders, "")
-
-
-def attempt(script, checkout=None, task="T-1", budget=1000, timeout=60, routes=(), **request):
-    """Does the work of one attempt, with no board. Gives its outcome and its stages."""
-    options = options_for(script, checkout, **request)
-    if routes:
-        keys = [route.key_env for route in routes]
-        options = options._replace(routes=routes, secrets=Secrets(os.environ, keys))
-    progress = Progress(task, "Add a health check")
-    progress.budget = Spend(budget)
-
-    def render(template, /, **variables):
-        return {True: "Done", False: "Unfinished"}.get(variables.get("done"), "")
-
-    job = Job(task, Prompts("Add GET /healthz", render), RunPolicy(timeout=timeout))
-    if checkout and checkout.home:
-        job = job._replace(policy=job.policy._replace(base="main"))
-    stages = Stages(job, options, progress, checkout, Transcript(options.secrets))
-    outcome = stages.work()
-    if outcome.saved.commit and checkout.home:
-        outcome = stages.push(outcome, to_branch=True)
+    given = Options(task, agent=agent, command=command, unconfined=True, **options)
+    with Board(backend) as board:
+        board.task_add(task, objective="Add GET /healthz", budget=f"{budget} tokens")
+        board.triage(task)
+        (folders := backend.folders()).create()
+        given = with_policy(given, RunPolicy(), Path.cwd())
+        context = open_context(given, without_github(os.environ), checkout, folders)
+        if routes:
+            context = context._replace(
+                worker=context.worker._replace(routes=routes),
+                credentials=Credentials(context.confinement, (), routes),
+                secrets=Secrets(os.environ, [route.key_env for route in routes]),
+            )
+        (pool := Pool(context, backend.open_engine)).run()
     await_removals()
-    return outcome, stages
+    if pool.halt:
+        raise pool.halt
+    return pool.results[0]
 
 
 def eventually(condition):

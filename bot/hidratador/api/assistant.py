@@ -1,10 +1,8 @@
 """A board for an agent that a person is talking to: a worker's rights, and leases kept for it."""
 
-import logging
-import time
-from dataclasses import dataclass
 from typing import Any
 
+from hidratador import clock
 from hidratador.api.board import Board
 from hidratador.core.codec import JSON
 from hidratador.core.errors import (
@@ -17,21 +15,10 @@ from hidratador.core.errors import (
 )
 from hidratador.core.state import IN_PROGRESS
 from hidratador.engine.submit import expected
-from hidratador.engine.sync import refresh
-from hidratador.operations import sessions
+from hidratador.operations.leases import Lease
 
-log = logging.getLogger(__name__)
 IDLE_SECONDS = 2 * 3600
 _WITHHELD = "(An outsider wrote this, and no person has approved it.)"
-
-
-@dataclass
-class _Kept:
-    task: str
-    began: float
-    interval: float  # between two renewals
-    renew_at: float
-    look_at: float
 
 
 class Assistant:
@@ -41,80 +28,68 @@ class Assistant:
         self._board, self._backend = board, board._backend
         self._backend.serves_agent = True
         self.flags = (*self._backend.flags(), "--db", self._backend.db)
-        self._kept: dict[str, _Kept] = {}
+        self._leases: dict[str, Lease] = {}
         self._released: dict[str, str] = {}  # each with the reason
         self._started: set[str] = set()
-        self._last_call = time.monotonic()
+        self._last_call = clock.now()
 
     @property
     def sessions(self) -> list[str]:
-        """Those that are still in hand."""
-        return list(self._kept)
+        """Those that are still active."""
+        return list(self._leases)
 
     def call(self, method: str, arguments: dict[str, Any]) -> JSON:
-        self._last_call = time.monotonic()
+        self._last_call = clock.now()
         session = arguments.get("session")
         if session is not None:
             self._check_own(session := str(session).strip())
         try:
             keys: JSON = getattr(self._board, method)(**arguments).to_json()
         except Refusal:
-            if kept := self._kept.get(session or ""):
-                kept.look_at = 0  # it may be over, or on hold
+            if lease := self._leases.get(session or ""):
+                lease.check_soon()  # it may be over, or on hold
             raise
         if started := keys.get("session_id"):
             self._begin(started, keys["task_id"])
         elif session and keys["status"] != IN_PROGRESS:
-            self._kept.pop(session, None)
+            self._leases.pop(session, None)
         for task in (keys, *keys.get("tasks", ()), *keys.get("waiting", ())):
             self._withhold_strangers_words(task)
         return keys
 
     def keep(self) -> float | None:
         """Renews and releases what is due. Returns the seconds until more may be, if any is."""
-        for session, kept in list(self._kept.items()):
-            if (now := time.monotonic()) < min(kept.renew_at, kept.look_at):
+        for session, lease in list(self._leases.items()):
+            if lease.due_in:
                 continue
             try:
-                self._tend(session, kept, now)
-            except (AdapterError, ValidationError) as trouble:  # the lease still runs
-                log.debug("session %s: %s", session, trouble.message)
-                kept.renew_at = max(kept.renew_at, time.monotonic() + kept.interval / 4)
+                self._keep(lease)
+            except (AdapterError, ValidationError):
+                continue  # it could not be released just now, and is tried again
             except Refusal:
-                del self._kept[session]  # it has ended some other way
-            look = sessions.look_interval(self._backend.engine, now - kept.began)
-            kept.look_at = time.monotonic() + look
-        times = [min(kept.renew_at, kept.look_at) for kept in self._kept.values()]
-        return max(0, min(times) - time.monotonic()) if times else None
+                del self._leases[session]  # it has ended some other way
+        return min((lease.due_in for lease in self._leases.values()), default=None)
 
-    def _tend(self, session: str, kept: _Kept, now: float) -> None:
-        engine = self._backend.engine
+    def _keep(self, lease: Lease) -> None:
+        self._backend.mirror.reload()
         try:
-            if now - self._last_call >= IDLE_SECONDS:
-                self._release(session, "no tool was called for two hours")
-            elif now >= kept.renew_at:
-                self._board.checkpoint(session)
-                kept.renew_at = now + kept.interval
-            else:
-                with engine.reading():
-                    engine.mirror.reload()
-                    refresh(engine, [kept.task])
-                sessions.check_session(engine, expected(engine, kept.task), session)
+            lease.keep()
         except OnHold as hold:
-            self._release(session, hold.message)
+            self._release(lease.session.id, hold.message)
+            return
+        if clock.now() - self._last_call >= IDLE_SECONDS:
+            self._release(lease.session.id, "no tool was called for two hours")
 
     def _release(self, session: str, why: str) -> None:
         self._board.release(session)
-        del self._kept[session]
+        del self._leases[session]
         self._released[session] = why
 
-    def _begin(self, session: str, task: str) -> None:
-        engine, now = self._backend.engine, time.monotonic()
-        active = expected(engine, task).active
-        interval = sessions.renewal_interval(active.lease if active else 1)
-        look = sessions.look_interval(engine, 0)
-        self._kept[session] = _Kept(task, now, interval, now + interval, now + look)
+    def _begin(self, session: str, task_id: str) -> None:
+        engine = self._backend.engine
         self._started.add(session)
+        if (task := expected(engine, task_id)).active:
+            self._leases[session] = Lease(engine, task)
 
     def _check_own(self, session: str) -> None:
         if why := self._released.get(session):
@@ -131,5 +106,6 @@ class Assistant:
             if task and not task.vetted:
                 view |= {"title": _WITHHELD, "objective": "", "acceptance": "", "base": None}
                 view |= {"scope": [], "warnings": []}
-                for told in (view, view.get("history", {})):
-                    told |= {"reason": _WITHHELD} if told.get("reason") else {}
+                for part in (view, view.get("history", {})):
+                    if part.get("reason"):
+                        part["reason"] = _WITHHELD

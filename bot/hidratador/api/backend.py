@@ -15,7 +15,7 @@ from hidratador.ledger.mirror import Mirror
 if TYPE_CHECKING:
     from hidratador.engine.engine import Engine
     from hidratador.reports.remedies import UserShell
-    from hidratador.runner.folders import Folders
+    from hidratador.runner.workspace.folders import Folders
     from hidratador.trackers.github.address import Address
     from hidratador.trackers.protocol import Tracker
 
@@ -100,10 +100,10 @@ class Backend:
                 self.opened_engine.progress = self.progress
         return self.opened_engine
 
-    def open_mirror(self) -> Mirror:
+    def open_mirror(self, any_thread: bool = False) -> Mirror:
         """Another connection, for another thread, which also closes its ledger."""
         names = (self.address.board, self.address.repo) if self.address else (LOCAL_BOARD,)
-        mirror = Mirror(Ledger(self.db), *names)
+        mirror = Mirror(Ledger(self.db, any_thread), *names)
         if mirror.is_outdated():
             from hidratador.ledger.folding import refold
 
@@ -112,7 +112,7 @@ class Backend:
 
     def open_engine(self) -> "Engine":
         """Like `open_mirror`."""
-        return self._engine(self.open_mirror())
+        return self._engine(self.open_mirror(any_thread=True))
 
     def synced(self, *also: str, pulls: bool = False) -> Mirror:
         """What a reading command answers from."""
@@ -136,7 +136,7 @@ class Backend:
         return int(task) if self.address and task.isdecimal() else task or None
 
     def folders(self) -> "Folders":
-        from hidratador.runner.folders import Folders
+        from hidratador.runner.workspace.folders import Folders
 
         return Folders(self.db, self.address.board if self.address else LOCAL_BOARD)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.git.command import GitError, git
+from hidratador.runner.workspace.git import GitError, git
 
 MAX_BYTES = 1_000_000
 
@@ -30,6 +30,15 @@ def read_text(root: str, path: str) -> str | None:
         return file.read_text("utf-8-sig", errors="surrogateescape")
     except OSError as error:
         raise ValidationError(f"cannot read {path}: {error.strerror}", "Check its mode.") from None
+
+
+def in_checkout(path: str) -> str | None:
+    """The text of a file in the checkout that we are in, if there are both."""
+    try:
+        root = checkout_root()
+    except ValidationError:
+        return None
+    return read_text(root, path)
 
 
 def published_commit(folder: Path) -> tuple[str, str]:

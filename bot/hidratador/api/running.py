@@ -1,14 +1,14 @@
-"""Carries out `run`: starts the jobs, hears signals, and makes one result of it all."""
+"""Carries out `run`: starts the jobs, handles signals, and makes one result of it all."""
 
 import os
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 
+from hidratador import clock
 from hidratador.api import results
 from hidratador.api.backend import Backend
 from hidratador.core.errors import (
@@ -25,35 +25,29 @@ from hidratador.core.ids import cite
 from hidratador.core.spend import Spend, as_dollars
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh
-from hidratador.operations import sessions
 from hidratador.operations.queue import queue
 from hidratador.reports.remedies import in_one_line
 from hidratador.reports.waits import review_wait
-from hidratador.runner.claim import AlreadyRun, check_key
-from hidratador.runner.confine.environment import without_github
-from hidratador.runner.folders import await_removals
-from hidratador.runner.git.checkout import Checkout, Home
-from hidratador.runner.git.command import branch_of
-from hidratador.runner.git.worktree import ignored_files
-from hidratador.runner.inspection import one_line
+from hidratador.runner.agents.credentials import without_github
+from hidratador.runner.claim import AlreadyRun, check_key, claim_command
+from hidratador.runner.context import Context, check_launchable, open_context, with_policy
+from hidratador.runner.endings import Ending
+from hidratador.runner.needs_you import action_for, ask_to_look, needs_you
 from hidratador.runner.options import Options
-from hidratador.runner.pool import Orders, Pool
+from hidratador.runner.pool import Pool
 from hidratador.runner.progress import Progress
-from hidratador.runner.request import (
-    RunRequest,
-    check_launchable,
-    check_usage,
-    options_from,
-    with_policy,
-)
-from hidratador.runner.runs import Run, action_for, ask_to_look, needs_you
+from hidratador.runner.result import AttemptResult
 from hidratador.runner.transcript import remove_old_logs
-from hidratador.runner.verdicts import Ending
-from hidratador.runner.workspace import rescue
+from hidratador.runner.workspace.checkout import BoardRepository, Checkout
+from hidratador.runner.workspace.folders import await_removals
+from hidratador.runner.workspace.git import branch_of
+from hidratador.runner.workspace.inspection import first_few, one_line
+from hidratador.runner.workspace.workspace import rescue_abandoned
+from hidratador.runner.workspace.worktree import ignored_files
 
-__all__ = ["Ending", "Pool", "Progress", "Run", "RunRequest", "carry_out"]
+__all__ = ["AttemptResult", "Ending", "Pool", "Progress", "run"]
 
-PATIENCE = 10  # seconds after which a second signal no longer waits for the work to be saved
+SECOND_SIGNAL_AFTER = 10  # seconds; from then on it does not wait for the work to be saved
 MOST_PLANNED = 50
 REFUSALS: dict[Ending | None, tuple[type[Refusal], str]] = {
     Ending.BUDGET: (BudgetExceeded, ""),
@@ -63,62 +57,64 @@ REFUSALS: dict[Ending | None, tuple[type[Refusal], str]] = {
 }
 
 
-def carry_out(backend: Backend, request: RunRequest, watch: Callable[[Pool], None]) -> results.Ran:
-    token, engine = backend.token(), backend.engine  # refuses a bad ledger or token at once
-    env = without_github(os.environ, token)
-    checkout = Checkout.around(Path.cwd(), env, _home(backend))
-    with engine.reading():
-        refresh(engine, [])
-    policy = engine.mirror.policy.run
-    request = with_policy(request, policy, checkout.root if checkout else Path.cwd())
-    check_usage(request)
-    folders = backend.folders()
-    options = options_from(request, env, checkout, backend.db, folders, token)
-    task = request.task and backend.task_id(request.task)
-    orders = Orders(
-        task, request.jobs or 1, request.loop, request.interval, request.max_tasks, request.max_cost
-    )
+def run(backend: Backend, options: Options) -> results.Ran:
+    context = _open(backend, options)
     if not backend.applies:
-        return _dry_run(backend, orders, options, checkout)
-    folders.create()
-    check_launchable(options, checkout)
-    pool = Pool(orders, options, checkout, backend.open_engine)
-    rescued = _clear_up(options, options.with_flags(policy).logs)
-    if checkout and (copied := ignored_files(checkout, options.with_flags(policy).copy)):
-        more = f" and {len(copied) - MOST_PLANNED} more" if copied[MOST_PLANNED:] else ""
-        names = ", ".join(map(one_line, copied[:MOST_PLANNED]))
-        pool.news.append(f"The agent gets a copy of {names}{more}.")
+        return _dry_run(backend, context)
+    context.folders.create()
+    check_launchable(context)
+    pool, policy = Pool(context, backend.open_engine), options.override(backend.mirror.policy.run)
+    rescued = _clear_up(context, policy.logs)
+    if context.checkout and (copied := ignored_files(context.checkout, policy.copy)):
+        names = ", ".join(map(one_line, first_few(copied, MOST_PLANNED)))
+        pool.events.append(f"The agent gets a copy of {names}.")
     with _signals_interrupt(pool):
-        pool.run(lambda: watch(pool))
+        pool.run()
     await_removals()
     for jobs_engine in pool.engines:
-        engine.writes += jobs_engine.writes
-        engine.warnings += jobs_engine.warnings
-    return _result(backend, pool, request.single, [*_pulls_needing_you(backend, pool), *rescued])
+        backend.engine.writes += jobs_engine.writes
+        backend.engine.warnings += jobs_engine.warnings
+    return _result(backend, pool, [*_pulls_needing_you(backend, pool), *rescued])
+
+
+def _open(backend: Backend, options: Options) -> Context:
+    token, engine = backend.token(), backend.engine  # refuses a bad ledger or token at once
+    env, address = without_github(os.environ, token), backend.address
+    repository = BoardRepository(address.repo, address.site, backend.token) if address else None
+    checkout = Checkout.around(Path.cwd(), env, repository)
+    with engine.reading():
+        refresh(engine, [])
+    top = checkout.root if checkout else Path.cwd()
+    options = with_policy(options, engine.mirror.policy.run, top)
+    options = options._replace(
+        task=None if options.task is None else backend.task_id(options.task),
+        lease=options.lease or backend.settings.lease,
+    )
+    return open_context(options, env, checkout, backend.folders(), token)
 
 
 def _pulls_needing_you(backend: Backend, pool: Pool) -> Iterator[results.Ask]:
-    """Those that this run handed in and, with --next, any that no agent can help."""
+    """Those that this run submitted and, with --next, any that no agent can help."""
     (mirror := backend.mirror).reload()
-    handed_in = {run.task_id for run in pool.runs if run.ending == Ending.DONE}
+    submitted = {run.task_id for run in pool.results if run.ending == Ending.DONE}
     for task in mirror.in_review():
         wait = review_wait(task, mirror, backend.shell(comments=False))
-        pull = task.standing
-        stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.orders.task
-        if wait.needs_you and (stuck or task.id in handed_in):
+        pull = task.pull_status
+        stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.options.task
+        if wait.needs_you and (stuck or task.id in submitted):
             yield results.Ask(task_id=task.id, reason=wait.reason, action=in_one_line(wait.steps))
 
 
-def _clear_up(options: Options, days: int) -> list[results.Ask]:
+def _clear_up(context: Context, log_days: int) -> list[results.Ask]:
     """Removes old logs, and the folders of runs that were killed, once their work is safe."""
-    remove_old_logs(options.folders.logs, days)
-    saved = filter(None, (rescue(options, folder) for folder in options.folders.abandoned()))
-    told = "an earlier run was cut short, and its work is {}"
-    return [results.Ask(**ask_to_look(task, told.format(where))) for task, where in saved]
+    remove_old_logs(context.folders.logs, log_days)
+    rescued = rescue_abandoned(context.folders, context.confinement.host.env, context.secrets)
+    reason = "an earlier run was cut short, and its work is {}"
+    return [results.Ask(**ask_to_look(task, reason.format(where))) for task, where in rescued]
 
 
-def _result(backend: Backend, pool: Pool, single: bool, more: list[results.Ask]) -> results.Ran:
-    ran = _ran(backend, pool.runs, pool.replayed)
+def _result(backend: Backend, pool: Pool, more: list[results.Ask]) -> results.Ran:
+    ran, single = _ran(backend, pool.results, pool.replayed), pool.options.is_single
     ran.needs_you += more
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
@@ -129,10 +125,10 @@ def _result(backend: Backend, pool: Pool, single: bool, more: list[results.Ask])
         if isinstance(pool.halt, Refusal):
             pool.halt.details |= ran.to_json()
         raise pool.halt
-    elif single and not (run := pool.runs[0]).succeeded and run.ending != Ending.MAX_COST:
+    elif single and not (run := pool.results[0]).succeeded and run.ending != Ending.MAX_COST:
         kind, words = REFUSALS.get(run.ending, (AdapterError, ""))
-        if run.spent and run.ending == Ending.BUDGET:
-            words = f"task {run.spent.replace('_', ' ')} exhausted across attempts"
+        if run.spent_budget and run.ending == Ending.BUDGET:
+            words = f"task {run.spent_budget.replace('_', ' ')} exhausted across attempts"
         message = f"task {cite(run.task_id)}: {words or run.reason}"
         raise kind(
             message, action_for(run, backend.mirror, backend.shell(comments=False)), **ran.to_json()
@@ -140,7 +136,7 @@ def _result(backend: Backend, pool: Pool, single: bool, more: list[results.Ask])
     return ran
 
 
-def _ran(backend: Backend, runs: list[Run], replayed: bool) -> results.Ran:
+def _ran(backend: Backend, runs: list[AttemptResult], replayed: bool) -> results.Ran:
     keys = results.RunInfo.__annotations__
     ran = results.Ran(
         runs=[
@@ -158,52 +154,46 @@ def _ran(backend: Backend, runs: list[Run], replayed: bool) -> results.Ran:
     return ran
 
 
-def _dry_run(
-    backend: Backend, orders: Orders, options: Options, checkout: Checkout | None
-) -> results.Ran:
+def _dry_run(backend: Backend, context: Context) -> results.Ran:
     """Lists the first claims' writes, and the tasks that can start now."""
-    engine = backend.engine
+    engine, options = backend.engine, context.options
+    named, jobs = None if options.task is None else str(options.task), options.jobs or 1
     try:
-        check_key(engine, orders.task, options.key)
+        check_key(engine, named, options.idempotency_key)
     except AlreadyRun as earlier:
-        return _ran(backend, [earlier.run], replayed=True)
-    most = min(MOST_PLANNED if orders.loop else orders.jobs, orders.max_tasks or MOST_PLANNED)
-    ids = [orders.task] if orders.task else [t.id for t in queue(backend.synced(), most).tasks]
-    for task in ids[: orders.jobs]:
-        submit(engine, task, sessions.claim(options.owner, options.lease, options.key))
+        return _ran(backend, [earlier.result], replayed=True)
+    most = min(MOST_PLANNED if options.loops else jobs, options.max_tasks or MOST_PLANNED)
+    ids = [named] if named else [task.id for task in queue(backend.synced(), most).tasks]
+    for task in ids[:jobs]:
+        submit(engine, task, claim_command(context))
     planned = [
         results.PlannedRun(
             task_id=task,
             title=engine.task(task)[1].title,
-            agent=options.agent,
-            branch=branch_of(task) if checkout else None,
+            agent=context.worker.adapter.name,
+            branch=branch_of(task) if context.checkout else None,
         )
         for task in ids
     ]
     return results.Ran(runs=[], needs_you=[], cost=None, would_run=planned)
 
 
-def _home(backend: Backend) -> Home | None:
-    if (address := backend.address) is None:
-        return None
-    return Home(address.repo, address.site, backend.token)
-
-
 @contextmanager
 def _signals_interrupt(pool: Pool) -> Iterator[None]:
-    heard: list[float] = []
+    received: list[float] = []
 
-    def hear(number: int, frame: object) -> None:
-        heard.append(time.monotonic())
+    def interrupt(number: int, frame: object) -> None:
+        received.append(clock.now())
         pool.interrupt()
-        if heard[-1] - heard[0] > PATIENCE:
+        if received[-1] - received[0] > SECOND_SIGNAL_AFTER:
             raise KeyboardInterrupt
 
     numbers = [signal.SIGINT, signal.SIGTERM]
-    numbers += [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []  # nohup
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
     if threading.current_thread() is not threading.main_thread():
-        numbers = []  # only the main thread hears them
-    before = {number: signal.signal(number, hear) for number in numbers}
+        numbers = []  # only the main thread gets them
+    before = {number: signal.signal(number, interrupt) for number in numbers}
     try:
         yield
     finally:

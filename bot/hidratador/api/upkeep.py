@@ -11,13 +11,12 @@ from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, Conflict, Interrupted, Refusal, ValidationError
 from hidratador.core.ids import task_id
 from hidratador.core.policy import Labels
+from hidratador.runner.options import MAX_INTERVAL
 
 if TYPE_CHECKING:
     from hidratador.api.monitor import Monitor
     from hidratador.engine.poll import Polled
     from hidratador.packets.render import Templates
-
-MAX_INTERVAL = 86_400
 
 
 class Repository(NamedTuple):
@@ -111,9 +110,11 @@ class Upkeep(Methods):
 
         It writes nothing, unless `trial` and `apply` have it try things on an issue of its own.
         """
-        from hidratador.api.doctor import Doctor
+        from hidratador.api.checkout import in_checkout
+        from hidratador.doctor import Doctor
 
-        checks = Doctor(self._backend).run(trial)
+        found = Doctor(self._backend, in_checkout).run(trial)
+        checks = [results.Check(name=name, **each._asdict()) for name, each in found.items()]
         if failed := [check for check in checks if check.status == "fail"]:
             names = ", ".join(check.name for check in failed)
             raise ValidationError(f"failed: {names}", failed[0].hint, checks=results.plain(checks))

@@ -118,10 +118,6 @@ class Task(NamedTuple):
         return self.record.state.status
 
     @property
-    def standing(self) -> PullStatus | None:
-        return self.pull_status
-
-    @property
     def read_only(self) -> bool:
         """Whether a poll must not touch it."""
         return not self.is_task or bool(self.tampered_by or self.newer_format)

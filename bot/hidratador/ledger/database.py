@@ -22,12 +22,18 @@ _HINTS = {
 
 
 class Ledger:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, any_thread: bool = False) -> None:
+        """With `any_thread`, its user must keep two threads from using it at once."""
         self.path = os.path.abspath(os.path.expanduser(path))
         with self._refusing():
             self._make_private_file()
             self._refuse_at_a_glance()
-            self._db = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+            self._db = sqlite3.connect(
+                self.path,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=not any_thread,
+            )
         try:
             if self._version() < len(STEPS):
                 self._migrate()

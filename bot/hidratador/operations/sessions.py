@@ -8,7 +8,7 @@ from hidratador.core.digest import digest
 from hidratador.core.errors import BudgetExceeded, Conflict, NotFound
 from hidratador.core.guards import board_unheld, under_daily_cap, unknown_session
 from hidratador.core.ids import task_id
-from hidratador.core.rules import Verb, check_sizes, decide
+from hidratador.core.rules import Verb, check_sizes
 from hidratador.core.state import READY
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
@@ -21,8 +21,6 @@ from hidratador.trackers.protocol import WriteRefused
 
 _MOST_REFUSALS = 3  # by then it is the token's fault, not the tasks'
 _MOST_CHOICES = 1000
-_LONGEST_RENEWAL = 300  # seconds; also how stale the board's token count can be
-_SHORTEST_LOOK, _LONGEST_LOOK = 1, 30  # each look costs a point of GitHub's quota
 
 
 def session_key(key: str) -> str:
@@ -92,21 +90,6 @@ def report(engine: Engine, command: Command, replies: Mapping[int, str] | None =
         if (found := engine.find(task or "")) and found[1].is_task:
             raise
     raise unknown_session(command.session)
-
-
-def renewal_interval(lease: int) -> float:
-    return min(lease / 3, _LONGEST_RENEWAL)
-
-
-def look_interval(engine: Engine, age: float) -> float:
-    """The seconds between two looks for a hold, in a session of this age."""
-    return min(_SHORTEST_LOOK + age / 4, _LONGEST_LOOK if engine.mirror.repo else 1)
-
-
-def check_session(engine: Engine, task: Task, session: str) -> None:
-    """Raises what a checkpoint would, and writes nothing."""
-    beat = Command(Verb.CHECKPOINT, engine.account, engine.mirror.now, session=session)
-    decide(task, beat, engine.mirror)
 
 
 def task_of(session: str, repo: str) -> str | None:

@@ -2,38 +2,33 @@
 
 from collections.abc import Callable
 
-from hidratador.core.records import Posted, read_notes
+from hidratador.core.command import Command
+from hidratador.core.records import history, read_notes
 from hidratador.core.rules import Verb
-from hidratador.core.spend import Spend, as_dollars
+from hidratador.core.spend import as_dollars
 from hidratador.packets.cut import cut_middle
-from hidratador.runner.report import Report
+from hidratador.runner.job import Job
 from hidratador.text.quoting import closing_nothing
 
 _MOST_WARNINGS = 20
 
 
-def describer(
-    render: Callable[..., str],
-    report: Report,
-    records: list[Posted],
-    spend: Spend,
-    verified: str,
-    verify: tuple[str, ...],
-    warnings: tuple[str, ...],
-) -> Callable[[int], str]:
+def describer(job: Job, finish: Command) -> Callable[[int], str]:
     """Earlier summaries come from the thread, so that any machine has them."""
+    render, spend = job.render, job.progress.spend
+    records = history(job.engine.task(job.task_id)[0], job.engine.trust).valid
     earlier = [
         (record.state.attempt, summary)
         for record, comment in reversed(records)
         if record.verb == Verb.FINISH and (summary := read_notes(comment.body).get("reason"))
     ]
-    said = {name: closing_nothing(getattr(report, name)) for name in ("summary", "evidence")}
+    said = {"summary": closing_nothing(finish.text), "evidence": closing_nothing(finish.evidence)}
     spent = {"tokens": spend.tokens, "cost": as_dollars(spend.micro_dollars)}
     facts = {
         "report": render("pull_request.md.j2", **spent, **said).strip(),
-        "verified": verified,
-        "verify": verify,
-        "warnings": [closing_nothing(warning) for warning in warnings[:_MOST_WARNINGS]],
+        "verified": finish.verified,
+        "verify": job.policy.verify,
+        "warnings": [closing_nothing(warning) for warning in job.saved.warnings[:_MOST_WARNINGS]],
     }
 
     def describe(room: int) -> str:

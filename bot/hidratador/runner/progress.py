@@ -1,15 +1,18 @@
 """How an attempt is getting on."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from hidratador import clock
 from hidratador.core.errors import AdapterError
 from hidratador.core.spend import Spend
-from hidratador.runner.verdicts import Ending
+from hidratador.runner.endings import Ending, Stop
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 OUTAGE_PAUSES = (1, 2, 4, 8, 15, *[30] * 29)
 
 
@@ -18,7 +21,7 @@ class Progress:
 
     def __init__(self, task_id: str, title: str) -> None:
         self.task_id, self.title = task_id, title
-        self.began = time.monotonic()
+        self.began = clock.now()
         self.budget, self.lease_ends = Spend(), math.inf  # the lease keeps both current
         self.left_today = Spend()  # and this: what others leave of the daily cap
         self.run_is_spent: Callable[[], bool] = lambda: False
@@ -36,31 +39,40 @@ class Progress:
             return Ending.DAILY_COST
         return Ending.MAX_COST if self.run_is_spent() else None
 
+    def enter(self, activity: str) -> None:
+        log.debug("task %s: %s", self.task_id, activity)
+        self.activity = activity
+
     def interrupt(self) -> None:
         self.interrupted, self.stop = True, self.stop or Ending.INTERRUPTED
 
     def wait(self, seconds: float) -> bool:
         """False, and at once, if there is no more time to wait in."""
-        deadline = time.monotonic() + seconds
-        while not self.interrupted and time.monotonic() < self.lease_ends:
-            if time.monotonic() >= deadline:
+        deadline = clock.end_of_pause(seconds)
+        while not self.interrupted and clock.now() < self.lease_ends:
+            if clock.now() >= deadline:
                 return True
-            time.sleep(0.05)
+            time.sleep(0.02)
         return False
 
     def reason_to_stop(self, spending: bool = True) -> Ending | None:
         """A spent budget stops only what is `spending`."""
-        if self.stop is None and time.monotonic() > self.lease_ends:
+        if self.stop is None and clock.now() > self.lease_ends:
             self.stop = Ending.LEASE_LOST
         return self.stop or (self.spent if spending else None)
 
-    def patiently(self, step: Callable[[], T], passing: Callable[[AdapterError], object]) -> T:
+    def raise_if_stopped(self) -> None:
+        """After a hold or a signal, a command's failure means nothing."""
+        if ending := self.reason_to_stop(spending=False):
+            raise Stop(ending)
+
+    def with_retries(self, step: Callable[[], T], is_outage: Callable[[AdapterError], bool]) -> T:
         """Waits out an outage for as long as the lease runs."""
         for pause in OUTAGE_PAUSES:
             try:
                 return step()
             except AdapterError as error:
                 self.activity = f"waiting: {error.message}"
-                if not passing(error) or not self.wait(pause):
+                if not is_outage(error) or not self.wait(pause):
                     raise
         return step()

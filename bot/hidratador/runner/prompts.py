@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from hidratador.core.policy import RunPolicy
 from hidratador.packets.cut import cut_middle
-from hidratador.runner.git.worktree import Worktree
-from hidratador.runner.inspection import one_line
-from hidratador.runner.lines import FailedLine
+from hidratador.runner.commands import FailedCommand
+from hidratador.runner.workspace.inspection import first_few, one_line
+from hidratador.runner.workspace.worktree import Worktree
 from hidratador.text.invisible import without_invisible
 from hidratador.text.markdown import unix_lines
 from hidratador.text.redact import redact
@@ -18,17 +18,27 @@ _MOST_LISTED = 40
 
 
 class Prompts:
-    def __init__(self, task: str, render: Callable[..., str]) -> None:
-        """`task` is the text of `expand`. `render` takes a template's name and its variables."""
-        self._task, self._render = task, render
-        self._messages = {done: render("commit.txt.j2", done=done) for done in (True, False)}
-        self.first(RunPolicy(), None, None)  # a broken template must fail before any work
+    def __init__(self, render: Callable[..., str]) -> None:
+        """`render` takes a template's name and its variables."""
+        self._render = render
+
+    def check(self) -> None:
+        """A broken template must fail before any work."""
+        self.commit_message(done=True)
+        self.commit_message(done=False)
+        self.work("", RunPolicy(), None, None)
         self.repair("")
 
     def commit_message(self, done: bool) -> str:
-        return self._messages[done]
+        return self._render("commit.txt.j2", done=done)
 
-    def first(self, policy: RunPolicy, worktree: Worktree | None, broken: FailedLine | None) -> str:
+    def work(
+        self,
+        packet: str,
+        policy: RunPolicy,
+        worktree: Worktree | None,
+        setup_failure: FailedCommand | None,
+    ) -> str:
         commits, files = _earlier_work(worktree) if worktree else ([], [])
         more = self._render(
             "attempt.md.j2",
@@ -36,13 +46,14 @@ class Prompts:
             files=files,
             base=worktree.start.base_branch if worktree else "",
             conflicts=_listed(worktree.prepared.conflicts) if worktree else [],
-            setup_failure=str(broken or ""),
+            setup_failure=str(setup_failure or ""),
             verify=policy.verify,
             template=_pull_request_template(worktree) if worktree else "",
         )
-        return f"{self._task}\n\n{more.strip()}".rstrip() + "\n"
+        return f"{packet}\n\n{more.strip()}".rstrip() + "\n"
 
     def repair(self, findings: str) -> str:
+        """What follows the first prompt in a later launch."""
         return "\n" + self._render("repair.md.j2", findings=findings)
 
 
@@ -56,8 +67,7 @@ def _earlier_work(worktree: Worktree) -> tuple[list[str], list[str]]:
 
 
 def _listed(lines: Sequence[str]) -> list[str]:
-    shown = [redact(one_line(line)) for line in lines[:_MOST_LISTED]]
-    return shown + [f"and {len(lines) - _MOST_LISTED:,} more"] * (len(lines) > _MOST_LISTED)
+    return [redact(one_line(line)) for line in first_few(lines, _MOST_LISTED)]
 
 
 def _pull_request_template(worktree: Worktree) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hidratador.runner.folders import is_locked
 from hidratador.runner.secrets import Secrets
+from hidratador.runner.workspace.folders import is_locked
 from hidratador.text.logs import plain_log
 
 MAX_BYTES = 5_000_000

@@ -8,6 +8,7 @@ import click
 from hidratador.api.agents import named_agents
 from hidratador.api.board import Board
 from hidratador.api.results import Result
+from hidratador.api.runs import Flag, Kind, flags
 from hidratador.cli.frame import command, current, view
 
 
@@ -23,52 +24,33 @@ class _EndsAtDashes(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-def _lines(flag: str, metavar: str, text: str) -> Callable[[Any], Any]:
-    """With none given, the policy's stand."""
-    return click.option(
-        flag,
-        multiple=True,
-        metavar=metavar,
-        help=f"{text} Repeatable.",
-        callback=lambda ctx, option, given: given or None,
-    )
+def _with_flags(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Adds the flags that the library declares."""
+    for name, flag in reversed(flags().items()):
+        function = click.option(f"--{name.replace('_', '-')}", **_settings(flag))(function)
+    return function
+
+
+def _settings(flag: Flag) -> dict[str, Any]:
+    text = flag.help.format(agents=", ".join(named_agents()))
+    settings: dict[str, Any] = {"help": text, "metavar": flag.metavar}
+    match flag.kind:
+        case Kind.SWITCH:
+            settings["is_flag"] = True
+        case Kind.COUNT:
+            settings["type"] = int
+        case Kind.SECONDS:
+            settings["type"] = float
+        case Kind.LIST | Kind.POLICY_LIST:
+            settings |= {"multiple": True, "help": f"{text} Repeatable."}
+    if flag.kind == Kind.POLICY_LIST:  # with none given, the policy's list stands
+        settings["callback"] = lambda ctx, option, given: given or None
+    return settings
 
 
 @command("run", cls=_EndsAtDashes)
 @click.argument("task", required=False)
-@click.option("--next", is_flag=True, help="Take the first task that can start.")
-@click.option("--loop", is_flag=True, help="Carry on until no task can start.")
-@click.option("--watch", is_flag=True, help="Stay up, poll, and take work as it becomes due.")
-@click.option("--interval", type=float, metavar="SECONDS", help="Between polls. Default: 15.")
-@click.option("--jobs", type=int, metavar="N", help="Tasks side by side.")
-@click.option("--max-tasks", type=int, metavar="N", help="Stop after so many attempts.")
-@click.option("--max-cost", metavar="DOLLARS", help="Stop once this run has spent so much.")
-@click.option("--agent", metavar="|".join(named_agents()), help="Whom to run.")
-@click.option("--model", metavar="NAME", help="The model, on the agent's own login.")
-@click.option("--routes", metavar="FILE", help="Endpoints and models to try, in order.")
-@click.option("--max-turns", type=int, metavar="N", help="Claude Code's turn limit.")
-@click.option("--agent-arg", multiple=True, metavar="WORD", help="Passed on to the agent's CLI.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="For each launch and each line.")
-@click.option("--base", metavar="BRANCH", help="For tasks that name no base branch.")
-@_lines("--setup", "LINE", "Prepares the worktree.")
-@_lines("--verify", "LINE", "Must pass before the work is handed in.")
-@_lines("--copy", "PATH", "An ignored file to bring from the checkout.")
-@click.option("--repairs", type=int, metavar="N", help="How often findings go back to the agent.")
-@click.option("--logs", type=int, metavar="DAYS", help="How long to keep transcripts.")
-@click.option("--allow", multiple=True, metavar="PATH", help="Let it read and write this too.")
-@click.option("--env", multiple=True, metavar="NAME", help="Give it this secret variable too.")
-@click.option("--unconfined", is_flag=True, help="Let it run as you, with all that you can reach.")
-@click.option(
-    "--lease",
-    type=int,
-    metavar="SECONDS",
-    help="How long the claim outlives a dead runner.",
-)
-@click.option("--owner", metavar="NAME", help="The worker's name. Default: the agent's.")
-@click.option("--idempotency-key", metavar="KEY", help="The same key never launches twice.")
-@click.option("--sandbox", is_flag=True, help="Run the agent in a locked-down Docker container.")
-@click.option("--image", metavar="NAME", help="The container's image, which must hold the agent.")
-@click.option("--network", is_flag=True, help="Give the container a network.")
+@_with_flags
 def run(board: Board, **given: Any) -> Result:
     """Have an agent do a task, or the whole backlog.
 

@@ -13,7 +13,7 @@ from hidratador.core.codec import JSON
 @command("demo")
 def demo(board: Board) -> JSON:
     """Watch a task go from ready to done, with no account and no network."""
-    from hidratador.api.demo import demo
+    from hidratador.demo import demo
 
     steps = demo()
     current().show = view("setup", "show_demo")

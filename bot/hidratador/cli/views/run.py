@@ -12,7 +12,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from hidratador.api.running import Ending, Pool, Progress, Run
+from hidratador import clock
+from hidratador.api.running import AttemptResult, Ending, Pool, Progress
 from hidratador.cli.frame import Invocation
 from hidratador.cli.views import terminal
 from hidratador.cli.views.terminal import COLOURS, QUIET, text
@@ -37,12 +38,14 @@ def watching(invocation: Invocation) -> Iterator[Callable[[Pool], None]]:
         invocation.end_progress()
         invocation.show = show
         with suppress(OSError):  # a terminal that has gone must not stop the work being saved
-            while pool.news:
-                event = pool.news.popleft()
+            while pool.events:
+                event = pool.events.popleft()
                 if not live:
                     print(time.strftime("%H:%M:%S"), _log_line(event), file=sys.stderr, flush=True)
                 elif not isinstance(event, Progress):
-                    live.console.print(_told(event) if isinstance(event, Run) else text(event))
+                    live.console.print(
+                        _with_output(event) if isinstance(event, AttemptResult) else text(event)
+                    )
             if live:
                 live.start()
                 live.update(_jobs(pool, spinner), refresh=True)
@@ -62,15 +65,15 @@ def _jobs(pool: Pool, spinner: Spinner) -> Table:
     rows.add_column(justify="right", no_wrap=True, style=QUIET)
     for job in list(pool.active):
         spend = _spend(
-            job.spend.tokens, as_dollars(job.spend.micro_dollars), time.monotonic() - job.began
+            job.spend.tokens, as_dollars(job.spend.micro_dollars), clock.now() - job.began
         )
         rows.add_row(spinner, _named(job.task_id, job.title), spend)
         rows.add_row("", text(_last_line(job.activity), QUIET))
     if pool.interrupted:
         rows.add_row("", text("Stopping, and saving the work…", "yellow"))
     elif not rows.rows:
-        wait = pool.resume_at - time.monotonic()
-        doing = f"Trying again in {_clock(wait)}" if wait > 0 else "Looking for a task"
+        wait = pool.resume_at - clock.now()
+        doing = f"Trying again in {_minutes(wait)}" if wait > 0 else "Looking for a task"
         rows.add_row(spinner, text(doing, QUIET))
     return rows
 
@@ -79,7 +82,7 @@ def show(result: JSON) -> None:
     console, runs, asks = Console(), result.get("runs", []), result.get("needs_you", [])
     if result.get("replayed"):
         console.print(text("This key has had its attempt; nothing was launched.", QUIET))
-        console.print(_ended(Run(**runs[0], ending=None)))
+        console.print(_ended(AttemptResult(**runs[0], ending=None)))
     if len(runs) > 1:
         tokens = sum(run["diagnostics"].get("tokens") or 0 for run in runs)
         cost = "" if result["cost"] is None else f", {written(result['cost'])}"
@@ -127,14 +130,14 @@ def _asks(asks: list[JSON], runs: list[JSON]) -> Table:
     return rows
 
 
-def _told(run: Run) -> Group:
+def _with_output(run: AttemptResult) -> Group:
     """A failed attempt shows its last lines, whether or not logs are kept."""
     last = [line[:300] for line in run.last_lines.splitlines()[-LAST_LINES:]]
     warnings = (text(f"  {warning}", "yellow") for warning in run.warnings)
     return Group(_ended(run), *(text(f"  │ {line}", QUIET) for line in last), *warnings)
 
 
-def _ended(run: Run) -> Text:
+def _ended(run: AttemptResult) -> Text:
     facts, colour = run.diagnostics, COLOURS.get(run.status, "")
     where = f"pull request #{run.pull_request}" if run.pull_request else facts.get("branch")
     delivered = (
@@ -152,8 +155,8 @@ def _ended(run: Run) -> Text:
     )
 
 
-def _log_line(event: Progress | Run | str) -> str:
-    if isinstance(event, Run):
+def _log_line(event: Progress | AttemptResult | str) -> str:
+    if isinstance(event, AttemptResult):
         return f"{cite(event.task_id)} is {event.status}: {event.meaning}"
     return f"{cite(event.task_id)} started" if isinstance(event, Progress) else event
 
@@ -164,10 +167,10 @@ def _named(task: str, title: str) -> Text:
 
 def _spend(tokens: int | None, cost: float | None, seconds: float) -> str:
     known = [counted(tokens, "token")] if tokens is not None else []
-    return " · ".join([*known, *([] if cost is None else [written(cost)]), _clock(seconds)])
+    return " · ".join([*known, *([] if cost is None else [written(cost)]), _minutes(seconds)])
 
 
-def _clock(seconds: float) -> str:
+def _minutes(seconds: float) -> str:
     return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
 
 

@@ -10,6 +10,7 @@ from pkgutil import iter_modules
 
 from hidratador.core.errors import ValidationError
 from hidratador.runner.agents.base import Agent
+from hidratador.text.words import normalise
 
 COMMAND = "command"  # the name of the adapter for any command
 
@@ -28,7 +29,7 @@ def named_agents() -> list[str]:
 
 def agent_named(word: str) -> str:
     """The adapter's name, from any spelling of it."""
-    spelling = "_".join(word.lower().replace("-", " ").split())
+    spelling = normalise(word)
     for name in named_agents():
         if spelling in (name, *agents()[name].aliases):
             return name

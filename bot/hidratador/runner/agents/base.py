@@ -11,13 +11,13 @@ from typing import ClassVar, NamedTuple
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend
 from hidratador.runner.agents.prices import Usage
-from hidratador.runner.process import Exit, Program
-from hidratador.runner.report import Report, parse
-from hidratador.runner.routes import Route
-from hidratador.runner.verdicts import Ending
+from hidratador.runner.agents.report import AgentRole, Report, parse
+from hidratador.runner.agents.routes import Route
+from hidratador.runner.confine.process import Exit, Program
+from hidratador.runner.endings import Ending
 
 MAX_RESULT = 1 << 20
-_SPENT_ALLOWANCE = (
+_QUOTA_ERROR = (
     r"(?i)usage limit|hit your [\w -]{0,20}limit|out of (extra usage|credits)|credit balance"
     r"|spend(ing)? (cap|limit)|quota exceeded|insufficient.quota|exceeded your current quota"
 )
@@ -39,7 +39,7 @@ def growth(before: Usage, now: Usage) -> Usage:
     return Usage(*(new and new - (old or 0) for old, new in zip(before, now, strict=True)))
 
 
-class Setup(NamedTuple):
+class LaunchSpec(NamedTuple):
     """What one launch is given."""
 
     arguments: tuple[str, ...]  # a plain command, or further arguments for an agent's CLI
@@ -48,6 +48,8 @@ class Setup(NamedTuple):
     route: Route = Route()
     max_turns: int | None = None
     confined: bool = False
+    role: AgentRole = AgentRole.WORK
+    schema: JSON = AgentRole.WORK.schema  # of its result
 
     @property
     def key(self) -> str:
@@ -67,8 +69,8 @@ class Agent(ABC):
     key_variable: ClassVar[str] = ""  # where that workflow puts the model's key
     has_turn_limit: ClassVar[bool] = False
 
-    def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+    def __init__(self, spec: LaunchSpec) -> None:
+        self.spec = spec
         self.usage = Usage()
         self.priced = Spend()  # the part of it that has a price
         self.resets_at: int | None = None  # of a spent allowance, by this machine's clock
@@ -89,14 +91,14 @@ class Agent(ABC):
         return Spend(tokens, self.priced.micro_dollars, unpriced)
 
     @classmethod
-    def users_home(cls, env: Mapping[str, str]) -> Path | None:
+    def settings_folder(cls, env: Mapping[str, str]) -> Path | None:
         if not cls.home_variable:
             return None
         return Path(env.get(cls.home_variable) or Path.home() / cls.home_default).absolute()
 
     @classmethod
     def login_secrets(cls, env: Mapping[str, str]) -> list[str]:
-        home = cls.users_home(env)
+        home = cls.settings_folder(env)
         text = (read_regular(home / cls.login_file) or b"").decode(errors="replace") if home else ""
         return re.findall(r'(?i)(?:token|key)"\s*:\s*"([^"]{16,})"', text)
 
@@ -122,8 +124,8 @@ class Agent(ABC):
 class StreamingAgent(Agent):
     """An agent that prints one JSON event to a line."""
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
         self._lines = Lines()
         self._printed = False
 
@@ -134,8 +136,8 @@ class StreamingAgent(Agent):
             self.take(event)
         if not self.final_event and b"{" not in chunk[:8] and not self._lines.pending:
             return chunk  # it never got as far as its stream
-        told = (line for event in events for line in self.tell(event) if line)
-        return "".join(f"{line}\n" for line in told).encode(errors="replace")
+        described = (line for event in events for line in self.describe(event) if line)
+        return "".join(f"{line}\n" for line in described).encode(errors="replace")
 
     def judge(self, end: Exit) -> Ending:
         self.feed(b"\n")
@@ -149,7 +151,7 @@ class StreamingAgent(Agent):
     def take(self, event: JSON) -> None: ...
 
     @abstractmethod
-    def tell(self, event: JSON) -> Iterator[str]:
+    def describe(self, event: JSON) -> Iterator[str]:
         """What a person would want to read of an event."""
 
     @abstractmethod
@@ -190,12 +192,12 @@ def judge_silence(end: Exit, printed: bool, misplaced: bool) -> Ending:
     return Ending.REFUSAL if printed else Ending.EMPTY_OUTPUT
 
 
-def names_a_spent_allowance(error: str) -> bool:
+def is_quota_error(error: str) -> bool:
     """A subscription's, a credit balance's or a spend cap's. No task is at fault for those."""
-    return bool(re.search(_SPENT_ALLOWANCE, error))
+    return bool(re.search(_QUOTA_ERROR, error))
 
 
-def listed(word: object, allowed: Collection[str]) -> str | None:
+def known_word(word: object, allowed: Collection[str]) -> str | None:
     """Keeps an agent from putting its own text into a diagnostic."""
     if word is None:
         return None

@@ -10,19 +10,17 @@ from urllib.parse import urlsplit
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.runner.agents.base import (
-    Setup,
+    LaunchSpec,
     StreamingAgent,
     added,
     greatest,
     growth,
-    listed,
-    names_a_spent_allowance,
+    is_quota_error,
+    known_word,
     read_regular,
 )
 from hidratador.runner.agents.prices import Usage, price
-from hidratador.runner.process import Program
-from hidratador.runner.report import (
-    SCHEMA,
+from hidratador.runner.agents.report import (
     count,
     judge_report,
     mentions_report,
@@ -30,8 +28,9 @@ from hidratador.runner.report import (
     table,
     text,
 )
+from hidratador.runner.confine.process import Program
+from hidratador.runner.endings import Ending, ending_of_status
 from hidratador.runner.secrets import is_secret
-from hidratador.runner.verdicts import Ending, ending_of_status
 
 EVENTS = ("system", "assistant", "user", "stream_event", "result", "rate_limit_event")
 FAILED_SUBTYPES = {
@@ -68,7 +67,7 @@ class _Message(NamedTuple):
 
     usage: Usage = Usage()
     model: str = ""
-    kept_an_hour: int = 0
+    cached_for_an_hour: int = 0
     priced: Spend = Spend()
 
 
@@ -82,8 +81,8 @@ class Claude(StreamingAgent):
     home_variable, home_default, login_file = "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"
     has_turn_limit = True
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
         self._messages: dict[str, _Message] = {}
         self._streamed = Usage()
         self._current = ""
@@ -102,26 +101,26 @@ class Claude(StreamingAgent):
         (own / "settings.json").write_text(json.dumps(settings))
 
     def command(self) -> Program:
-        setup, env = self.setup, dict(self.setup.env)
+        spec, env = self.spec, dict(self.spec.env)
         argv = ["claude", "--print", "--output-format", "stream-json", "--verbose"]
         argv += ["--include-partial-messages"]  # only these carry output tokens before the end
-        argv += ["--json-schema", json.dumps(SCHEMA), "--no-session-persistence"]
+        argv += ["--json-schema", json.dumps(spec.schema), "--no-session-persistence"]
         argv += ["--allowedTools", "Bash", "--permission-mode", "acceptEdits"]
-        if setup.route.model:
-            argv += ["--model", setup.route.model]
-        if setup.max_turns:
-            argv += ["--max-turns", str(setup.max_turns)]
-        if setup.route.endpoint:
-            routed = self._route_variables(setup.route.endpoint)
+        if spec.route.model:
+            argv += ["--model", spec.route.model]
+        if spec.max_turns:
+            argv += ["--max-turns", str(spec.max_turns)]
+        if spec.route.endpoint:
+            routed = self._route_variables(spec.route.endpoint)
             env = {"CLAUDE_CODE_MAX_RETRIES": "3"} | env | routed  # its own 10 take minutes
             # Settings files outrank the environment, and this one outranks the user's.
-            settings = setup.scratch / "settings.json"
+            settings = spec.scratch / "settings.json"
             settings.write_text(json.dumps({"env": routed}))
             argv += ["--settings", str(settings)]
-        return Program([*argv, *setup.arguments], env)
+        return Program([*argv, *spec.arguments], env)
 
     def _route_variables(self, endpoint: str) -> dict[str, str]:
-        key = self.setup.key or "none"  # with no key it would send the user's own login
+        key = self.spec.key or "none"  # with no key it would send the user's own login
         gateway = urlsplit(endpoint).hostname != "api.anthropic.com"
         return {
             "ANTHROPIC_BASE_URL": endpoint.rstrip("/").removesuffix("/v1"),
@@ -142,10 +141,10 @@ class Claude(StreamingAgent):
             rejected = window.get("status") == "rejected"
             self.resets_at = count(window.get("resetsAt")) if rejected else None
         if kind == "result" or not self.complete:
-            self.final_event = listed(kind, EVENTS)
-            self.final_subtype = listed(event.get("subtype"), SUBTYPES)
+            self.final_event = known_word(kind, EVENTS)
+            self.final_subtype = known_word(event.get("subtype"), SUBTYPES)
 
-    def tell(self, event: JSON) -> Iterator[str]:
+    def describe(self, event: JSON) -> Iterator[str]:
         """Partial messages are left out: they would cut a secret into pieces."""
         blocks = table(event.get("message")).get("content")
         for block in map(table, blocks if isinstance(blocks, list) else ()):
@@ -186,10 +185,10 @@ class Claude(StreamingAgent):
         now = before._replace(
             usage=greatest(before.usage, _usage(fields, MESSAGE_USAGE)),
             model=text(message.get("model"))[:200] or before.model,
-            kept_an_hour=longer or before.kept_an_hour,
+            cached_for_an_hour=longer or before.cached_for_an_hour,
         )
         if now != before:  # the whole request is priced again, since its size sets the rate
-            now = now._replace(priced=price(now.usage, now.model, now.kept_an_hour))
+            now = now._replace(priced=price(now.usage, now.model, now.cached_for_an_hour))
             self.priced = self.priced.plus(now.priced).minus(before.priced)
         self._messages[name] = now
         self._streamed = added([self._streamed, growth(before.usage, now.usage)])
@@ -200,7 +199,7 @@ class Claude(StreamingAgent):
     def _take_result(self, event: JSON) -> None:
         self._result, self.complete = event, True
         self.turns = count(event.get("num_turns"))
-        self.stop_reason = listed(event.get("stop_reason"), STOP_REASONS)
+        self.stop_reason = known_word(event.get("stop_reason"), STOP_REASONS)
         self.http_status = count(event.get("api_error_status"))
         # `usage` leaves out subagents and side calls; `modelUsage` has them.
         by_model = table(event.get("modelUsage")).values()
@@ -226,14 +225,14 @@ class Claude(StreamingAgent):
         if self._result.get("is_error") or self.final_subtype != "success":
             return self._judge_error()  # an API error comes with the subtype "success"
         if structured is not None:
-            ending, self.report = judge_report(structured)
+            ending, self.report = judge_report(structured, self.spec.schema)
             return ending
         if self.result_place == "text":
             return Ending.MISPLACED_RESULT
         return Ending.REFUSAL if prose else Ending.EMPTY_OUTPUT
 
     def _judge_error(self) -> Ending:
-        if names_a_spent_allowance(text(self._result.get("result"))[:2000]):
+        if is_quota_error(text(self._result.get("result"))[:2000]):
             return Ending.RATE_LIMITED
         if self._api_error in API_ERRORS:
             return API_ERRORS[self._api_error]

@@ -9,18 +9,16 @@ from pathlib import Path
 
 from hidratador.core.codec import JSON
 from hidratador.runner.agents.base import (
+    LaunchSpec,
     Lines,
-    Setup,
     StreamingAgent,
     greatest,
     growth,
-    listed,
-    names_a_spent_allowance,
+    is_quota_error,
+    known_word,
 )
 from hidratador.runner.agents.prices import Usage, price
-from hidratador.runner.process import CHUNK, Exit, Program
-from hidratador.runner.report import (
-    SCHEMA,
+from hidratador.runner.agents.report import (
     count,
     judge_report,
     mentions_report,
@@ -28,7 +26,8 @@ from hidratador.runner.report import (
     table,
     text,
 )
-from hidratador.runner.verdicts import Ending, ending_of_status
+from hidratador.runner.confine.process import CHUNK, Exit, Program
+from hidratador.runner.endings import Ending, ending_of_status
 
 FINAL_EVENTS = ("turn.completed", "turn.failed")
 EVENTS = (
@@ -51,16 +50,16 @@ class Codex(StreamingAgent):
     credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
     home_variable, home_default, login_file = "CODEX_HOME", ".codex", "auth.json"
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        usual = Path(setup.env.get("HOME", "/"), self.home_default)
-        self._home = Path(setup.env.get(self.home_variable) or usual)
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
+        usual = Path(spec.env.get("HOME", "/"), self.home_default)
+        self._home = Path(spec.env.get(self.home_variable) or usual)
         self._thread = ""
         self._log: Path | None = None
         self._log_lines, self._log_offset = Lines(), 0
         self._answer = self._error = ""
         self._reconnects = 0
-        self._model = setup.route.model or ""
+        self._model = spec.route.model or ""
 
     def write_settings(self, users: Path, own: Path) -> None:
         with suppress(OSError, ValueError):
@@ -69,22 +68,22 @@ class Codex(StreamingAgent):
             (own / "config.toml").write_text("".join(f"{k} = {_toml(theirs[k])}\n" for k in kept))
 
     def command(self) -> Program:
-        setup, env = self.setup, dict(self.setup.env)
-        schema = setup.scratch / "schema.json"
-        schema.write_text(json.dumps(SCHEMA))
+        spec, env = self.spec, dict(self.spec.env)
+        schema = spec.scratch / "schema.json"
+        schema.write_text(json.dumps(spec.schema))
         argv = ["codex", "exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema)]
-        if not any(word.partition("=")[0] in ("--sandbox", "-s") for word in setup.arguments):
+        if not any(word.partition("=")[0] in ("--sandbox", "-s") for word in spec.arguments):
             # Its own sandbox needs privileges that it does not have inside ours.
-            argv += ["--sandbox", "danger-full-access" if setup.confined else "workspace-write"]
-        if setup.route.model:
-            argv += ["--model", setup.route.model]
-        if setup.route.endpoint:
-            provider = {"name": "hidratador", "base_url": setup.route.endpoint}
-            provider |= {"env_key": setup.route.key_env} if setup.route.key_env else {}
+            argv += ["--sandbox", "danger-full-access" if spec.confined else "workspace-write"]
+        if spec.route.model:
+            argv += ["--model", spec.route.model]
+        if spec.route.endpoint:
+            provider = {"name": "hidratador", "base_url": spec.route.endpoint}
+            provider |= {"env_key": spec.route.key_env} if spec.route.key_env else {}
             argv += ["--config", 'model_provider="hidratador"']
             for key, value in provider.items():
                 argv += ["--config", f"model_providers.hidratador.{key}={json.dumps(value)}"]
-        return Program([*argv, *setup.arguments, "-"], env)
+        return Program([*argv, *spec.arguments, "-"], env)
 
     def take(self, event: JSON) -> None:
         kind, item = event.get("type"), table(event.get("item"))
@@ -103,9 +102,9 @@ class Codex(StreamingAgent):
         elif kind in ("turn.failed", "error"):
             self._error = text(table(event.get("error", event)).get("message"))[:2000].lower()
         if kind in FINAL_EVENTS or not self.complete:
-            self.final_event, self.complete = listed(kind, EVENTS), kind in FINAL_EVENTS
+            self.final_event, self.complete = known_word(kind, EVENTS), kind in FINAL_EVENTS
 
-    def tell(self, event: JSON) -> Iterator[str]:
+    def describe(self, event: JSON) -> Iterator[str]:
         item = table(event.get("item"))
         if event.get("type") == "item.started" and item.get("command"):
             yield f"> {item['command']}"
@@ -128,7 +127,7 @@ class Codex(StreamingAgent):
         return Ending.UNAVAILABLE if self._reconnects >= MAX_RECONNECTS else None
 
     def _take_logged(self, kind: object, payload: JSON) -> None:
-        if kind == "turn_context" and not self.setup.route.model:
+        if kind == "turn_context" and not self.spec.route.model:
             self._model = text(payload.get("model"))[:200] or self._model
         self._meter(table(payload.get("info")).get("total_token_usage"))
 
@@ -152,7 +151,7 @@ class Codex(StreamingAgent):
             return self._judge_error()
         if fields := parse(self._answer):
             self.result_place = "final_message"
-            ending, self.report = judge_report(fields)
+            ending, self.report = judge_report(fields, self.spec.schema)
             return ending
         if mentions_report(self._answer):
             self.result_place = "text"
@@ -162,7 +161,7 @@ class Codex(StreamingAgent):
     def _judge_error(self) -> Ending:
         status = re.search(r"status:? ([0-9]{3})\b", self._error)
         self.http_status = int(status[1]) if status else None
-        if names_a_spent_allowance(self._error):
+        if is_quota_error(self._error):
             return Ending.RATE_LIMITED
         if status:
             return ending_of_status(self.http_status)

@@ -3,21 +3,21 @@
 import os
 
 from hidratador.core.spend import Spend, as_micro_dollars
-from hidratador.runner.agents.base import Agent, Setup, judge_silence, read_regular
-from hidratador.runner.process import Exit, Program
-from hidratador.runner.report import count, judge_report, mentions_report, parse
-from hidratador.runner.verdicts import Ending
+from hidratador.runner.agents.base import Agent, LaunchSpec, judge_silence, read_regular
+from hidratador.runner.agents.report import count, judge_report, mentions_report, parse
+from hidratador.runner.confine.process import Exit, Program
+from hidratador.runner.endings import Ending
 
 TAIL = 8192  # bytes of output in which a misplaced result is looked for
-PASSING_EXITS = {os.EX_TEMPFAIL: Ending.RATE_LIMITED, os.EX_UNAVAILABLE: Ending.UNAVAILABLE}
+TRANSIENT_EXITS = {os.EX_TEMPFAIL: Ending.RATE_LIMITED, os.EX_UNAVAILABLE: Ending.UNAVAILABLE}
 
 
 class Plain(Agent):
     name = "command"
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        self._file = setup.scratch / "result.json"
+    def __init__(self, spec: LaunchSpec) -> None:
+        super().__init__(spec)
+        self._file = spec.scratch / "result.json"
         self._tokens: int | None = None
         self._cost: int | None = None
         self._tail = b""
@@ -28,15 +28,15 @@ class Plain(Agent):
         return Spend(self._tokens, self._cost, self._tokens if self._cost is None else None)
 
     def command(self) -> Program:
-        route = self.setup.route
+        route = self.spec.route
         ours = {
             "HIDRATADOR_RESULT": str(self._file),
             "HIDRATADOR_ENDPOINT": route.endpoint,
             "HIDRATADOR_MODEL": route.model,
-            "HIDRATADOR_API_KEY": self.setup.key,
+            "HIDRATADOR_API_KEY": self.spec.key,
         }
         return Program(
-            self.setup.arguments, {**self.setup.env, **{k: v for k, v in ours.items() if v}}
+            self.spec.arguments, {**self.spec.env, **{k: v for k, v in ours.items() if v}}
         )
 
     def feed(self, chunk: bytes) -> bytes:
@@ -57,7 +57,7 @@ class Plain(Agent):
         written = read_regular(self._file)
         misplaced = mentions_report(self._tail.decode(errors="replace"))
         self.result_place = "file" if written else "stdout" if misplaced else "absent"
-        ending, self.report = judge_report(parse(written or b""))
-        if ending == Ending.INVALID_RESULT and end.code in PASSING_EXITS:
-            return PASSING_EXITS[end.code]
+        ending, self.report = judge_report(parse(written or b""), self.spec.schema)
+        if ending == Ending.INVALID_RESULT and end.code in TRANSIENT_EXITS:
+            return TRANSIENT_EXITS[end.code]
         return ending if written else judge_silence(end, self._printed, misplaced)

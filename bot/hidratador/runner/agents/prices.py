@@ -18,14 +18,16 @@ class Usage(NamedTuple):
         return sum(known) if known else None
 
 
-def price(usage: Usage, model: str, kept_an_hour: int = 0) -> Spend:
-    """Its tokens only if they have a price. `kept_an_hour` is the dearer part of a cache write."""
+def price(usage: Usage, model: str, cached_for_an_hour: int = 0) -> Spend:
+    """Its tokens only if they have a price. Caching for an hour costs more."""
     if not model or not any(usage):
         return Spend()
     import genai_prices  # takes a fifth of a second, and fetches nothing unless it is told to
 
     fresh, written, read, output = (count or 0 for count in usage)
-    longer = {"cache_write_1h_tokens": min(kept_an_hour, written)} if kept_an_hour else {}
+    longer = (
+        {"cache_write_1h_tokens": min(cached_for_an_hour, written)} if cached_for_an_hour else {}
+    )
     counts = {"cache_write_tokens": written, "cache_read_tokens": read, "output_tokens": output}
     try:
         listed = genai_prices.Usage(input_tokens=fresh + written + read, **counts, **longer)

@@ -7,16 +7,21 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from hidratador.runner.confine import docker
-from hidratador.runner.confine.confinement import Confinement, Place, Site, private_environment
-from hidratador.runner.process import Exit, Program
+from hidratador.runner.confine.confinement import (
+    Confinement,
+    HostConfig,
+    SandboxDirs,
+    private_environment,
+)
+from hidratador.runner.confine.process import Exit, Program
 
 
 class Container(Confinement):
-    confines = sees_only_the_folder = True
+    confines = is_container = True
     remedy = "Check that `docker run` works for you, and that the image has `sh`."
 
-    def __init__(self, site: Site, image: str, network: bool) -> None:
-        super().__init__(site)
+    def __init__(self, host: HostConfig, image: str, network: bool) -> None:
+        super().__init__(host)
         docker.check_image(image)
         self._image, self._network = image, network
 
@@ -24,29 +29,29 @@ class Container(Confinement):
     def _user(self) -> str | None:
         return "0:0" if docker.is_rootless() else None
 
-    def furnish(self, place: Place) -> None:
-        super().furnish(place)
-        self.site.cache.mkdir(exist_ok=True)
+    def prepare(self, dirs: SandboxDirs) -> None:
+        super().prepare(dirs)
+        self.host.cache.mkdir(exist_ok=True)
 
-    def environment(self, place: Place) -> dict[str, str]:
-        ours = {"HIDRATADOR_TASK": place.task, "PWD": str(place.folder)}
-        return private_environment(self.site, ours, str(place.home), "/tmp")
+    def environment(self, dirs: SandboxDirs) -> dict[str, str]:
+        ours = {"HIDRATADOR_TASK": dirs.task, "PWD": str(dirs.folder)}
+        return private_environment(self.host, ours, str(dirs.home), "/tmp")
 
     @contextmanager
-    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+    def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
         # A file keeps keys out of the process list, and out of the Docker client's environment.
-        with NamedTemporaryFile("w", dir=place.private, errors="surrogateescape") as variables:
+        with NamedTemporaryFile("w", dir=dirs.private, errors="surrogateescape") as variables:
             env = (f"{k}={v}\n" for k, v in program.env.items() if "\n" not in v)
             variables.writelines(env)
             variables.flush()
             box = docker.build_sandbox(
-                place.task,
-                place.folder,
+                dirs.task,
+                dirs.folder,
                 self._image,
                 network=self._network,
                 command=program.argv,
                 env_file=Path(variables.name),
-                mounts=[place.home, self.site.cache, *place.writable, *self.site.allowed],
+                mounts=[dirs.home, self.host.cache, *dirs.writable, *self.host.allowed],
                 user=self._user,
             )
             try:

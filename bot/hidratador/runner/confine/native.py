@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 
 from hidratador.runner.confine import paths
-from hidratador.runner.confine.confinement import Confinement, Place, private_environment
-from hidratador.runner.process import Exit, Program
+from hidratador.runner.confine.confinement import Confinement, SandboxDirs, private_environment
+from hidratador.runner.confine.process import Exit, Program
 
 
 class Native(Confinement):
@@ -20,46 +20,46 @@ class Native(Confinement):
     @cached_property
     def tools(self) -> set[Path]:
         """A folder on PATH may be the home folder itself, which stays out of sight."""
-        site = self.site
-        found = paths.tools(site.env, site.home)
-        personal = [path.resolve() for path in (site.home, *site.personal)]
+        host = self.host
+        found = paths.tools(host.env, host.home)
+        personal = [path.resolve() for path in (host.home, *host.personal)]
         return {t for t in found if not any(p.is_relative_to(t.resolve()) for p in personal)}
 
     @cached_property
     def hidden(self) -> set[Path]:
-        site = self.site
+        host = self.host
         secrets = (*map(Path, paths.SYSTEM_SECRETS), *paths.logins_in(self.tools))
-        named = {path.resolve() for path in (site.home, *site.personal, *secrets)}
-        return {p for p in named if p.exists() and p.name and not paths.within(p, site.allowed)}
+        named = {path.resolve() for path in (host.home, *host.personal, *secrets)}
+        return {p for p in named if p.exists() and p.name and not paths.within(p, host.allowed)}
 
-    def furnish(self, place: Place) -> None:
+    def prepare(self, dirs: SandboxDirs) -> None:
         """Tools look for their versions, and for what is allowed, under `~`."""
-        super().furnish(place)
-        site = self.site
-        site.cache.mkdir(exist_ok=True)
+        super().prepare(dirs)
+        host = self.host
+        host.cache.mkdir(exist_ok=True)
         own = (
-            path for path in site.allowed if path.is_relative_to(site.home) and path != site.home
+            path for path in host.allowed if path.is_relative_to(host.home) and path != host.home
         )
-        links = {path.relative_to(site.home): path for path in own}
-        managers = (Path(name) for name in paths.MANAGERS if (site.home / name).exists())
-        links = {Path(".cache"): site.cache} | {m: site.home / m for m in managers} | links
+        links = {path.relative_to(host.home): path for path in own}
+        managers = (Path(name) for name in paths.MANAGERS if (host.home / name).exists())
+        links = {Path(".cache"): host.cache} | {m: host.home / m for m in managers} | links
         for name, target in sorted(links.items()):
             if links.keys().isdisjoint(name.parents):  # or it would be made in the real home
-                (place.home / name).parent.mkdir(parents=True, exist_ok=True)
-                (place.home / name).symlink_to(target)
+                (dirs.home / name).parent.mkdir(parents=True, exist_ok=True)
+                (dirs.home / name).symlink_to(target)
 
-    def environment(self, place: Place) -> dict[str, str]:
-        site, env = self.site, super().environment(place)
-        if not (site.home / ".local/share/uv/python").exists():
-            env.setdefault("UV_PYTHON_INSTALL_DIR", str(site.cache / "uv-python"))
-        return private_environment(site, env, str(place.home), str(place.tmp))
+    def environment(self, dirs: SandboxDirs) -> dict[str, str]:
+        host, env = self.host, super().environment(dirs)
+        if not (host.home / ".local/share/uv/python").exists():
+            env.setdefault("UV_PYTHON_INSTALL_DIR", str(host.cache / "uv-python"))
+        return private_environment(host, env, str(dirs.home), str(dirs.tmp))
 
-    def readable(self, place: Place) -> set[Path]:
-        return {path for path in (*self.tools, *place.readable) if path.exists()}
+    def readable(self, dirs: SandboxDirs) -> set[Path]:
+        return {path for path in (*self.tools, *dirs.readable) if path.exists()}
 
-    def writable(self, place: Place) -> set[Path]:
-        own = (place.folder, place.home, place.tmp, self.site.cache)
-        return {*own, *place.writable, *self.site.allowed}
+    def writable(self, dirs: SandboxDirs) -> set[Path]:
+        own = (dirs.folder, dirs.home, dirs.tmp, self.host.cache)
+        return {*own, *dirs.writable, *self.host.allowed}
 
 
 class Bubblewrap(Native):
@@ -71,11 +71,11 @@ class Bubblewrap(Native):
     )
 
     @contextmanager
-    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+    def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
         argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--share-net"]
         argv += ["--cap-drop", "ALL", "--die-with-parent", "--new-session"]
-        argv += ["--proc", "/proc", "--dev", "/dev", *self._mounts(place), "--remount-ro", "/"]
-        argv += ["--chdir", str(place.folder), "--", *program.argv]
+        argv += ["--proc", "/proc", "--dev", "/dev", *self._mounts(dirs), "--remount-ro", "/"]
+        argv += ["--chdir", str(dirs.folder), "--", *program.argv]
         yield Program(argv, program.env, _sandboxed_group)
 
     def exit_of(self, end: Exit, errors: bytes) -> Exit:
@@ -86,12 +86,12 @@ class Bubblewrap(Native):
                 return end._replace(code=None, signal=signal.Signals(end.code - 128).name)
         return end
 
-    def _mounts(self, place: Place) -> list[str]:
+    def _mounts(self, dirs: SandboxDirs) -> list[str]:
         """Each overrides those above it in the tree, so parents go first."""
-        system, writable = [Path(folder) for folder in paths.SYSTEM], self.writable(place)
-        readable = {*system, Path("/etc/resolv.conf").resolve(), *self.readable(place)}
+        system, writable = [Path(folder) for folder in paths.SYSTEM], self.writable(dirs)
+        readable = {*system, Path("/etc/resolv.conf").resolve(), *self.readable(dirs)}
         readable |= {path.resolve() for path in readable}
-        mounts = {Path(name): ["--bind", str(place.tmp), name] for name in ("/tmp", "/var/tmp")}
+        mounts = {Path(name): ["--bind", str(dirs.tmp), name] for name in ("/tmp", "/var/tmp")}
         for path in sorted(readable | writable | self.hidden):
             above = next((mounts[parent] for parent in path.parents if parent in mounts), [""] * 3)
             # As a part of a folder that is mounted, or behind a link to one.
@@ -119,24 +119,24 @@ class Seatbelt(Native):
     remedy = "Check that /usr/bin/sandbox-exec works, or use --sandbox."
 
     @contextmanager
-    def confined(self, program: Program, place: Place) -> Iterator[Program]:
+    def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
         yield Program(
-            ["/usr/bin/sandbox-exec", "-p", self.profile(place), *program.argv], program.env
+            ["/usr/bin/sandbox-exec", "-p", self.profile(dirs), *program.argv], program.env
         )
 
-    def profile(self, place: Place) -> str:
+    def profile(self, dirs: SandboxDirs) -> str:
         """Of the rules that match, the last one counts."""
 
         def under(places: set[Path]) -> str:
             names = (json.dumps(str(path.resolve()), ensure_ascii=False) for path in sorted(places))
             return " ".join(f"(subpath {name})" for name in names)
 
-        writable, logins = self.writable(place), self.hidden & paths.logins_in(self.tools)
+        writable, logins = self.writable(dirs), self.hidden & paths.logins_in(self.tools)
         resolver = '(literal "/private/var/run/mDNSResponder")'
         return f"""(version 1) (allow default)
             (deny file-write* appleevent-send lsopen)
-            (deny file-read-data {under({*self.hidden, place.private.parent})})
-            (allow file-read-data {under(self.readable(place) | writable)})
+            (deny file-read-data {under({*self.hidden, dirs.private.parent})})
+            (allow file-read-data {under(self.readable(dirs) | writable)})
             (deny file-read-data (literal "/no/such/file") {under(logins)})
             (allow file-write* (subpath "/dev") {under(writable)})
             (deny network-outbound (subpath "/"))

@@ -1,26 +1,27 @@
-"""Looks at an agent's work for what must not be pushed, and for what must not be handed in."""
+"""Looks at an agent's work for what must not be pushed, and for what must not be submitted."""
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hidratador.core import scope
-from hidratador.runner.git.history import Commit, read_commits
-from hidratador.runner.git.start import Start
-from hidratador.runner.git.store import Entry, Store, blob_of
 from hidratador.runner.secrets import Secrets
+from hidratador.runner.workspace.history import Commit, read_commits
+from hidratador.runner.workspace.start import Start
+from hidratador.runner.workspace.store import Entry, Store, blob_of
 from hidratador.text.redact import secrets_in
 
 MAX_FILE_BYTES = 5_000_000
-_BULK_FOLDERS = {
+_MOST_FINDINGS = 25
+_DEPENDENCY_FOLDERS = {
     *("node_modules", "bower_components", ".pnpm-store", ".venv", ".tox", ".nox", ".eggs"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache"),
     *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".terraform"),
 }
-_BULK_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")  # any folder that holds one is such a folder
+_DEPENDENCY_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")  # any folder that holds one is such a folder
 _DOTENV = r"(?i)\.env([._-].*)?|.+\.env"
 _EXAMPLE = r"(?i)example|sample|template|\.dist\b|default|schema|\.tmpl|\.tpl|\.d\.ts$"
 _KEY_STORE = r"(?i).+\.(p12|pfx|jks|ppk)"
@@ -51,19 +52,36 @@ def one_line(path: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in path[:200])
 
 
+def list_findings(findings: Mapping[str, str], secrets: Secrets) -> str:
+    """Each cause after its path, as a list in Markdown."""
+    rows = [f"{one_line(secrets.redact(path))} {cause}" for path, cause in sorted(findings.items())]
+    return "\n".join(f"- {row}" for row in first_few(rows, _MOST_FINDINGS))
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """With a last item that counts the rest."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[:most], f"and {len(items) - most:,} more"]
+
+
 class Inspector:
     def __init__(self, store: Store, start: Start, limits: Limits, secrets: Secrets) -> None:
         self._store, self._start, self._limits, self._secrets = store, start, limits, secrets
         self.generated: dict[tuple[str, Entry], Entry] = {}  # what setup wrote, and what was there
-        self.litter: set[str] = set()  # what setup and verify wrote that was never worth reading
+        self.build_artifacts: set[str] = (
+            set()
+        )  # what setup and verify wrote that was never worth reading
 
     def leave_out(self, new: list[str]) -> set[str]:
         """Those new files of the worktree that are not even worth reading."""
-        bulky = self.in_bulk_folders(new).keys()
+        dependencies = self.in_dependency_folders(new).keys()
         sizes = {
-            path: os.lstat(self._store.root / path).st_size for path in new if path not in bulky
+            path: os.lstat(self._store.root / path).st_size
+            for path in new
+            if path not in dependencies
         }
-        return {*bulky, *self._oversized(sizes)}
+        return {*dependencies, *self._oversized(sizes)}
 
     def inspect(self, tip: str, left_out: Collection[str]) -> Inspection:
         store, start = self._store, self._start
@@ -71,8 +89,8 @@ class Inspector:
         base = store.ask("merge-base", start.base, tip) or start.base
         net = store.difference(base, tip)
         found = Inspection({}, {}, dict(self.generated), [], commits)
-        unread = [path for path in left_out if path not in self.litter]
-        folders = self.in_bulk_folders(unread)
+        unread = [path for path in left_out if path not in self.build_artifacts]
+        folders = self.in_dependency_folders(unread)
         for path in unread:
             self._left_out(found, path, folders.get(path), present=True)
         self._withhold(found, net)
@@ -83,10 +101,10 @@ class Inspector:
         }
         for path in self._with_conflict_markers(changed):
             found.findings[path] = "has conflict markers"
-        for path in changed.keys() - self._peoples(tip, commits):
+        for path in changed.keys() - self._changed_by_people(tip, commits):
             if self._is_protected(path):  # a merge can undo a change without making one
                 self._refuse(found, path, *changed[path], "is protected", present=True)
-            elif self._is_outside_scope(path):
+            elif scope.out_of_scope([path], self._limits.scope, self._limits.shared):
                 found.findings.setdefault(path, "is outside the task's scope")
         return found._replace(differs=bool(changed))
 
@@ -103,7 +121,7 @@ class Inspector:
             if (path, entries[-1]) not in self.generated
         ]
         added = {path for path, was, now in changes if not was and path not in self._in_base}
-        folders = self.in_bulk_folders(sorted(added))
+        folders = self.in_dependency_folders(sorted(added))
         blobs = {blob_of(now) for path, _, now in changes if path not in folders} - {""}
         sizes = self._store.sizes(blobs)
         huge = {
@@ -117,7 +135,7 @@ class Inspector:
             was = found.withheld.get((path, was), was)
             if now and (path in folders or (path, now) in huge):
                 found.withheld[path, now] = was
-                if path not in self.litter:
+                if path not in self.build_artifacts:
                     self._left_out(found, path, folders.get(path), present)
             elif cause := self._cause(path, now, causes.get(blob_of(now), "")):
                 self._refuse(found, path, was, now, cause, present)
@@ -206,18 +224,16 @@ class Inspector:
         protected, key = self._limits.protected, scope.nearest_key(self._limits.scope, path)
         return scope.matches(protected, path) and not (key and scope.matches(protected, key))
 
-    def _is_outside_scope(self, path: str) -> bool:
-        keys, shared = self._limits.scope, self._limits.shared
-        return bool(keys) and not scope.covers(keys, path) and not scope.matches(shared, path)
-
-    def in_bulk_folders(self, paths: list[str]) -> dict[str, str]:
+    def in_dependency_folders(self, paths: list[str]) -> dict[str, str]:
         """The new dependency or cache folder that each of these paths lies in, if any."""
-        marked = {os.path.dirname(path) for path in paths if os.path.basename(path) in _BULK_MARKS}
+        marked = {
+            os.path.dirname(path) for path in paths if os.path.basename(path) in _DEPENDENCY_MARKS
+        }
         found = {}
         for path in paths:
             parts = path.split("/")
             for depth, name in enumerate(parts[:-1], 1):
-                if name in _BULK_FOLDERS or (marked and "/".join(parts[:depth]) in marked):
+                if name in _DEPENDENCY_FOLDERS or (marked and "/".join(parts[:depth]) in marked):
                     folder, keys = "/".join(parts[:depth]), self._limits.scope
                     asked_for = scope.names(keys, folder) or scope.names(keys, path)
                     if folder not in self._in_base and not asked_for:
@@ -250,7 +266,7 @@ class Inspector:
             if now[blob_of(new)] - before.get(blob_of(old), set())
         ]
 
-    def _peoples(self, tip: str, unpushed: list[Commit]) -> set[str]:
+    def _changed_by_people(self, tip: str, unpushed: list[Commit]) -> set[str]:
         """The paths that people changed on the branch, and no agent did."""
         if len(self._start.published) == 1:
             return set()

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.git.command import Git, git_bytes
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.git import Git, git_bytes
 
 COMMITTER = " via Hidratador"  # ends the committer's name, and so tells our commits from people's
 GITLINK = "160000"

@@ -3,11 +3,10 @@
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend, as_dollars
 from hidratador.runner.agents.base import added
+from hidratador.runner.agents.launch import AgentConfig, Launch
 from hidratador.runner.agents.prices import Usage
-from hidratador.runner.launch import Launch
-from hidratador.runner.options import Options
-from hidratador.runner.routes import Route
-from hidratador.runner.verdicts import VERDICTS, Ending
+from hidratador.runner.agents.routes import Route
+from hidratador.runner.endings import Ending
 
 AGENT_FACTS = ("final_event", "final_subtype", "stop_reason", "http_status", "turns")
 MAX_ROUTES = 20  # a failure's comment has to hold them
@@ -17,7 +16,7 @@ def diagnose(
     ending: Ending,
     launches: list[Launch],
     launch: Launch | None,
-    options: Options,
+    config: AgentConfig,
     spend: Spend,
     seconds: float,
 ) -> JSON:
@@ -28,12 +27,12 @@ def diagnose(
     routed = [each for each in launches if each.route.model]
     return {
         "result": ending.value,
-        "stage": VERDICTS[ending].stage,
-        "agent": options.agent,
+        "stage": ending.stage,
+        "agent": config.adapter.name,
         "exit_code": launch.end.code,
         "signal": launch.end.signal,
         **{name: getattr(agent, name) if agent else None for name in AGENT_FACTS},
-        "max_turns": options.max_turns,
+        "max_turns": config.max_turns,
         "structured_output": agent.result_place if agent else None,
         "tokens": spend.tokens,
         "cost": as_dollars(spend.micro_dollars),

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.toml_file import MAX_CHARACTERS, Table, read_toml
-from hidratador.runner.confine.environment import is_github_secret
-from hidratador.runner.routes import Route, is_model_name
+from hidratador.runner.agents.credentials import is_github_secret
+from hidratador.runner.agents.routes import Route, is_model_name
 
 EXAMPLE = (
     'Each rung is a [[rungs]] table: endpoint = "https://…", models = ["…"], '

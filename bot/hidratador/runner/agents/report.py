@@ -1,38 +1,53 @@
 """The structured result: the only words of an agent that are kept."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from hidratador.core.codec import JSON
 from hidratador.core.spend import MAX_SPEND, as_micro_dollars
-from hidratador.runner.verdicts import Ending
+from hidratador.runner.endings import Ending
 from hidratador.text.invisible import without_invisible
 
 OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION)
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "outcome": {"type": "string", "enum": list(OUTCOMES)},
-        "summary": {
-            "type": "string",
-            "description": "What you changed, what blocks you, or your question.",
-        },
-        "evidence": {"type": "string", "description": "What you ran, and what it showed."},
-        "replies": {
-            "type": "array",
-            "description": "Your answers to review threads, if you were given any.",
-            "items": {
-                "type": "object",
-                "properties": {"id": {"type": "integer"}, "text": {"type": "string"}},
-                "required": ["id", "text"],
-                "additionalProperties": False,
-            },
-        },
+_REPLIES = {
+    "type": "array",
+    "description": "Your answers to review threads, if you were given any.",
+    "items": {
+        "type": "object",
+        "properties": {"id": {"type": "integer"}, "text": {"type": "string"}},
+        "required": ["id", "text"],
+        "additionalProperties": False,
     },
-    "required": ["outcome", "summary", "evidence", "replies"],
-    "additionalProperties": False,
 }
+
+
+class AgentRole(StrEnum):
+    """What an agent is launched for."""
+
+    WORK = "work"
+
+    @property
+    def schema(self) -> JSON:
+        summary = "What you changed, what blocks you, or your question."
+        return _schema(OUTCOMES, summary, replies=_REPLIES)
+
+
+def _schema(outcomes: Iterable[str], summary: str, **more: object) -> JSON:
+    """Every key is required, as strict structured output demands."""
+    properties = {
+        "outcome": {"type": "string", "enum": list(outcomes)},
+        "summary": {"type": "string", "description": summary},
+        "evidence": {"type": "string", "description": "What you ran, and what it showed."},
+        **more,
+    }
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 class Report(NamedTuple):
@@ -45,12 +60,16 @@ class Report(NamedTuple):
         return Report(edit(self.summary), edit(self.evidence), replies)
 
 
-def judge_report(value: object) -> tuple[Ending, Report]:
+def judge_report(value: object, schema: JSON) -> tuple[Ending, Report]:
     """What a result that came by the agreed channel amounts to."""
     fields = table(value)
     outcome = text(fields.get("outcome")).strip().lower()
     summary, evidence = (_prose(fields.get(key)) for key in ("summary", "evidence"))
-    if outcome not in OUTCOMES or summary is None or evidence is None:
+    if (
+        outcome not in schema["properties"]["outcome"]["enum"]
+        or summary is None
+        or evidence is None
+    ):
         return Ending.INVALID_RESULT, Report()
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
         return Ending.INVALID_RESULT, Report()

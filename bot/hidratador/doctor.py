@@ -1,19 +1,19 @@
-"""Checks all that a board depends on, and says how to mend what is wrong."""
+"""Checks all that a board depends on, and says how to fix what is wrong."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable
 from functools import cached_property
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from hidratador.api.backend import LOCAL_BOARD, Backend
-from hidratador.api.checkout import checkout_root, read_text
-from hidratador.api.results import Check
-from hidratador.core.errors import Refusal, ValidationError
+from hidratador.core.errors import Refusal
 from hidratador.core.policy import POLICY_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Labels, Policy
 from hidratador.core.records import FORMAT
 from hidratador.core.trust import Role, Trust, is_bot
+from hidratador.engine.engine import Engine
+from hidratador.ledger.mirror import Mirror
 from hidratador.operations.labels import missing_labels
 from hidratador.text.quoting import workflow_string
 from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
@@ -33,18 +33,45 @@ class Diagnosis(NamedTuple):
     hint: str = ""
 
 
+class RepositoryAddress(Protocol):
+    @property
+    def repo(self) -> str: ...
+    @property
+    def host(self) -> str: ...
+
+
+class LazyBoard(Protocol):
+    """A board that is opened bit by bit, since each step may be what fails."""
+
+    opened_engine: Engine | None
+    progress: Callable[[str], None]
+
+    @property
+    def address(self) -> RepositoryAddress | None: ...
+    @property
+    def applies(self) -> bool: ...
+    @property
+    def offline(self) -> bool: ...
+    @property
+    def mirror(self) -> Mirror: ...
+    @property
+    def engine(self) -> Engine: ...
+    def open_engine(self) -> Engine: ...
+
+
 class Doctor:
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
+    def __init__(self, backend: LazyBoard, in_checkout: Callable[[str], str | None]) -> None:
+        """`in_checkout` gives the text of a file in the checkout that we are in."""
+        self.backend, self.in_checkout = backend, in_checkout
         self.found: dict[str, Diagnosis] = {}
         self.budgets: dict[str, tuple[int, int]] = {}
 
-    def run(self, trial: bool) -> list[Check]:
+    def run(self, trial: bool) -> dict[str, Diagnosis]:
         self.examine()
         self.check(self.confinement)
         if trial:
             self.trial()
-        return [Check(name=name, **found._asdict()) for name, found in self.found.items()]
+        return self.found
 
     def examine(self) -> None:
         self.check(self.board)
@@ -69,7 +96,7 @@ class Doctor:
     def trial(self) -> None:
         from hidratador.operations.trial import Trial
 
-        if "permissions" not in self.found or not self.backend.settings.apply:
+        if "permissions" not in self.found or not self.backend.applies:
             why = "it needs --apply, since it opens and closes one issue"
             self.found["trial"] = Diagnosis(
                 "skip", why if self.backend.address else "it needs --repo"
@@ -166,7 +193,7 @@ class Doctor:
         from hidratador.core.policy_file import read_policy
 
         rules, path = self.rules, self.config.policy_path
-        own = _in_checkout(POLICY_PATH) if self.backend.address else None
+        own = self.in_checkout(POLICY_PATH) if self.backend.address else None
         if own is not None and read_policy(own, f"this checkout's {path}") != rules:
             detail = f"this checkout's {path} differs from the default branch's, which counts"
             return Diagnosis("warn", detail, "Push it to the default branch, or pull.")
@@ -218,10 +245,10 @@ class Doctor:
             detail = (
                 f"no {WORKFLOW_PATH} on the default branch: labels and comments wait for a poll"
             )
-            written = _in_checkout(WORKFLOW_PATH)
+            written = self.in_checkout(WORKFLOW_PATH)
             return Diagnosis("warn", detail, "Commit and push it." if written else _INSTALL)
-        if unheard := _unheard_labels(self.rules.labels, text):
-            detail = f"{WORKFLOW_PATH} does not start for these labels: {', '.join(unheard)}"
+        if left_out := _labels_left_out(self.rules.labels, text):
+            detail = f"{WORKFLOW_PATH} does not start for these labels: {', '.join(left_out)}"
             return Diagnosis("warn", detail, "Run `hidratador setup update`, then commit and push.")
         return Diagnosis("ok", WORKFLOW_PATH)
 
@@ -230,7 +257,7 @@ class Doctor:
         others = [each for each in used if not each[0].startswith("actions/")]
         for repo, folder, ref in others:
             name = f"{repo}{folder}@{ref}"
-            seen = self.tracker.sees_action(repo, f"{ref}:{folder[1:]}{'/' * bool(folder)}action")
+            seen = self.tracker.sees_action(repo, f"{ref}:{posixpath.join(folder[1:], 'action')}")
             hint = "hidratador setup update --action OWNER/REPO@COMMIT"
             if not seen.exists:
                 return Diagnosis(
@@ -249,13 +276,14 @@ class Doctor:
         return Diagnosis("ok", ", ".join(self.rules.notify) or "whoever approved the task")
 
     def confinement(self) -> Diagnosis:
-        from hidratador.runner.folders import Folders
-        from hidratador.runner.request import RunRequest, confinement_for
+        from hidratador.runner.context import confinement_for
+        from hidratador.runner.options import Options
+        from hidratador.runner.workspace.folders import Folders
 
         with TemporaryDirectory() as scratch:
-            folders = Folders(ledger := os.path.join(scratch, "ledger"), LOCAL_BOARD)
+            folders = Folders(os.path.join(scratch, "ledger"), "doctor")
             folders.create()
-            confinement = confinement_for(RunRequest(), os.environ, None, ledger, folders)
+            confinement = confinement_for(Options(), os.environ, None, folders)
             try:
                 confinement.prove()
             except Refusal as refusal:  # only `run` needs it
@@ -277,22 +305,15 @@ class Doctor:
             wanted = (re.findall(r"secrets\.(\w+)", line) for line in text.splitlines())
             missing = {" or ".join(each) for each in wanted if each and names.isdisjoint(each)}
             lacks += (f"the secret {name} is not set" for name in sorted(missing))
-            steps += ["Set each with `gh secret set NAME`."] * bool(missing)
+            if missing:
+                steps.append("Set each with `gh secret set NAME`.")
         if lacks:
             return Diagnosis("warn", f"{WORK_WORKFLOW_PATH}: {'; '.join(lacks)}", " ".join(steps))
-        unseen = "; only an admin's token can see whether its secrets are set" * (names is None)
-        return Diagnosis("ok", WORK_WORKFLOW_PATH + unseen)
+        unseen = "; only an admin's token can see whether its secrets are set"
+        return Diagnosis("ok", WORK_WORKFLOW_PATH + (unseen if names is None else ""))
 
 
-def _in_checkout(path: str) -> str | None:
-    try:
-        root = checkout_root()
-    except ValidationError:
-        return None
-    return read_text(root, path)
-
-
-def _unheard_labels(labels: Labels, workflow: str) -> list[str]:
+def _labels_left_out(labels: Labels, workflow: str) -> list[str]:
     """The labels that a workflow which filters by label does not name."""
     if "github.event.label.name" not in workflow:
         return []

@@ -4,14 +4,14 @@ import os
 import selectors
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from hidratador.runner.verdicts import Ending
+from hidratador import clock
+from hidratador.runner.endings import Ending
 
 CHUNK = 65536
 TICK = 0.05
@@ -63,12 +63,12 @@ def run_process(
             while child.poll() is None and not (stopped := reason_to_stop()):
                 _read(pipes)
             _signal_group(command.group(child.pid) if stopped else child.pid, signal.SIGTERM)
-            deadline = time.monotonic() + GRACE
-            while (child.poll() is None or pipes.get_map()) and time.monotonic() < deadline:
+            deadline = clock.end_of_pause(GRACE)
+            while (child.poll() is None or pipes.get_map()) and clock.now() < deadline:
                 if not _read(pipes) and child.poll() is not None:
                     break
-        deadline = time.monotonic() + DRAIN
-        while pipes.get_map() and time.monotonic() < deadline and _read(pipes):
+        deadline = clock.now() + DRAIN
+        while pipes.get_map() and clock.now() < deadline and _read(pipes):
             pass
     if child.returncode >= 0:
         return Exit(code=child.returncode, stopped=stopped)

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from hidratador.runner.git.checkout import Checkout, pushed_ref
-from hidratador.runner.git.command import FETCH, GitError, branch_of, wip_of
+from hidratador.runner.workspace.checkout import Checkout, pushed_ref
+from hidratador.runner.workspace.git import FETCH, GitError, branch_of, wip_of
 
 
 class MissingBase(GitError):
@@ -44,7 +44,7 @@ def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None =
         raise GitError(f"{branch_of(task)} is checked out here; switch to another branch")
     with checkout.lock():
         local = checkout.commit(ref) or ""
-        if checkout.home:
+        if checkout.repository:
             known = local and (
                 checkout.commit(pushed_ref(task)) or checkout.commit(checkout.tracking(ref))
             )

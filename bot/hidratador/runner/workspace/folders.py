@@ -14,7 +14,7 @@ from typing import IO
 from hidratador.core.digest import digest
 from hidratador.core.errors import NotFound
 from hidratador.core.ids import cite
-from hidratador.runner.git.command import slug
+from hidratador.runner.workspace.git import slug
 
 NOTE = "note.json"  # in a private folder that holds work
 _REMOVER = "remover"
@@ -22,6 +22,10 @@ _REMOVER = "remover"
 
 class Folders:
     def __init__(self, ledger: str, board: str) -> None:
+        self.ledger_files = [Path(ledger + ending) for ending in ("", "-wal", "-shm")]
+        # On a machine that will not last, work that is only here is copied there.
+        salvage = os.environ.get("HIDRATADOR_SALVAGE")
+        self.salvage = Path(salvage).absolute() if salvage else None
         name = re.sub(r"[^\w-]+", "-", board.partition("/")[2] or board)
         self.top = Path(f"{ledger}.runs").resolve()
         self._board = self.top / f"{name}-{digest(board, 6)}"

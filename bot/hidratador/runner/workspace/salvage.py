@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.git.command import branch_of, slug
-from hidratador.runner.git.history import rewrite
-from hidratador.runner.git.store import Store
-from hidratador.runner.inspection import Inspector
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.git import branch_of, slug
+from hidratador.runner.workspace.history import rewrite
+from hidratador.runner.workspace.inspection import Inspector
+from hidratador.runner.workspace.store import Store
 
 _LARGEST = 100_000_000  # bytes; a larger file cannot be searched for secrets in good time
 
@@ -22,7 +22,7 @@ class Salvage:
         bundle = self._place("branch.bundle")
         checkout.git("bundle", "create", str(bundle), branch_of(self._task), f"^{base}")
 
-    def strays(self, store: Store, inspector: Inspector, refs: list[str], base: str) -> None:
+    def unmerged_refs(self, store: Store, inspector: Inspector, refs: list[str], base: str) -> None:
         """Side branches and stashes are inspected and rewritten, as if they were to be pushed."""
         clean = list[str]()
         for ref in refs:

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hidratador.runner.confine.paths import within
-from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.git.command import FETCH, Git, GitError
-from hidratador.runner.git.start import Start
-from hidratador.runner.git.store import GITLINK, Store
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.git import FETCH, Git, GitError
+from hidratador.runner.workspace.start import Start
+from hidratador.runner.workspace.store import GITLINK, Store
 
 _THEIRS = "refs/agent/"  # where the agent's refs are in our store
 _OBJECT = "[0-9a-f]{40,64}"
@@ -43,7 +43,7 @@ class Work(NamedTuple):
 
     commit: str
     files: Files
-    strays: tuple[str, ...] = ()  # refs in our store whose commits are not in `commit`
+    unmerged_refs: tuple[str, ...] = ()  # refs in our store whose commits are not in `commit`
     rebasing: bool = False
 
 
@@ -155,14 +155,14 @@ class Worktree:
         """Their files, and their repositories."""
         return [*self.prepared.submodules, ".git/modules"] if self.prepared.submodules else []
 
-    def hand_over_large_files(self) -> None:
+    def copy_lfs_objects(self) -> None:
         """LFS objects that only the agent's own commits name. Each is checked against its name."""
         for source in () if self._own.is_symlink() else self._own.glob("lfs/objects/*/*/*"):
             target = self.store.lfs_storage / source.relative_to(self._own / "lfs")
             if source.is_file() and within(source, [self._own]) and not target.exists():
                 with open(source, "rb") as file:
-                    sound = hashlib.file_digest(file, "sha256").hexdigest() == source.name
-                if sound:
+                    intact = hashlib.file_digest(file, "sha256").hexdigest() == source.name
+                if intact:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, target)
 
@@ -221,8 +221,8 @@ class Worktree:
                 refs.get(f"{_THEIRS}orig-head", given),
             )
         held = (commit, *self.start.published)
-        strays = (r for r, c in refs.items() if not any(store.contains(h, c) for h in held))
-        return Work(commit, files, tuple(strays), rebasing)
+        unmerged_refs = (r for r, c in refs.items() if not any(store.contains(h, c) for h in held))
+        return Work(commit, files, tuple(unmerged_refs), rebasing)
 
     def _fetch_theirs(self) -> dict[str, str]:
         """Every commit that the agent could mean to keep. It may have wrecked its repository."""
@@ -269,9 +269,9 @@ class Worktree:
         shutil.rmtree(self._own / ".git", ignore_errors=True)  # git would look there first
         (self._own / ".git").unlink(missing_ok=True)
         if (alternates := self._own / "objects/info/alternates").is_file():
-            lenders = (self.store.git_dir, self.checkout.git_dir)
+            repositories = (self.store.git_dir, self.checkout.git_dir)
             alternates.write_bytes(
-                b"".join(bytes(lender / "objects") + b"\n" for lender in lenders)
+                b"".join(bytes(repository / "objects") + b"\n" for repository in repositories)
             )
         return True
 

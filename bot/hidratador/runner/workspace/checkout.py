@@ -9,7 +9,7 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from hidratador.core.errors import ValidationError
-from hidratador.runner.git.command import (
+from hidratador.runner.workspace.git import (
     FETCH,
     Git,
     GitError,
@@ -23,19 +23,21 @@ from hidratador.runner.git.command import (
 TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$HIDRATADOR_GIT_TOKEN"; }; f'
 
 
-class Home(NamedTuple):
+class BoardRepository(NamedTuple):
     """The repository of a board that has pull requests."""
 
-    repo: str  # OWNER/NAME
+    name: str  # OWNER/NAME
     host: str  # with its scheme
     token: Callable[[], str]
 
 
 class Checkout(Git):
-    def __init__(self, root: Path, env: Mapping[str, str], home: Home | None = None) -> None:
+    def __init__(
+        self, root: Path, env: Mapping[str, str], repository: BoardRepository | None = None
+    ) -> None:
         """`env` holds no credentials. It is for all git work but that with the remote."""
         super().__init__(root, env)
-        self.home = home
+        self.repository = repository
         facts = self.git("rev-parse", "--git-common-dir", "--show-object-format").split("\n")
         self.git_dir, self.hashing = (root / facts[0]).resolve(), facts[1]
         pairs = (entry.partition("\n") for entry in self.paths("config", "--list", "-z"))
@@ -45,14 +47,16 @@ class Checkout(Git):
             raise ValidationError(f"{root} has no commit yet", "Commit something, then run again.")
 
     @classmethod
-    def around(cls, folder: Path, env: Mapping[str, str], home: Home | None) -> "Checkout | None":
+    def around(
+        cls, folder: Path, env: Mapping[str, str], repository: BoardRepository | None
+    ) -> "Checkout | None":
         try:
             root = git(folder, env, "rev-parse", "--show-toplevel")
         except GitError as error:
             if (folder / ".git").exists():  # never fall back to working in the user's own files
                 raise ValidationError(error.message, "Make `git status` work here.") from None
             return None
-        return cls(Path(root), env, home)
+        return cls(Path(root), env, repository)
 
     def is_on(self, setting: str) -> bool:
         return self.settings.get(setting, "").lower() in ("true", "yes", "on", "1")
@@ -126,10 +130,14 @@ class Checkout(Git):
         try:
             return git(folder or self.root, env, *args, stdin=stdin)
         except GitError as error:
-            if not self.home or "rejected]" in error.message:  # then the credentials were good
+            if (
+                not self.repository or "rejected]" in error.message
+            ):  # then the credentials were good
                 raise
             try:
-                return git(folder or self.root, _with_token(env, self.home), *args, stdin=stdin)
+                return git(
+                    folder or self.root, _with_token(env, self.repository), *args, stdin=stdin
+                )
             except ValidationError:  # there is no token any more
                 raise error from None
 
@@ -137,17 +145,17 @@ class Checkout(Git):
         found = (re.fullmatch(r"remote\.(.+)\.url", key) for key in self.settings)
         urls = {match[1]: self.settings[match[0]] for match in found if match}
         names = sorted(urls, key=lambda name: name != "origin")
-        if not self.home:
+        if not self.repository:
             return next(iter(names), None)
         for name in names:
             url = urls[name].lower().rstrip("/")
             hosted = re.match(r"(?!file:)[^/]+:", url)  # a path says nothing of whose it is
-            tail = re.escape(self.home.repo.lower())
+            tail = re.escape(self.repository.name.lower())
             if re.search(rf"[:/]{tail}(\.git)?$", url) or (name == "origin" and not hosted):
                 return name
         raise ValidationError(
-            f"no remote of {self.root} is {self.home.repo}",
-            f"Run this in a clone of {self.home.repo}, or add it with `git remote add`.",
+            f"no remote of {self.root} is {self.repository.name}",
+            f"Run this in a clone of {self.repository.name}, or add it with `git remote add`.",
         )
 
 
@@ -156,8 +164,8 @@ def pushed_ref(task: str) -> str:
     return f"refs/hidratador/pushed/{slug(task)}"
 
 
-def _with_token(env: Mapping[str, str], home: Home) -> dict[str, str]:
+def _with_token(env: Mapping[str, str], repository: BoardRepository) -> dict[str, str]:
     """Offers the token to the board's own host only, and to no helper that would store it."""
-    key = f"credential.{home.host}.helper"
+    key = f"credential.{repository.host}.helper"
     helpers = config_variables(env, (key, ""), (key, TOKEN_HELPER))
-    return helpers | {"HIDRATADOR_GIT_TOKEN": home.token()}
+    return helpers | {"HIDRATADOR_GIT_TOKEN": repository.token()}

@@ -24,11 +24,12 @@ from hidratador.ledger import folding, people
 from hidratador.ledger.database import Ledger
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations import briefs, sessions
-from hidratador.runner.folders import Folders, await_removals
-from hidratador.runner.git.checkout import Checkout
-from hidratador.runner.git.command import git
-from hidratador.runner.pool import Orders, Pool
-from hidratador.runner.request import RunRequest, options_from
+from hidratador.runner.context import open_context
+from hidratador.runner.options import Options
+from hidratador.runner.pool import Pool
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.folders import Folders, await_removals
+from hidratador.runner.workspace.git import git
 from hidratador.trackers.local import LocalTracker
 
 TASK, PERSON = "1", "maintainer"
@@ -81,7 +82,7 @@ class _Story:
 
             self._skipped += bot.mirror.policy.lease + 1
             poll(bot)
-            yield _step("The lease runs out, and the next poll calls a person.", bot)
+            yield _step("The lease runs out, and the next poll mentions a person.", bot)
             self._person(bot, Write("comment", TASK, "/task retry The machine was rebooted."))
             poll(bot)
             yield _step(
@@ -107,17 +108,20 @@ class _Story:
         git(top / "api", env, *author, "commit", "-m", "Add a test")
         checkout, folders = Checkout(top / "api", env), Folders(self._ledger, LOCAL_BOARD)
         folders.create()
-        flags = {"verify": ("sh test.sh",), "logs": 1}
-        request = RunRequest(
-            command=("sh", "-c", AGENT), flags=flags, owner="agent", unconfined=True
+        options = Options(
+            TASK,
+            command=("sh", "-c", AGENT),
+            verify=("sh test.sh",),
+            logs=1,
+            owner="agent",
+            unconfined=True,
         )
-        options = options_from(request, env, checkout, self._ledger, folders, "")
-        pool = Pool(Orders(TASK), options, checkout, self._engine)
-        pool.run(lambda: None)
+        pool = Pool(open_context(options, env, checkout, folders), self._engine)
+        pool.run()
         await_removals()
         if pool.halt:
             raise pool.halt
-        (run,) = pool.runs
+        (run,) = pool.results
         if not run.succeeded:
             raise AdapterError(f"the demo's agent failed: {run.reason}", "It needs git and sh.")
         failure = re.findall(r"(?m)^expected.*", folders.log(TASK, 2).read_text())[0]
@@ -133,7 +137,7 @@ class _Story:
             yield engine
 
     def _engine(self, applies: bool = True) -> Engine:
-        story, mirror = self, Mirror(Ledger(self._ledger), LOCAL_BOARD)
+        story, mirror = self, Mirror(Ledger(self._ledger, any_thread=True), LOCAL_BOARD)
 
         class Hurried(LocalTracker):
             def now(self) -> int:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from hidratador.runner.git.command import git, users_environment
-from hidratador.runner.git.store import COMMITTER, Entry, Store, entries_of
+from hidratador.runner.workspace.git import git, users_environment
+from hidratador.runner.workspace.store import COMMITTER, Entry, Store, entries_of
 
 Withheld = Mapping[tuple[str, Entry], Entry]  # what a path holds instead of an entry
 
@@ -81,7 +81,7 @@ def write_commit(
     env = (users_environment() if sign else {}) | store.env | dict(author)
     env.pop("GIT_COMMITTER_NAME", None)
     lineage = (word for parent in parents for word in ("-p", parent))
-    command = ("commit-tree", *["-S"] * sign, tree, *lineage)
+    command = ("commit-tree", "--gpg-sign" if sign else "--no-gpg-sign", tree, *lineage)
     return git(store.checkout.root, env, *command, stdin=message)
 
 

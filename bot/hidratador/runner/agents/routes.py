@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from hidratador.core.codec import JSON
-from hidratador.runner.report import parse, table, text
+from hidratador.runner.agents.report import parse, table, text
 
 TIMEOUT = 10
 MAX_BYTES = 16 << 20

@@ -1,1 +1,0 @@
-"""The user's checkout, and the worktree that an agent is given."""

@@ -1,0 +1,117 @@
+"""An attempt's lease, kept on a thread of its own, so that a slow board never delays an agent."""
+
+from collections.abc import Callable
+from threading import Event, Lock, Thread
+from typing import TypeVar
+
+from hidratador import clock
+from hidratador.core.command import Command
+from hidratador.core.errors import BudgetExceeded, OnHold, Refusal
+from hidratador.core.spend import DAY, Spend
+from hidratador.core.state import RESERVING, Session
+from hidratador.core.task import Task
+from hidratador.engine.engine import Engine
+from hidratador.engine.sync import sync
+from hidratador.ledger.mirror import Mirror
+from hidratador.operations.leases import Lease
+from hidratador.runner.endings import Ending
+from hidratador.runner.progress import Progress
+from hidratador.trackers.protocol import WriteRefused
+
+T = TypeVar("T")
+_UNREPORTED_SHARE = 0.02  # of the daily cap
+
+
+class Heartbeat(Lease):
+    """While it beats, use its engine only through `on_board`."""
+
+    def __init__(self, engine: Engine, task: Task, progress: Progress) -> None:
+        super().__init__(engine, task)
+        self._progress = progress
+        self._engine_lock, self._ended = Lock(), Event()
+        self._thread = Thread(target=self._beat, daemon=True)
+        self._bug: Exception | None = None
+        self._observe(task)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._ended.set()
+        self._thread.join()
+        if bug := self._bug:
+            self._bug = None
+            raise bug
+
+    def on_board(self, step: Callable[[], T]) -> T:
+        """Runs a step that uses the engine, and waits out an outage while the lease runs."""
+
+        def locked() -> T:
+            with self._engine_lock:
+                return step()
+
+        return self._progress.with_retries(locked, lambda e: not isinstance(e, WriteRefused))
+
+    def check(self) -> None:
+        with self.engine.reading():
+            if self.engine.mirror.policy.daily_cost:  # what others have spent
+                sync(self.engine, [self.task.id])
+            super().check()
+
+    def check_claim(self) -> None:
+        """Like `check`, but an earlier claim on its paths may have shown only now."""
+        with self.engine.reading():
+            sync(self.engine, [self.task.id], stations=RESERVING)
+            super().check()
+
+    def report(self, command: Command, replies: dict[int, str] | None = None) -> None:
+        super().report(command._replace(corrects=True), replies)
+
+    def _beat(self) -> None:
+        while not self._ended.wait(self.due_in):
+            try:
+                with self._engine_lock:
+                    self.keep()
+            except Refusal as refusal:
+                self._progress.stop = self._progress.stop or ending_of(refusal)
+            except Exception as bug:  # it must leave no agent behind
+                self._bug = bug
+                self._progress.interrupt()
+                return
+
+    def _must_report(self) -> bool:
+        """Whether other machines should hear of what has been spent since the last checkpoint."""
+        cap, session = self.engine.mirror.policy.daily_cost, self.task.active
+        if not cap or self._progress.spent:
+            return False
+        reported = (session and session.cost) or 0
+        return (self._progress.spend.micro_dollars or 0) - reported >= cap * _UNREPORTED_SHARE
+
+    def _spend_to_report(self) -> Spend:
+        """The last token would fail the task at once, with its work and diagnostics unsaved."""
+        return Spend() if self._progress.spent == Ending.BUDGET else self._progress.spend
+
+    def _observe(self, task: Task) -> None:
+        super()._observe(task)
+        progress, mirror = self._progress, self.engine.mirror
+        if task.active and task.active.id == self.session.id and task.expires is not None:
+            spent_earlier = Spend(task.state.spent, task.state.cost)
+            progress.lease_ends = clock.now() + task.expires - mirror.now + 1
+            progress.budget = task.budget(mirror.policy).minus(spent_earlier)
+            progress.left_today = _left_today(mirror, task.active)
+
+
+def _left_today(mirror: Mirror, own: Session) -> Spend:
+    """What a session may spend in all, beside what the others have recorded."""
+    if not (cap := mirror.policy.daily_cost):
+        return Spend()
+    since = mirror.now - DAY
+    counted = (own.cost or 0) if own.metered > since else 0
+    return Spend(None, cap - (mirror.cost_since(since) - counted))
+
+
+def ending_of(refusal: Refusal) -> Ending:
+    """Why a session that the board refuses has to stop."""
+    if isinstance(refusal, OnHold):
+        return Ending.HOLD
+    return Ending.BUDGET if isinstance(refusal, BudgetExceeded) else Ending.LEASE_LOST

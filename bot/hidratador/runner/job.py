@@ -1,0 +1,98 @@
+"""One claimed task: the tools that its attempt's stages share, and what they have done so far."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from hidratador.core.command import Command
+from hidratador.core.errors import Refusal
+from hidratador.core.rules import Verb
+from hidratador.core.task import Task
+from hidratador.engine.compose import postable
+from hidratador.engine.engine import Engine
+from hidratador.runner.agents.launch import Launch, Launcher
+from hidratador.runner.agents.report import Report
+from hidratador.runner.commands import Shell
+from hidratador.runner.context import Context
+from hidratador.runner.heartbeat import Heartbeat
+from hidratador.runner.progress import Progress
+from hidratador.runner.prompts import Prompts
+from hidratador.runner.transcript import Transcript
+from hidratador.runner.workspace.git import GitError, branch_of
+from hidratador.runner.workspace.inspection import Limits
+from hidratador.runner.workspace.start import Start
+from hidratador.runner.workspace.workspace import Saved
+from hidratador.text.quoting import closing_nothing
+
+T = TypeVar("T")
+
+
+class Job:
+    """Its lease is kept from entering it to leaving it."""
+
+    def __init__(self, context: Context, engine: Engine, task: Task, progress: Progress) -> None:
+        self.context, self.engine, self.progress = context, engine, progress
+        self.task_id, self.branch = task.id, branch_of(task.id)
+        self.lease = Heartbeat(engine, task, progress)
+        board_policy = engine.mirror.policy
+        self.policy = policy = context.options.override(board_policy.run)
+        self.limits = Limits(task.limits, board_policy.shared_paths, board_policy.protected_paths)
+        self._templates = engine.templates
+        self.prompts = Prompts(self.render)
+        log = context.folders.log(task.id, task.state.attempt) if policy.logs else None
+        self.transcript = Transcript(context.secrets, log, policy.logs)
+        self.shell = Shell(context, progress, self.transcript, policy.timeout)
+        self.launcher = Launcher(
+            context.confinement, context.credentials, progress, self.transcript, policy.timeout
+        )
+
+        self.start = Start("", "")
+        self.launch: Launch | None = None  # the worker's last
+        self.passing_on_base: set[str] = set()  # verify commands that were tried there
+        self.verified = False
+        self.saved = Saved()
+        self.ref: str | None = None  # the branch or ref that holds the work, if there is any
+        self.pushed = False
+
+    def __enter__(self) -> Self:
+        self.lease.start()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        try:
+            self.lease.stop()
+        finally:
+            self.transcript.close()
+            if kind:  # a bug, which must leave no claim behind
+                with suppress(Refusal):
+                    self.lease.report(Command(Verb.RELEASE, spend=self.progress.spend))
+
+    @property
+    def task(self) -> Task:
+        """As last seen."""
+        return self.lease.task
+
+    @property
+    def title(self) -> str:
+        """It ends up in commit messages, where a mention can ping."""
+        line = " ".join(postable(self.task.title).split())[:200] or f"Task {self.task_id}"
+        return re.sub(r"\B@(?=\w)", "@ ", closing_nothing(line))
+
+    @property
+    def report(self) -> Report:
+        """The agent's own words, redacted."""
+        return self.launch.report.edited(self.context.secrets.redact) if self.launch else Report()
+
+    @property
+    def pushes_only_changes(self) -> bool:
+        """In these revisions a newer base, merged in, is not worth a push by itself."""
+        return self.lease.session.revision in ("checks", "review")
+
+    def render(self, template: str, /, **variables: object) -> str:
+        facts = {"id": self.task_id, "title": self.title, "attempt": self.task.state.attempt}
+        return self._templates.render(template, task=facts, **variables)
+
+    def on_remote(self, step: Callable[[], T]) -> T:
+        """Runs a step that uses git's remote, and waits out an outage while the lease runs."""
+        return self.progress.with_retries(step, lambda e: isinstance(e, GitError) and e.is_outage)

@@ -1,0 +1,128 @@
+"""Makes an attempt's workspace, and saves the work in it before it is removed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hidratador.core.errors import Refusal
+from hidratador.runner.commands import Shell
+from hidratador.runner.endings import Ending, Stop
+from hidratador.runner.job import Job
+from hidratador.runner.progress import Progress
+from hidratador.runner.transcript import Transcript
+from hidratador.runner.workspace.checkout import Checkout
+from hidratador.runner.workspace.git import GitError
+from hidratador.runner.workspace.start import Merged, MissingBase, Start, find_start
+from hidratador.runner.workspace.workspace import GitWorkspace, Note, Workspace
+from hidratador.runner.workspace.worktree import ignored_files
+from hidratador.text.words import sentence
+
+_SUBMODULES_ARE_CLEAN = (
+    "! git submodule --quiet foreach --recursive "
+    "'git status --porcelain; git stash list; git log -1 HEAD --branches --not --remotes --tags'"
+    " 2>&1 | grep -q ."
+)
+
+
+@contextmanager
+def prepare(job: Job) -> Iterator[Workspace]:
+    checkout = job.context.checkout
+    workspace = _git_workspace(job, checkout) if checkout else _plain_folder(job)
+    stop = None
+    try:
+        try:
+            yield workspace
+        except Stop as raised:
+            stop = raised
+        if workspace.has_work:
+            _save(job, workspace, stop)
+    except (GitError, OSError) as error:
+        if checkout:
+            workspace.leave()
+            stop = stop or Stop(Ending.COMMIT_FAILED)
+            stop.add_detail(f"{error}. The files are in {workspace.dirs.folder}")
+            raise stop from None
+        stop = Stop(Ending.LAUNCH_FAILED, detail=str(error))
+    workspace.remove()
+    if stop:
+        raise stop
+
+
+@contextmanager
+def temporary_workspace(job: Job, checkout: Checkout, start: Start) -> Iterator[GitWorkspace]:
+    workspace = _create(job, checkout, start)
+    try:
+        yield workspace
+    finally:
+        workspace.remove()
+
+
+def _plain_folder(job: Job) -> Workspace:
+    try:
+        workspace = Workspace(job.task_id, Path.cwd(), job.context.folders.new_private())
+        job.context.confinement.prepare(workspace.dirs)
+    except OSError as error:
+        raise Stop(Ending.LAUNCH_FAILED, detail=str(error)) from None
+    return workspace
+
+
+def _git_workspace(job: Job, checkout: Checkout) -> GitWorkspace:
+    job.progress.enter("preparing the worktree")
+    base, merged = _read_base(job)
+    try:
+        job.start = job.on_remote(lambda: find_start(checkout, job.task_id, base, merged))
+        return _create(job, checkout, job.start)
+    except MissingBase as error:
+        findings, named = sentence(error.message), job.task.brief.base
+        raise Stop(Ending.BASE_MISSING, findings=findings, halts_loop=not named) from None
+    except (GitError, OSError) as error:
+        raise Stop(job.progress.stop or Ending.CHECKOUT_FAILED, detail=str(error)) from None
+
+
+def _read_base(job: Job) -> tuple[str, Merged | None]:
+    """The base branch, and the last pull request from the task's branch that was merged."""
+    try:
+        pulls = job.lease.on_board(lambda: job.engine.tracker.pulls_from(job.branch))
+    except Refusal as refusal:
+        raise Stop(job.progress.stop or Ending.PACKET_FAILED, detail=refusal.message) from None
+    opened_on = next((pull.base for pull in pulls if pull.is_open), "")
+    default = job.engine.config.default_branch if job.engine.config else ""
+    merged = next((Merged(p.head, p.merge_commit) for p in pulls if p.merge_commit), None)
+    return opened_on or job.task.brief.base or job.policy.base or default, merged
+
+
+def _create(job: Job, checkout: Checkout, start: Start) -> GitWorkspace:
+    context = job.context
+    note = Note(
+        task=job.task_id,
+        checkout=str(checkout.root),
+        start=start,
+        limits=job.limits._replace(copied=tuple(ignored_files(checkout, job.policy.copy))),
+        message=job.prompts.commit_message(done=False),
+    )
+    private = context.folders.new_private()
+    workspace = GitWorkspace(checkout, note, private, context.folders, context.secrets)
+    try:
+        workspace.create(context.confinement)
+    except BaseException:
+        workspace.remove()
+        raise
+    return workspace
+
+
+def _save(job: Job, workspace: Workspace, stop: Stop | None) -> None:
+    if stop and not workspace.is_inspected:
+        stop.findings = workspace.inspect(job.prompts.commit_message(done=False))
+    job.progress.enter("saving the work")
+    if_changed = job.pushes_only_changes and job.start.earlier == (job.start.branch,)
+    job.saved = workspace.save(_submodules_with_work(job, workspace), if_changed)
+    job.ref = job.branch if job.saved.commit else None
+
+
+def _submodules_with_work(job: Job, workspace: Workspace) -> list[str]:
+    """Their settings are the agent's, so git looks at them only inside the confinement."""
+    folders = workspace.worktree.submodule_folders() if workspace.worktree else []
+    if not folders:
+        return []
+    quiet = Shell(job.context, Progress(job.task_id, ""), Transcript(job.context.secrets), 600)
+    return folders if quiet.run("", [_SUBMODULES_ARE_CLEAN], workspace.dirs) else []

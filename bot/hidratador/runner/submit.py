@@ -1,0 +1,143 @@
+"""Ends an attempt's session with the truth about it: the work for review, or why there is none."""
+
+import json
+from contextlib import suppress
+
+from hidratador import clock
+from hidratador.core.codec import JSON
+from hidratador.core.command import MAX_REPORT, Command
+from hidratador.core.errors import AdapterError, Refusal, ValidationError
+from hidratador.core.rules import Verb
+from hidratador.engine.compose import postable
+from hidratador.engine.reconcile import reconcile_task
+from hidratador.operations.pulls import ensure_pull
+from hidratador.runner.agents.diagnostics import diagnose
+from hidratador.runner.agents.report import OUTCOMES
+from hidratador.runner.description import describer
+from hidratador.runner.endings import Ending, Stop
+from hidratador.runner.heartbeat import ending_of
+from hidratador.runner.job import Job
+from hidratador.runner.push import push_unfinished
+from hidratador.runner.result import AttemptResult
+from hidratador.text.words import sentence
+
+
+def submit(job: Job) -> AttemptResult:
+    job.progress.enter("submitting")
+    report, head = job.report.edited(_fitted), job.saved.commit
+    verified = job.verified
+    if not head and job.pushes_only_changes:
+        # What was verified had the base merged in, so an unchanged head keeps only its old proof.
+        head = job.start.branch
+        verified = head == job.task.state.verified
+    finish = Command(
+        Verb.FINISH,
+        text=report.summary,
+        evidence=report.evidence,
+        head=head,
+        verified=head if verified else "",
+    )
+    failure = Ending.PULL_REQUEST_FAILED
+    try:
+        if job.ref and job.engine.tracker.has_pulls:
+            finish = finish._replace(pull=job.lease.on_board(lambda: _open_pull(job, finish)))
+        failure = Ending.FINISH_FAILED
+        diagnostics = _diagnose(job, Ending.DONE)
+        _end_session(job, finish, diagnostics)
+    except (AdapterError, ValidationError) as refusal:
+        raise Stop(failure, detail=refusal.message) from None
+    except Refusal as refusal:
+        raise Stop(ending_of(refusal)) from None
+    if job.task.record.verb == Verb.STALL:
+        stalled = Stop(Ending.NO_PROGRESS, detail=job.task.failures[-1].summary)
+        return _result(job, diagnostics, stalled)
+    return _result(job, diagnostics, Stop(Ending.DONE))
+
+
+def give_up(job: Job, stop: Stop) -> AttemptResult:
+    push_unfinished(job, stop)
+    ending, diagnostics = stop.ending, _diagnose(job, stop.ending)
+    command = Command(ending.verb, text=_fitted(_explain(job, stop)), category=ending.category)
+    try:
+        _end_session(job, command, diagnostics)
+    except (AdapterError, ValidationError) as refusal:
+        stop.add_detail(f"the board was not told ({refusal.message})")
+    except Refusal:
+        # The session is over already, but a lease that ran out may have no record yet.
+        with suppress(Refusal), job.engine.writing():
+            reconcile_task(job.engine, job.task_id)
+            job.lease.refresh()
+    return _result(job, diagnostics, stop)
+
+
+def _open_pull(job: Job, finish: Command) -> str:
+    describe = describer(job, finish)
+    return ensure_pull(job.engine, job.branch, job.start.base_branch, job.title, describe)
+
+
+def _explain(job: Job, stop: Stop) -> str:
+    """What is posted of an attempt that failed."""
+    if stop.ending == Ending.QUESTION:  # it reads as the question, and nothing else
+        return job.report.summary
+    is_local = job.context.checkout and job.context.checkout.repository and not job.pushed
+    machine = ", on the runner's machine" if is_local else ""
+    where = job.ref and f"The work is on {job.ref}{machine}."
+    paragraphs = [sentence(stop.ending.meaning), where, stop.findings, job.report.summary]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _diagnose(job: Job, ending: Ending) -> JSON:
+    launches, progress = job.launcher.launches, job.progress
+    seconds = clock.now() - progress.began
+    facts = diagnose(ending, launches, job.launch, job.context.worker, progress.spend, seconds)
+    return facts | {"branch": job.ref}
+
+
+def _end_session(job: Job, command: Command, diagnostics: JSON) -> None:
+    lease, replies = job.lease, dict(job.report.edited(_fitted).replies)
+    lease.stop()
+    command = command._replace(spend=job.progress.spend)
+    if command.verb == Verb.FAIL or job.context.options.idempotency_key:  # a repeat reads them
+        command = command._replace(diagnostics=json.dumps(diagnostics))
+    try:
+        lease.on_board(lambda: lease.report(command, replies))
+    except Refusal:
+        # A try whose reply was lost may have ended the session after all.
+        with suppress(Refusal):
+            lease.refresh()
+        ours = [known.status for known in job.task.sessions if known.id == lease.session.id]
+        if command.verb != Verb.FINISH or ours != ["finished"]:
+            raise
+
+
+def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
+    task, policy, done = job.task, job.engine.mirror.policy, stop.ending == Ending.DONE
+    job.transcript.section(f"ending: {stop.ending}", stop.findings)
+    speaks_for_itself = stop.ending in OUTCOMES and not (done and job.ref)
+    summary = job.report.summary[:300] if speaks_for_itself else ""
+    first_finding = " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
+    cap = "daily_cost" if policy.daily_cost else ""
+    return AttemptResult(
+        task_id=task.id,
+        title=task.title,
+        session_id=job.lease.session.id,
+        status=task.status,
+        pull_request=task.state.pull or None,
+        diagnostics=diagnostics,
+        ending=stop.ending,
+        detail="; ".join(filter(None, [summary, first_finding, stop.detail])),
+        warnings=job.saved.warnings,
+        kept=job.saved.kept,
+        last_lines=stop.output,
+        halts_loop=stop.halts_loop,
+        spend=job.progress.spend,
+        cap="cost_budget" if task.budget(policy).micro_dollars else cap,
+        resets_at=job.launcher.resets_at,
+        spent_budget=task.spent_budget(policy),
+        changed_nothing=done and job.context.checkout is not None and not job.ref,
+    )
+
+
+def _fitted(text: str) -> str:
+    text = postable(text)
+    return text if len(text) <= MAX_REPORT else text[: MAX_REPORT - 1] + "…"
