@@ -68,7 +68,7 @@ class Written(Result):
 # Tasks
 
 
-class PullStatus(Keys):
+class PullStatusInfo(Keys):
     head: str
     checks: str
     conflicts: bool | None
@@ -94,7 +94,7 @@ class TaskInfo(Keys):
     url: str | None
     expires_at: str | None
     pull_request: str | None
-    pull_status: "PullStatus | None"
+    pull_status: "PullStatusInfo | None"
     revision: str | None
     base: str | None
     verified: str | None
@@ -104,7 +104,7 @@ class TaskInfo(Keys):
 
         def __init__(self, **keys: object) -> None:
             status = keys.get("pull_status")
-            self.__dict__ = keys | {"pull_status": status and PullStatus(**status)}
+            self.__dict__ = keys | {"pull_status": status and PullStatusInfo(**status)}
 
 
 class StoredTask(TaskInfo):
