@@ -1,12 +1,12 @@
 import os
 import socket
-from unittest.mock import patch
+from tempfile import mkdtemp
 
-import jinja2
 import pytest
 
 pytest.register_assert_rewrite("support.world")
 
+from support.shortcuts import shortcuts  # noqa: E402
 from support.world import open_world, stub_programs  # noqa: E402
 
 NOWHERE = "http://hidratador.invalid"
@@ -24,17 +24,8 @@ def stubs(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compiled_once():
-    """Compiling the same templates again would be two fifths of each in-process command."""
-    compile_source, compiled = jinja2.Environment.compile, {}
-
-    def remembered(environment, *arguments):
-        key = (type(environment), *arguments)
-        if key not in compiled:
-            compiled[key] = compile_source(environment, *arguments)
-        return compiled[key]
-
-    with patch.object(jinja2.Environment, "compile", remembered):
+def with_shortcuts():
+    with shortcuts():
         yield
 
 
@@ -44,7 +35,7 @@ def isolated(monkeypatch, tmp_path_factory, stubs):
     for name in list(os.environ):
         if name.startswith(INHERITED) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("HOME", mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
     monkeypatch.chdir(os.environ["HOME"])
     monkeypatch.setenv("GITHUB_API_URL", NOWHERE)
     monkeypatch.setenv("PATH", str(stubs), prepend=os.pathsep)

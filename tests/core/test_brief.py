@@ -1,7 +1,7 @@
 """Briefs, as people and forms write them."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hidratador.core.briefs.reader import read_brief
@@ -10,9 +10,10 @@ from hidratador.core.briefs.writer import compose, with_field
 from hidratador.core.errors import ValidationError
 from hidratador.core.spend import Spend
 from hidratador.core.task import Brief
+from support.properties import seeded_examples
 
 REPO = "acme/shop"
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+seeded = seeded_examples(150)
 
 TYPED = {
     "Objective": "Add a health check.",

@@ -1,14 +1,15 @@
 """What a scope reserves, and which files it covers."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hidratador.core.briefs.values import read_scope
 from hidratador.core.errors import ValidationError
 from hidratador.core.scope import ancestors, covers, key, matches, normalise, overlap
+from support.properties import seeded_examples
 
-seeded = settings(derandomize=True, deadline=None, database=None)
+seeded = seeded_examples(100)
 
 
 @pytest.mark.parametrize(

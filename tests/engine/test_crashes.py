@@ -6,7 +6,7 @@ every kind of fault, as a bot and as a person.
 
 import os
 import re
-from itertools import count, product
+from itertools import product
 from unittest.mock import patch
 
 import pytest
@@ -301,32 +301,30 @@ def cast():
 
 
 @pytest.mark.parametrize(("name", "person"), cast())
-def test_a_fault_at_any_request_ends_as_if_there_had_been_none(tmp_path, name, person):
-    folders = (tmp_path / str(number) for number in count())
-    with open_world(next(folders)) as world:
-        machine, arguments = staged(world, name, person)
-        undisturbed = machine.call("--apply", *arguments)
-        requests, wanted = list(world.github.log), picture(world)
-        assert world.github.writes and undisturbed["exit"] == (2 if "budget" in name else 0)
-        world.quiet(machine)
+def test_a_fault_at_any_request_ends_as_if_there_had_been_none(world, name, person):
+    machine, arguments = staged(world, name, person)
+    restage = world.snapshot(machine)
+    undisturbed = machine.call("--apply", *arguments)
+    requests, wanted = list(world.github.log), picture(world)
+    assert world.github.writes and undisturbed["exit"] == (2 if "budget" in name else 0)
+    world.quiet(machine)
 
     for turn, (fault, at) in enumerate(faults(requests)):
         where = f"{fault.__name__} request {at}, {requests[at]}"
-        with open_world(next(folders)) as world:
-            machine, arguments = staged(world, name, person)
-            if result := fault(world, machine, arguments, at):  # a passing fault is ridden out
-                assert result["exit"] == undisturbed["exit"], (where, result)
-                assert picture(world) == wanted, where
-            world.github.clear_faults()
-            fresh = world.machine(machine.account)
-            healer, witness = (machine, fresh) if turn % 2 else (fresh, machine)
-            assert not healer.apply("poll")["problems"], where
-            if picture(world) != wanted:  # only a command that was lost may need running again
-                assert arguments[0] != "poll" and not result, where
-                assert healer.call("--apply", *arguments)["exit"] == undisturbed["exit"], where
+        restage()
+        if result := fault(world, machine, arguments, at):  # a passing fault is ridden out
+            assert result["exit"] == undisturbed["exit"], (where, result)
             assert picture(world) == wanted, where
-            with world.no_writes():
-                assert witness.apply("poll")["problems"] == [], where
+        world.github.clear_faults()
+        fresh = world.machine(machine.account)
+        healer, witness = (machine, fresh) if turn % 2 else (fresh, machine)
+        assert not healer.apply("poll")["problems"], where
+        if picture(world) != wanted:  # only a command that was lost may need running again
+            assert arguments[0] != "poll" and not result, where
+            assert healer.call("--apply", *arguments)["exit"] == undisturbed["exit"], where
+        assert picture(world) == wanted, where
+        with world.no_writes():
+            assert witness.apply("poll")["problems"] == [], where
 
 
 @pytest.mark.parametrize("fault", [fails_before, fails_after])

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from support.interleaving import Running, interleaved
+from support.properties import THOROUGH
 from support.standing import assert_apart, records, state, story
 from support.world import open_world, stations
 
@@ -378,7 +379,7 @@ class Board(RuleBasedStateMachine):
 
 TestBoard = Board.TestCase
 TestBoard.settings = settings(
-    max_examples=RUNS or 7,
+    max_examples=RUNS or (10 if THOROUGH else 2),
     stateful_step_count=15,
     derandomize=not RUNS,
     database=None,

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import closing, suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hidratador.core.errors import ValidationError
@@ -18,6 +18,7 @@ from hidratador.core.state import Claim, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Role, Trust
 from support.format_fixtures import FIXTURES, load_ledger, load_mirror, load_threads
+from support.properties import seeded_examples
 from support.standing import records
 from support.world import stations
 
@@ -25,7 +26,7 @@ FORMAT_2 = FIXTURES / "format-2"
 every_format = pytest.mark.parametrize(
     "folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name
 )
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
+seeded = seeded_examples(100)
 
 
 def go_to_when_saved(world, path):
@@ -278,9 +279,7 @@ def test_a_marker_counts_only_at_the_top_of_a_comment(before):
 toml_values = st.recursive(
     st.sampled_from(["true", "-1", "0", "1e400", "nan", "1.5", "2026-01-01", "9" * 5000, "[]"])
     | st.text(max_size=8).map(json.dumps),
-    lambda inner: st.tuples(st.sampled_from(["[%s]", "{ready = %s}"]), inner).map(
-        lambda pair: pair[0] % pair[1]
-    ),
+    lambda inner: inner.map("[{}]".format) | inner.map("{{ready = {}}}".format),
     max_leaves=3,
 )
 toml_keys = st.sampled_from([*Policy._fields, *(f"labels.{name}" for name in Labels._fields[:2])])

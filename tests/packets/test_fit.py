@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -12,6 +12,7 @@ from hidratador.packets.fit import expand, pack
 from hidratador.packets.material import MANDATORY, OPTIONAL, Material, Omission, Piece
 from hidratador.packets.render import Templates
 from support import ROOT
+from support.properties import seeded_examples
 
 URL = "https://github.com/acme/shop/issues/42"
 SHIPPED = Templates({})
@@ -159,7 +160,7 @@ TEXTS = st.lists(st.sampled_from(MARKS) | st.characters(), max_size=12).map("".j
 PIECES = st.lists(st.tuples(st.sampled_from(MANDATORY + OPTIONAL * 2), TEXTS), max_size=8)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@seeded_examples(200)
 @given(PIECES, TEXTS, st.integers(0, 5000), st.sampled_from(TEMPLATES), st.booleans())
 def test_any_text_budget_and_template_give_a_sound_packet(texts, title, budget, templates, prompt):
     fit = expand if prompt else pack

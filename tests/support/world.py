@@ -241,6 +241,22 @@ class World:
         yield
         assert self.github.writes[before:] == [], [(w, w.body) for w in self.github.writes[before:]]
 
+    def snapshot(self, machine):
+        """A function that puts GitHub and a machine's ledger back, with new issue objects."""
+        restore_github = self.github.snapshot()
+        ledger = machine.db.read_bytes() if machine.db.exists() else None
+
+        def restore():
+            restore_github()
+            self.repo = self.github.repo(REPO)
+            for file in machine.db.parent.glob(f"{machine.db.name}*"):
+                if file.is_file():
+                    file.unlink()
+            if ledger:
+                machine.db.write_bytes(ledger)
+
+        return restore
+
     def _home(self):
         self._machines += 1
         return self.folder / f"machine-{self._machines}"

@@ -1,10 +1,11 @@
 """Secrets are made up here from parts, so that no scanner takes this file for a leak."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hidratador.text.redact import redact
+from support.properties import seeded_examples
 
 
 def noise(length):
@@ -81,7 +82,7 @@ def test_ordinary_text_is_left_alone(text):
 PARTS = [*SECRETS, "://", "a", ":", "@", " ", "\n", "Authorization: ", "Bearer ", "Basic ", "-"]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@seeded_examples(300)
 @given(st.lists(st.sampled_from(PARTS), max_size=8).map("".join))
 def test_redacting_twice_changes_nothing(text):
     assert redact(redact(text)) == redact(text)

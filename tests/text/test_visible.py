@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hidratador.text.visible import UNCHECKED, visible, without_invisible
+from support.properties import seeded_examples
 
 
 def tags(text):
@@ -225,7 +226,7 @@ MARKS = re.split(
 )
 
 
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@seeded_examples(400)
 @given(st.lists(st.sampled_from(MARKS) | st.characters(), max_size=30).map("".join))
 def test_any_text_is_settled_after_one_call(markdown):
     text = visible(markdown).text

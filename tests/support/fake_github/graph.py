@@ -4,6 +4,8 @@ graphql-core's own executor is too slow for 10,000 issues, so selections are wor
 each type, and then applied to every item.
 """
 
+import json
+import threading
 from functools import lru_cache, partial
 
 import graphql
@@ -17,27 +19,39 @@ MAX_NODES = 500_000
 
 
 def answer(github, request):
-    document, problems = _checked(request.body["query"], github.lacking)
-    if not problems:
-        run = Run(github, request, document)
-        problems = run.variables if isinstance(run.variables, list) else ()
-    if problems:
-        return Reply(200, {"errors": [{"message": problem.message} for problem in problems]})
-    root = run.schema.query_type
-    try:
-        fetches, nodes = run.cost(root, [run.operation], 1)
-        if nodes > MAX_NODES:
-            raise ApiError(200, f"{nodes:,} possible nodes", "MAX_NODE_LIMIT_EXCEEDED")
-    except ApiError as error:
-        return Reply(200, {"errors": [{"type": error.kind, "message": error.message}]})
-    request.points = max(1, (fetches + 50) // 100)
-    data = run.completer(root, [run.operation])(Query(github, request.account), ())
-    if github.node_timeout is not None and run.nodes > github.node_timeout:
-        return Reply(502, {"message": "We couldn't respond to your request in time."})
-    return Reply(200, {"data": data} | ({"errors": run.errors} if run.errors else {}))
+    variables = json.dumps(request.body.get("variables") or {})
+    run, errors = _prepared(request.body["query"], variables, github.lacking)
+    if errors:
+        return Reply(200, {"errors": errors})
+    request.points = run.points
+    with run.lock:
+        run.viewer, run.errors, run.nodes = request.account, [], 0
+        data = run.complete(Query(github, request.account), ())
+        if github.node_timeout is not None and run.nodes > github.node_timeout:
+            return Reply(502, {"message": "We couldn't respond to your request in time."})
+        return Reply(200, {"data": data} | ({"errors": run.errors} if run.errors else {}))
 
 
 @lru_cache(512)
+def _prepared(text, variables, lacking):
+    """A query that is ready to run on any GitHub, or its errors."""
+    document, problems = _checked(text, lacking)
+    if not problems:
+        run = Run(schema(lacking), document, json.loads(variables))
+        problems = run.variables if isinstance(run.variables, list) else ()
+    if problems:
+        return None, [{"message": problem.message} for problem in problems]
+    try:
+        fetches, nodes = run.cost(run.schema.query_type, [run.operation], 1)
+        if nodes > MAX_NODES:
+            raise ApiError(200, f"{nodes:,} possible nodes", "MAX_NODE_LIMIT_EXCEEDED")
+    except ApiError as error:
+        return None, [{"type": error.kind, "message": error.message}]
+    run.points = max(1, (fetches + 50) // 100)
+    return run, ()
+
+
+@lru_cache(4096)
 def _checked(text, lacking):
     try:
         document = graphql.parse(text, no_location=True)
@@ -51,12 +65,14 @@ def _checked(text, lacking):
 
 
 class Run:
-    def __init__(self, github, request, document):
-        self.schema, self.errors, self.nodes = schema(github.lacking), [], 0
-        self.viewer, self.operation = request.account, graphql.get_operation_ast(document)
+    def __init__(self, schema, document, variables):
+        self.schema, self.operation = schema, graphql.get_operation_ast(document)
         self.fragments = {d.name.value: d for d in document.definitions if d is not self.operation}
-        declared, given = self.operation.variable_definitions, request.body.get("variables")
-        self.variables = get_variable_values(self.schema, declared or (), given or {})
+        declared = self.operation.variable_definitions or ()
+        self.variables = get_variable_values(schema, declared, variables)
+        self.complete = self.completer(schema.query_type, [self.operation])
+        self.lock = threading.Lock()
+        self.viewer, self.errors, self.nodes = None, [], 0  # of the request that holds the lock
 
     def cost(self, kind, parents, times):
         """One fetch for each connection of each possible parent, and the nodes they may give."""
@@ -116,12 +132,15 @@ class Run:
         if kind.name in PLAIN or kind.name.endswith("Connection"):
             resolve = partial(_key, name)
         elif (name.startswith("viewer") and kind.name != "Query") or name in PER_VIEWER:
-            arguments["viewer"] = self.viewer
+            resolve = partial(self._for_viewer, resolve)
         if "first" in definition.args:
             resolve = partial(_page, resolve)
         inner = graphql.get_named_type(definition.type)
         finish = self.completer(inner, nodes) if nodes[0].selection_set else None
         return partial(resolve, **arguments) if arguments else resolve, finish
+
+    def _for_viewer(self, resolve, source, **arguments):
+        return resolve(source, viewer=self.viewer, **arguments)
 
     def _fields(self, parent, kind, applicable_only):
         for node in parent.selection_set.selections:

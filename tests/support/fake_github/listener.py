@@ -33,6 +33,7 @@ class Listener(ThreadingTCPServer):
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = 1 << 16  # the headers and the content go out together
 
     def handle(self):
         self.server.connections.add(self.connection)

@@ -7,6 +7,7 @@ import json
 import threading
 import time
 from collections import Counter, defaultdict
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from email.utils import formatdate
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -98,6 +99,24 @@ class FakeGitHub:
         self.lacking = ("blockedBy", "closedByPullRequestsReferences", "fullDatabaseId")
         self.lacking += ("subIssues", "subIssuesSummary")
 
+    def snapshot(self):
+        """A function that puts the repositories and the time back to what they are now."""
+        serial, clock, unchanging = self.next_id(), copy(self.clock), [*self.accounts.values()]
+
+        def copied(state):
+            return deepcopy(state, {id(each): each for each in (self, *unchanging)})
+
+        saved = copied((self.repos, self.nodes, self._created))
+
+        def restore():
+            self.repos, self.nodes, self._created = copied(saved)
+            self._ids = itertools.count(serial)
+            vars(self.clock).update(vars(clock))
+            self.clear_faults()
+            self.reset_log()
+
+        return restore
+
     def next_id(self):
         return next(self._ids)
 
@@ -161,13 +180,13 @@ class FakeGitHub:
         request = Request(method, unquote(path), query, headers, body, account, now)
         self.log.append(request)
         began = time.perf_counter()
-        time.sleep(self.latency / 2)
+        self._travel()
         try:
             reply = self._under_faults(request, f"{self.url}{url.path}")
         except BaseException as error:  # pytest's own outcomes are no Exception
             self._errors.append(error)
             reply = Reply(500, {"message": repr(error)})
-        time.sleep(self.latency / 2)
+        self._travel()
         if reply is None:
             return None
         content = _encoded(reply.data)
@@ -175,6 +194,10 @@ class FakeGitHub:
         request.seconds = time.perf_counter() - began
         date = formatdate(self.clock.now(), usegmt=True)
         return reply.status, {"Date": date, **reply.headers}, content
+
+    def _travel(self):
+        if self.latency:
+            time.sleep(self.latency / 2)
 
     def _under_faults(self, request, url):
         with self.lock:
