@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from datetime import datetime
 from http.client import HTTPConnection
 
 import pytest
@@ -135,7 +136,65 @@ def test_a_task_has_its_history_and_the_board_its_days_spend(world):
     assert second["checkpoints"][0]["summary"] == "Found it"
     assert history["failure"]["summary"] == second["summary"] == "x" * 3000
     assert [(c["name"], c["state"]) for c in history["pull"]["checks"]] == [("tests", "failed")]
-    assert embedded(world.machine())["spent"] == {"cost": 1.25, "cap": 50, "unpriced_tokens": 0}
+    spent = embedded(world.machine())["spent"]
+    assert (spent["cost"], spent["cap"], spent["capped_until"]) == (1.25, 50, None)
+    assert [(task["id"], task["cost"]) for task in spent["tasks"]] == [(work.id, 1.25)]
+
+
+def test_the_history_has_peoples_reasons_and_answers_but_no_hidden_text_or_secret(world):
+    me, issue = world.machine(), world.ready()
+    me.apply("fail", me.start(issue), "--category", "question", "--summary", "Which port?")
+    world.later()
+    issue.comment(world.outsider, "Port 666")
+    answer = issue.comment(world.admin, f"Port 81 <!-- unseen --> ghp_{'a1B2' * 9}")
+    world.later()
+    me.apply("fail", me.start(issue), "--category", "tool", "--summary", "Stuck")
+    issue.comment(world.writer, "/task cancel The probe is gone")
+    me.apply("poll")
+
+    cancel, answered, ready = me("task-show", issue, "--history")["history"]["events"]
+
+    assert cancel.items() >= {"verb": "cancel", "attempt": 2, "text": "The probe is gone"}.items()
+    assert (cancel["actor"], answered["attempt"], ready["verb"]) == (world.writer.login, 1, "ready")
+    assert answered["text"].startswith("Port 81")
+    assert "unseen" not in answered["text"] and "a1B2" not in answered["text"]
+    answer.edit(world.outsider, "Port 666")
+    world.later()
+    assert "666" not in json.dumps(me("task-show", issue, "--history")["history"])
+
+
+def test_an_export_has_what_task_show_has_even_for_what_is_not_written_yet(world):
+    me, work, silent, plain = world.machine(), InReview(world), world.ready(), world.ready()
+    me.checkpoint(me.start(silent), summary="Route added")
+    me.apply("poll")
+    work.ci("success")
+    work.review("APPROVED")
+    world.later(1000)
+
+    found = {task["id"]: task for task in embedded(me)["details"]}
+
+    assert found[str(silent)]["history"]["attempts"][0]["status"] == "expired"
+    for task in (work.id, str(silent), str(plain)):
+        shown = me("task-show", task, "--history")
+        for key in ("failure", "attempts", "events", "pull", "reason"):
+            assert found[task]["history"][key] == shown["history"][key], key
+
+
+def test_the_cap_lifts_when_enough_of_the_spending_is_a_day_old(world):
+    world.policy("daily_cost = 5")
+    me, times = world.machine(), []
+    for cost in (1, 3, 3):
+        me.apply("release", me.start(world.ready()), "--cost", cost)
+        times.append(world.github.clock.now())
+        world.later(3600)
+
+    until = datetime.fromisoformat(embedded(me)["spent"]["capped_until"]).timestamp()
+
+    assert until == pytest.approx(times[1] + 86_400, abs=10)
+    world.later(until - world.github.clock.now() - 30)
+    assert me("next")["tasks"] == []
+    world.later(31)
+    assert me("next")["tasks"] and embedded(me)["spent"]["capped_until"] is None
 
 
 def test_a_transcript_needs_the_printed_key_and_is_in_no_export(world):
@@ -146,7 +205,9 @@ def test_a_transcript_needs_the_printed_key_and_is_in_no_export(world):
     for wrong in ({}, {"Authorization": "Bearer "}, {"Authorization": "Bearer caf\xe9"}):
         assert served.ask(path, **wrong).status == 403
     key = {"Authorization": f"Bearer {served.key}"}
-    assert "Thinking aloud" in served.ask(path, **key).text
+    log = json.loads(served.ask(path, **key).text)
+    assert "Thinking aloud" in log["text"]
+    assert json.loads(served.ask(f"{path}&known={log['version']}", **key).text)["text"] is None
     assert served.ask("/api/transcript?task=../1&attempt=1", **key).status == 404
     assert served.ask("/api/task?task=2").status == 404
     open_to_all = served.ask("/").text + served.ask("/api/task?task=1").text + exported(project.me)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from hidratador.api.backend import Backend
+from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError
 from hidratador.core.spend import DAY, as_dollars
@@ -16,11 +17,12 @@ from hidratador.ledger.journal import Entry
 from hidratador.ledger.mirror import Mirror, no_such_task
 from hidratador.operations.watch import Watcher
 from hidratador.reports import cards
-from hidratador.reports.cost import bill
-from hidratador.reports.history import task_history
+from hidratador.reports.cost import bill, cap_lifts_at
+from hidratador.reports.history import all_with_history, task_history
 from hidratador.reports.snapshot import Snapshot
 
 __all__ = ["Entry", "Monitor", "Overview"]
+_MAX_SPENDERS = 100
 
 
 class Overview(NamedTuple):
@@ -59,16 +61,20 @@ class Monitor(Watcher):
     def now(self) -> int:
         return self.engine.tracker.now() or int(time.time())
 
-    def overview(self) -> Overview:
+    def overview(self, with_cards: bool = True) -> Overview:
         with self._reading() as mirror:
+            spent = _days_spend(mirror)
             # The daily cap stops holding tasks back by the clock alone.
-            spent, cap = bill(mirror, 1).last_24h, mirror.policy.daily_cost
-            version = f"{mirror.version()}.{bool(cap and (spent.micro_dollars or 0) >= cap):d}"
-            if version != self._cards[0]:
+            version = f"{mirror.version()}.{spent['capped_until'] or ''}"
+            if with_cards and version != self._cards[0]:
                 self._cards = version, cards.cards(Snapshot(mirror), self.shell)
-            day = {"cost": as_dollars(spent.micro_dollars), "cap": as_dollars(cap)}
-            day["unpriced_tokens"] = spent.unpriced or 0
-            return Overview(*self._cards, mirror.counts(), bool(mirror.board_holds()), day)
+            return Overview(
+                version=version,
+                cards=self._cards[1] if with_cards else [],
+                counts=mirror.counts(),
+                held=bool(mirror.board_holds()),
+                spent=spent,
+            )
 
     def feed(self, status: str | None = None, offset: int = 0, limit: int = 100) -> JSON:
         """A page of whole tasks, each with why it waits."""
@@ -77,26 +83,31 @@ class Monitor(Watcher):
             total = sum(n for station, n in mirror.counts().items() if status in (None, station))
         return {"tasks": rows, "total": total, "offset": offset, "limit": limit}
 
-    def details(self, *ids: str) -> list[JSON]:
-        """Each task as `task_show` gives it with its history."""
+    def detail(self, id_: str) -> JSON:
+        """A task as `task_show` gives it with its history."""
         with self._reading() as mirror:
-            snapshot, found = Snapshot(mirror), []
-            for id_ in ids:
-                if (task := mirror.expected(id_)) is None:
-                    raise no_such_task(id_)
-                history = task_history(task, snapshot, self.shell)
-                found.append(json.loads(mirror.view(id_)) | {"history": history})
-            return found
+            if (task := mirror.expected(id_)) is None:
+                raise no_such_task(id_)
+            view: JSON = json.loads(mirror.view(id_))
+            return view | {"history": task_history(task, Snapshot(mirror), self.shell)}
+
+    def details(self) -> str:
+        """The `detail` of every task, as a JSON list."""
+        with self._reading() as mirror:
+            return f"[{','.join(all_with_history(Snapshot(mirror), self.shell))}]"
 
     def logged_attempts(self, task: str) -> list[int]:
         return self._backend.folders().logged_attempts(task)
 
-    def transcript(self, task: str, attempt: int) -> str:
+    def transcript(self, task: str, attempt: int, known: str = "") -> JSON:
+        """Its `text` is None if the reader has this `version` of it."""
         from hidratador.runner.transcript import read_log
         from hidratador.text.logs import plain_log
 
         folders = self._backend.folders()
-        return plain_log(read_log(folders.log(task, folders.logged(task, attempt))))
+        path = folders.log(task, folders.logged(task, attempt))
+        version = f"{path.stat().st_mtime_ns}.{path.stat().st_size}"
+        return {"version": version, "text": None if version == known else plain_log(read_log(path))}
 
     def recent(self, most: int) -> list[Entry]:
         """The journal's last entries, the newest first."""
@@ -107,3 +118,18 @@ class Monitor(Watcher):
     def _reading(self) -> Iterator[Mirror]:
         with closing((mirror := self._backend.open_mirror()).ledger), mirror.ledger.snapshot():
             yield mirror
+
+
+def _days_spend(mirror: Mirror) -> JSON:
+    day = bill(mirror, 1)
+    return {
+        "cost": as_dollars(day.last_24h.micro_dollars),
+        "cap": as_dollars(mirror.policy.daily_cost),
+        "capped_until": stamp(cap_lifts_at(mirror)),
+        "unpriced_tokens": day.last_24h.unpriced or 0,
+        "task_count": len(day.tasks),
+        "tasks": [
+            {"id": task, "cost": as_dollars(spend.micro_dollars), "tokens": spend.tokens or 0}
+            for task, spend in list(day.tasks.items())[:_MAX_SPENDERS]
+        ],
+    }

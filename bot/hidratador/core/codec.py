@@ -69,10 +69,21 @@ def _reviver(kind: Any) -> Callable[[Any], Any]:
 def _tuple_reviver(kind: Any) -> Callable[[Any], Any]:
     fields = {name: _reviver(field) for name, field in kind.__annotations__.items()}
     lenient = fields.pop("extra", None)
+    # Views of a large board decode thousands of rows, so the constructor's keywords are skipped.
+    defaults = [kind._field_defaults.get(name) for name in kind._fields]
+    required = {name for name in kind._fields if name not in kind._field_defaults}
+    slots = {name: (kind._fields.index(name), kind.__annotations__[name]) for name in fields}
 
     def revive(data: JSON) -> Any:
         if not lenient or data.keys() <= fields.keys():
-            return kind(**{name: fields[name](item) for name, item in data.items()})
+            if not data.keys() >= required:
+                raise KeyError(required)
+            values = defaults.copy()
+            for name, item in data.items():
+                index, field = slots[name]
+                is_plain = type(item) is field and (field is not int or abs(item) <= _LARGEST)
+                values[index] = item if is_plain else fields[name](item)
+            return tuple.__new__(kind, values)
         unknown = {name: item for name, item in data.items() if name not in fields}
         _check_depth(unknown, _DEEPEST)
         known = {name: item for name, item in data.items() if name in fields}

@@ -28,6 +28,7 @@ def serve(
                     on_cycle(monitor, server.url_with_key)
                     time.sleep(monitor.pause)
                     monitor.cycle()
+                    monitor.read_finished()  # in case GitHub was out of reach at the start
         except KeyboardInterrupt:
             raise Interrupted(board=board.name, url=server.url) from None
 
@@ -43,7 +44,7 @@ def export(board: Board, path: str, interval: float) -> JSON:
             file.write(page)
     except OSError as error:
         raise ValidationError(f"cannot write {path}: {error.strerror}", "Check the path.") from None
-    counts = monitor.overview().counts
+    counts = monitor.overview(with_cards=False).counts
     return {"board": board.name, "path": path, "bytes": len(page), "tasks_by_status": counts}
 
 

@@ -1,11 +1,11 @@
 """What the dashboard says: its page, and the data behind it."""
 
+import json
 from base64 import b64encode
 from hashlib import sha256
 from secrets import token_hex
 from typing import NamedTuple
 
-from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from hidratador.api.monitor import Monitor
@@ -36,13 +36,16 @@ class Pages:
             "base-uri 'none'; form-action 'none'"
         )
         parts = {"style": Markup(style), "script": Markup(script), "policy": policy}
-        data = htmlsafe_json_dumps(board := self.board(), separators=(",", ":"))
+        text = json.dumps(board := self.board(), separators=(",", ":"))
+        if not self._live:
+            text = f'{text[:-1]},"details":{self._monitor.details()}}}'
+        data = Markup(text.replace("<", "\\u003c"))  # so nothing in it can end its element
         return Document(render("dashboard.html.j2", board=board, data=data, **parts), policy)
 
     def board(self, known: str = "") -> JSON:
-        """The cards are left out if the reader has this version of them."""
-        monitor, overview = self._monitor, self._monitor.overview()
-        version, ids = f"{self._instance}.{overview.version}", (c["id"] for c in overview.cards)
+        """The cards are left out if the reader has this version, or gets every task whole."""
+        monitor, overview = self._monitor, self._monitor.overview(with_cards=self._live)
+        version = f"{self._instance}.{overview.version}"
         return {
             "instance": self._instance,
             "name": monitor.name,
@@ -52,8 +55,7 @@ class Pages:
             "add": monitor.shell.command("task-add", "--objective", "Add GET /healthz").text,
             "spent": overview.spent,
             "version": version,
-            "cards": None if known == version else overview.cards,
-            "details": None if self._live else monitor.details(*ids),
+            "cards": overview.cards if self._live and known != version else None,
             "live": self._live,
             "now": monitor.now() if self._live else monitor.synced_at,
             "synced": monitor.synced_at,
@@ -62,10 +64,10 @@ class Pages:
         }
 
     def detail(self, task: str) -> JSON:
-        return self._monitor.details(task)[0] | {"logged": self._monitor.logged_attempts(task)}
+        return self._monitor.detail(task) | {"logged": self._monitor.logged_attempts(task)}
 
-    def transcript(self, task: str, attempt: int) -> JSON:
-        return {"text": self._monitor.transcript(task, attempt)}
+    def transcript(self, task: str, attempt: int, known: str) -> JSON:
+        return self._monitor.transcript(task, attempt, known)
 
     def tasks(self, query: JSON) -> JSON:
         return self._monitor.feed(**query) | {"synced_at": stamp(self._monitor.synced_at)}

@@ -69,7 +69,8 @@ class Server(ThreadingTCPServer):
             if not secrets.compare_digest(authorization.encode(), f"Bearer {self._key}".encode()):
                 return _error(403, "transcripts need the address that the dashboard printed")
             attempt = whole("attempt", _number(query.get("attempt")), 1)
-            return HttpAnswer(200, json.dumps(self._pages.transcript(task, attempt)))
+            log = self._pages.transcript(task, attempt, query.get("known", ""))
+            return HttpAnswer(200, json.dumps(log))
         with self._lock:
             if path == "/":
                 page = self._pages.page()

@@ -17,7 +17,7 @@ from hidratador.core.task import Reservation, Task
 from hidratador.core.thread import REVIEW_PREFIX, UNSEEN, Thread, review_id
 from hidratador.core.trust import Trust
 from hidratador.core.views import problem, task_view
-from hidratador.ledger import journal, people, recent_writes
+from hidratador.ledger import histories, journal, people, recent_writes
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MAX_ROUNDS = 20
@@ -62,6 +62,7 @@ def drop(mirror: Mirror, ids: Iterable[str]) -> None:
             for table, column in _ROWS_OF_A_THREAD.items():
                 sql = f"DELETE FROM {table} WHERE board = ? AND {column} = ?"
                 mirror.ledger.rows(sql, mirror.board, gone)
+            histories.drop(mirror, gone)
             journal.append(mirror, gone, "dropped")
             catch_up(mirror)
 
@@ -128,6 +129,7 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         *(key or None, task.holds_board, encode(task)),
     )
     _note_spending(mirror, task)
+    histories.store(mirror, task, thread, trust)
     _mark(mirror, mirror.linked_from(task.id))
     if not _store_forecast(mirror, task) and news and task.is_task:
         journal.append(mirror, task.id, "changed")

@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from hidratador.core.task import Reservation, Task
     from hidratador.core.thread import Thread
 
+    Row = tuple[str, str, Task | None]  # an id, its view, and its task if that is open
+
 FOLD_VERSION = "3"  # raise it when a thread would fold differently: the rows are then made again
 CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
 FAILED = 2  # in `worked`: one of the attempts failed
 _QUEUE_ORDER = "priority DESC, created, number, rowid"
+_ROWS_AT_ONCE = 200
 T = TypeVar("T")
 
 
@@ -156,15 +159,18 @@ class Mirror:
         stations = [status] if status else STATIONS
         return [view for each in stations for view in self.ledger.column(sql, self.board, each)]
 
-    def page(self, status: str, offset: int, limit: int) -> "Iterator[tuple[str, Task | None]]":
-        """Some of a station's views, each with its task if that is open. Few are held at once."""
-        sql = f"""SELECT id FROM tasks WHERE board = ? AND status = ?
+    def page(self, status: str, offset: int, limit: int) -> "Iterator[Row]":
+        """Some of a station's rows. Few are held at once."""
+        sql = f"""SELECT rowid FROM tasks WHERE board = ? AND status = ?
                   ORDER BY {_QUEUE_ORDER} LIMIT ? OFFSET ?"""
+        rowids = self.ledger.column(sql, self.board, status, limit, offset)
         task = "coalesce(expected, task)" if status in OPEN else "NULL"
-        cells = f"SELECT view, {task} FROM tasks WHERE board = ? AND id = ?"
-        for id_ in self.ledger.column(sql, self.board, status, limit, offset):
-            view, stored = self.ledger.rows(cells, self.board, id_)[0]
-            yield view, self._task(stored)
+        sql = f"""SELECT tasks.id, view, {task} FROM json_each(?) AS wanted
+                  CROSS JOIN tasks ON tasks.rowid = wanted.value"""  # CROSS keeps the list's order
+        for start in range(0, len(rowids), _ROWS_AT_ONCE):
+            batch = json.dumps(rowids[start : start + _ROWS_AT_ONCE])
+            for id_, view, stored in self.ledger.rows(sql, batch):
+                yield id_, view, self._task(stored) if stored else None
 
     def tasks(self, status: str) -> "Iterator[Task]":
         """The expected tasks at a station, by priority and then oldest first."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
+from hidratador.core.history_views import checkpoint_views
 from hidratador.core.next_step import advanced, forecast, successor
-from hidratador.core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
+from hidratador.core.records import Posted, history
 from hidratador.core.task import Task
 from hidratador.core.thread import Thread, review_id
 from hidratador.engine.compose import drafted
@@ -54,7 +54,7 @@ def checkpoints(engine: Engine, thread: Thread, session: str) -> list[JSON] | No
     """A session's checkpoints, oldest first. None if the thread has no such session."""
     records = history(thread, engine.trust).valid
     own = [p for p in records if p.record.state.session and p.record.state.session.id == session]
-    return checkpoints_of(own) if own else None
+    return checkpoint_views(own) if own else None
 
 
 def all_notes(engine: Engine) -> JSON:
@@ -63,7 +63,7 @@ def all_notes(engine: Engine) -> JSON:
     trust = engine.trust
     for thread in filter(None, map(engine.mirror.thread, engine.mirror.task_ids())):
         records, task = history(thread, trust).valid, {"task_id": thread.id}
-        found["checkpoints"] += (task | item for item in checkpoints_of(records))
+        found["checkpoints"] += (task | item for item in checkpoint_views(records))
         found["context"] += (task | item for item in _context(thread, records))
     return found
 
@@ -79,19 +79,6 @@ def _context(thread: Thread, records: list[Posted]) -> list[JSON]:
         }
         for priority, p in select.attached(thread, records)
     ]
-
-
-def checkpoints_of(records: list[Posted]) -> list[JSON]:
-    found: list[JSON] = []
-    for record, comment in records:
-        if record.checkpoints and (session := record.state.session):
-            notes = read_notes(comment.body)
-            found += (
-                {"session_id": session.id, "number": number, "at": stamp(at), "tokens": tokens}
-                | {field: notes.get(checkpoint_note(number, field)) for field in CHECKPOINT_FIELDS}
-                for number, at, tokens, *_ in record.checkpoints
-            )
-    return found
 
 
 def _answered(engine: Engine, task_id: str) -> tuple[Thread, Task]:

@@ -33,6 +33,18 @@ def bill(mirror: Mirror, days: int) -> Bill:
     )
 
 
+def cap_lifts_at(mirror: Mirror) -> int | None:
+    """When enough spending is a day old for work to start again. None below the daily cap."""
+    cap = mirror.policy.daily_cost
+    sessions = sorted(mirror.spending(mirror.now - DAY), key=lambda session: -session[1])
+    newer = 0
+    for _, at, spend in sessions:
+        newer += spend.micro_dollars or 0
+        if cap and newer >= cap:
+            return at + DAY
+    return None
+
+
 def _total(spent: list[Spend]) -> Spend:
     """Where no session ran, the cost is known: it is nothing."""
     return reduce(Spend.plus, spent) if spent else Spend(0, 0, 0)

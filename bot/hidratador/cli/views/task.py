@@ -7,6 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from hidratador.cli.views import pull_facts
 from hidratador.cli.views.terminal import COLOURS, QUIET, cell, text
 from hidratador.core.codec import JSON
 from hidratador.core.ids import cite
@@ -39,15 +40,16 @@ def show(task: JSON) -> None:
         console.print(text(f"  {step['text']}", "cyan"), soft_wrap=True)
     if history["pull"]:
         console.print(_heading(f"Pull request {cite(task['pull_request'])}"))
-        for line in _pull(task["pull_status"], history["pull"]):
+        for line in _pull(task, history["pull"]):
             console.print(_indented(line))
-    for attempt in history["attempts"]:
-        for part in _attempt(attempt, failure):
-            console.print(part)
+    for part in _timeline(history):
+        console.print(part)
 
 
 def _facts(task: JSON) -> Table:
     shown = {key: cell(key, task[key]) for key in _FACTS if task.get(key)}
+    if tests := pull_facts.tests(task):
+        shown["tests"] = tests
     cost = written(task["cost"]) if task["cost"] is not None else "unknown"
     if task["cost"] is not None or task["cost_budget"]:
         limit = f" of {written(task['cost_budget'])}" if task["cost_budget"] else ""
@@ -55,9 +57,12 @@ def _facts(task: JSON) -> Table:
     return _grid(shown | {"tokens": text(f"{task['tokens_used']:,} of {task['token_budget']:,}")})
 
 
-def _pull(status: JSON | None, pull: JSON) -> Iterator[Text]:
+def _pull(task: JSON, pull: JSON) -> Iterator[Text]:
+    status = task["pull_status"]
     if pull["url"]:
         yield text(pull["url"], QUIET)
+    if size := pull_facts.size(task):
+        yield size
     if status and status["conflicts"]:
         yield text("✗ It conflicts with its base.", "red")
     for check in pull["checks"]:
@@ -67,6 +72,23 @@ def _pull(status: JSON | None, pull: JSON) -> Iterator[Text]:
         verdict = review["verdict"].replace("_", " ")
         outdated = "" if review["current"] else " (an earlier commit)"
         yield text(f"{review['author']}: {verdict}{outdated}")
+
+
+def _timeline(history: JSON) -> Iterator[RenderableType]:
+    """The newest first. Only events that carry someone's words are worth the lines."""
+    events = [event for event in history["events"] if event["text"]]
+    for attempt in history["attempts"]:
+        while events and events[0]["attempt"] >= attempt["attempt"]:
+            yield from _event(events.pop(0))
+        yield from _attempt(attempt, history["failure"])
+    for event in events:
+        yield from _event(event)
+
+
+def _event(event: JSON) -> Iterator[RenderableType]:
+    by = f"  {event['actor']}" if event["actor"] else ""
+    yield _heading(event["verb"].replace("_", " ").capitalize()) + text(by)
+    yield _indented(text(event["text"]))
 
 
 def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
@@ -82,7 +104,8 @@ def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
         " · ".join(str(fact) for fact in facts if fact)
     )
     texts = {key: attempt[key] for key in ("summary", "evidence")}
-    if blocking and blocking["summary"] == texts["summary"]:
+    is_blocking = blocking and blocking["attempt"] == attempt["attempt"]
+    if blocking and is_blocking and blocking["summary"] == texts["summary"]:
         del texts["summary"]  # it is shown above
     for checkpoint in attempt["checkpoints"]:
         lines = (f"{key}: {checkpoint[key]}" for key in ("evidence", "next") if checkpoint[key])
