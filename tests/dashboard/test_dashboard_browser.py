@@ -8,10 +8,13 @@ from urllib.parse import urlencode
 
 import pytest
 
+from hidratador.runner.workspace.folders import Folders
 from support.browsing import chromium
 from support.morning import Morning
 from support.project import Project, reports
+from support.reviewing import InReview
 from support.serving import Dashboard
+from support.world import any_request
 
 if os.environ.get("HIDRATADOR_BROWSER_TESTS") != "1":
     pytest.skip("set HIDRATADOR_BROWSER_TESTS=1", allow_module_level=True)
@@ -158,6 +161,7 @@ def titles(page):
 def test_every_command_on_the_page_works_as_shown(world, page, on_github):
     morning = Morning(world, on_github)
     open_export(page, morning.me)
+    page.locator("#needs .more").click()
     expect(page.locator("#needs > ul > li")).to_have_count(11)
     held = page.locator("#needs > ul > li", has=page.get_by_role("link", name="held", exact=True))
     expect(held).to_contain_text("on hold")
@@ -191,7 +195,7 @@ def test_a_task_has_an_address_with_all_that_happened(page, me):
     page.goto(f"{served.url}#task={task}")
 
     expect(page.locator("#task .needs-you")).to_contain_text("Last words")
-    expect(page.locator("#spent")).to_have_text("Last 24 hours: $1.25")
+    expect(page.locator("#total")).to_have_text("Last 24 hours: $1.25")
     first = page.locator(".attempt").last
     for fact in ("Attempt 1 · Submitted", "worker-1", "4,200 tokens", "$1.25", "12 tests pass"):
         expect(first).to_contain_text(fact)
@@ -216,7 +220,7 @@ def test_a_task_shows_its_pull_request_and_with_the_key_its_transcript(world, pa
     page.goto(f"{served.url}#task=1")
     for fact in ("lint failed", "ada asked for changes", "Added the route"):
         expect(page.locator("#task")).to_contain_text(fact)
-    expect(page.locator("#spent")).to_have_text("Last 24 hours: $2.00 of $50.00")
+    expect(page.locator("#total")).to_have_text("Last 24 hours: $2.00 of $50.00")
     page.get_by_text("Transcript", exact=True).click()
     expect(page.locator("pre")).to_contain_text("need the address")
     page.goto(served.printed)
@@ -303,3 +307,157 @@ def test_the_stale_banner_stays_in_view(world, page):
     page.locator(".card").last.scroll_into_view_if_needed()
     served.process.kill()
     expect(page.locator("#stale")).to_be_in_viewport()
+
+
+def crowd(world):
+    """More tasks that need a person than any screen holds."""
+    for number in range(1, 126):
+        world.ready(title=f"Port module {number}", depends_on="#999")
+    return world.machine()
+
+
+@pytest.mark.parametrize("way", ["Escape", "link", "back"])
+def test_the_board_is_as_it_was_left(world, page, way):
+    open_export(page, crowd(world))
+    (title := titles(page).nth(15)).scroll_into_view_if_needed()
+    title.click()
+    expect(page.locator("#task h2")).to_have_text("Port module 16")
+    assert page.evaluate("scrollY") == 0
+    expect(page.get_by_role("link", name="← Board")).to_be_focused()
+
+    if way == "back":
+        page.go_back()
+    else:
+        page.keyboard.press("Enter" if way == "link" else way)
+
+    expect(title).to_be_focused()
+    expect(title).to_be_in_viewport()
+    assert (scroll := page.evaluate("scrollY")) > 800
+    page.keyboard.press("Escape")
+    page.wait_for_timeout(100)
+    assert page.evaluate("scrollY") == scroll
+
+
+@pytest.mark.parametrize("width", [1400, 390])
+def test_a_long_needs_you_leaves_the_board_in_reach(world, page, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    open_export(page, crowd(world))
+    expect(page.locator("#needs .count")).to_have_text("125")
+    expect(page.locator(".card").first).to_be_in_viewport()
+
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(titles(page).first).to_be_focused()
+
+    rows = page.locator("#needs > ul > li")
+    first = rows.count()
+    page.locator("#needs .more").click()
+    expect(rows).to_have_count(first + 20)
+    page.locator("#needs .fewer").click()
+    expect(rows).to_have_count(first)
+
+
+def test_a_card_keeps_the_focus_when_its_figures_change(page, me):
+    session = me.start(add(me, "Rate limits"))
+    page.goto(Dashboard(me).url)
+    titles(page).focus()
+    me.checkpoint(session, tokens=4200)
+    expect(page.locator(".card .spend")).to_contain_text("4.2K")
+    expect(titles(page)).to_be_focused()
+
+
+def test_with_the_server_down_a_task_shows_what_its_card_knows(page, me):
+    fail(me, add(me, "Rate limits"), "No database")
+    served = Dashboard(me)
+    page.goto(served.url)
+    titles(page).click()
+    expect(page.locator(".attempt")).to_be_visible()
+    page.keyboard.press("Escape")
+    served.process.kill()
+
+    titles(page).click()
+
+    for fact in ("Rate limits", "No database", "retry", "does not answer", "← Board"):
+        expect(page.locator("#task")).to_contain_text(fact)
+
+
+def test_an_open_transcript_follows_the_agent_unless_the_reader_scrolled_up(world, page):
+    me = world.local()
+    session = me.start(task := add(me, "Rate limits"))
+    log = Folders(str(me.db), "local").log(task, 1)
+    log.parent.mkdir(parents=True)
+
+    def say(words):
+        with log.open("a") as file:
+            file.write("...\n" * 100 + words + "\n")
+        expect(text).to_contain_text(words)
+
+    log.write_text("Kept for 7 days.\n")
+    page.goto(f"{Dashboard(me).printed}&task={task}")
+    page.get_by_text("Transcript", exact=True).click()
+    text, below = page.locator("pre"), "pre => pre.scrollHeight - pre.scrollTop - pre.clientHeight"
+    say("Reading")
+    me.checkpoint(session, tokens=4200)
+    expect(page.locator(".attempt")).to_contain_text("4,200 tokens")
+    say("Writing")
+    expect(text).to_be_visible()
+    assert text.evaluate(below) < 2
+    text.evaluate("pre => { pre.scrollTop = 0; }")
+    say("Testing")
+    assert text.evaluate("pre => pre.scrollTop") == 0
+
+
+def test_each_failed_attempt_has_its_reason_with_peoples_words_between(page, me):
+    fail(me, task := add(me, "Rate limits"), "No database")
+    me.apply("decide", task, "retry", "--reason", "It is up again")
+    fail(me, task, "No database")
+    open_export(page, me)
+    titles(page).click()
+
+    expect(page.locator("#task .needs-you")).to_contain_text("No database")
+    told = ("Attempt 2", "Offered.*It is up again", "Attempt 1.*No database", "Approved")
+    expect(page.locator(".attempt, .event")).to_have_text(list(map(re.compile, told)))
+
+
+def test_before_the_first_read_it_claims_nothing_about_the_board(world, page):
+    world.ready(title="Rate limits")
+    world.github.fail(any_request, 502, times=None)
+    page.goto(Dashboard(world.machine()).url)
+    expect(page.locator("#empty")).to_have_text("Waiting for the first read of the board.")
+    shown = page.locator("body").inner_text()
+    assert "No tasks" not in shown and "$0.00" not in shown and "0 tasks" not in shown
+
+
+def test_the_days_spend_opens_into_its_tasks(page, me):
+    fail(me, add(me, "Cheap"), "Stuck", "--cost", 0.5)
+    fail(me, add(me, "Dear"), "Stuck", "--cost", 4)
+    open_export(page, me)
+    page.locator("#total").click()
+    expect(page.locator("#spenders .title")).to_have_text(["Dear", "Cheap"])
+    expect(page.locator("#spenders .cost")).to_have_text(["$4.00", "$0.50"])
+    page.locator("#spenders .title").last.click()
+    expect(page.locator("#task h2")).to_have_text("Cheap")
+    expect(page.locator("#spenders")).to_be_hidden()
+
+
+def test_the_filter_takes_names_and_paths_whole_and_finds_a_merged_pull_request(world, page):
+    me, work = world.machine(), InReview(world, title="Merged")
+    work.pull.merge(world.admin)
+    me.start(world.ready(title="Old", scope="src/api"), owner="claude")
+    me.start(world.ready(title="New", scope="src/api-v2"), owner="claude-2")
+    world.ready(title="Behind", scope="src/api-v2/auth.py")
+    open_export(page, me)
+    address = page.url
+    for typed, found in {
+        "claude": ["Old"],
+        "claude-2": ["New"],
+        "src/api": ["Old"],
+        "src/api-v2/": ["Behind", "New"],
+        f"#{work.pull.number}": ["Merged"],
+        "api": ["Behind", "Old", "New"],
+        work.pull.url: ["Merged"],
+    }.items():
+        page.goto(f"{address}#{urlencode({'filter': typed})}")
+        expect(titles(page)).to_have_text(found)
+    pull = page.locator(".card").get_by_role("link", name=f"PR #{work.pull.number}")
+    expect(pull).to_have_attribute("href", work.pull.url)
