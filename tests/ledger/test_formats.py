@@ -17,8 +17,10 @@ from hidratador.core.records import history, note_blocks, read_notes, record_lin
 from hidratador.core.state import Claim, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Role, Trust
+from hidratador.ledger.migrations import STEPS
 from support.format_fixtures import FIXTURES, load_ledger, load_mirror, load_threads
 from support.properties import seeded_examples
+from support.reviewing import InReview
 from support.standing import records
 from support.world import stations
 
@@ -192,11 +194,29 @@ def test_what_a_later_release_added_is_carried_on_and_a_sessions_part_ends_with_
     assert "extra" not in again["state"]["session"]
 
 
+def test_the_pull_requests_in_an_earlier_releases_ledger_are_read_again_once(world):
+    work, laptop = InReview(world), world.machine()
+    work.ci("success")
+    laptop("poll"), world.later(), laptop("poll")
+    with closing(sqlite3.connect(laptop.db)) as database, database:
+        database.execute("UPDATE threads SET data = json_remove(data, '$.pull.committed')")
+        database.execute(next(s for s in STEPS[2].split(";") if "pulls_outdated" in s))
+
+    laptop("poll")
+    world.github.reset_log()
+    laptop("poll")
+
+    assert sum(request.points for request in world.github.log) == 0
+    with closing(sqlite3.connect(laptop.db)) as database:
+        sql = "SELECT json_extract(data, '$.pull.committed') FROM threads WHERE id GLOB 'review/*'"
+        assert database.execute(sql).fetchall() == [(work.pull.commit.created_at,)]
+
+
 def test_a_format_1_ledger_is_migrated_so_that_its_release_refuses_it(world):
     load_ledger(FIXTURES / "format-1", laptop := world.local())
     laptop("task-list")
     with closing(sqlite3.connect(laptop.db)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_a_policy_for_a_later_release_says_to_upgrade_whatever_its_keys():

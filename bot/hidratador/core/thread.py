@@ -21,6 +21,10 @@ class Event(NamedTuple):
     """`kind` is (un)labeled, (un)assigned, closed, reopened, edited or transferred.
 
     `value` is the label, the assignee, or why it was closed: completed, merged or not_planned.
+
+    A pull request's reviews come with (un)labeled, closed, reopened and ready_for_review, with
+    review_requested and approval_dismissed, whose value is the reviewer, and with enqueued and
+    dequeued, whose value is GitHub's reason.
     """
 
     id: str
@@ -41,6 +45,7 @@ class CiCheck(NamedTuple):
     summary: str = ""
     run: int = 0  # on Actions, its workflow run
     job: int = 0  # and its job, which has a log
+    at: int = 0  # when it last changed
 
 
 class Review(NamedTuple):
@@ -78,7 +83,13 @@ class Pull(NamedTuple):
     clean: bool = False  # GitHub's merge state, which is read only if the checks are hidden
     reviews: tuple[Review, ...] = ()
     threads: tuple[ReviewThread, ...] = ()
-    requested: tuple[str, ...] = ()  # who has been asked for a review
+    requested: tuple[str, ...] = ()  # the people and apps whose review is awaited
+    committed: int = 0  # the head's own date, which is not when it was pushed
+    base_head: str = ""
+    base_committed: int = 0
+    changed_files: int = 0
+    additions: int = 0  # lines
+    deletions: int = 0
 
     def comments(self) -> list[Comment]:
         on_lines = (comment for thread in self.threads for comment in thread.comments)

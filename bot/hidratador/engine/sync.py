@@ -43,6 +43,8 @@ def sync(
     changed += map(review_id, changes.pulls)
     if full:
         changed += mirror.thread_ids()  # those that the listing lacked are linked, or gone
+    if outdated := mirror.get("pulls_outdated"):  # an earlier release read less of them
+        changed += filter(mirror.pull, mirror.open_and_linked())
     wanted = [id_ for id_ in (*changed, *also, *_links(engine, also)) if id_ not in read_now]
     unverified = tracker.applies and mirror.has_estimates()
     if wanted or ((changes.config or unverified) and not read_now):
@@ -56,6 +58,8 @@ def sync(
     with mirror.ledger.transaction():
         if complete:
             mirror.set("cursor", changes.cursor)
+        if outdated:
+            mirror.set("pulls_outdated", "")
         if mirror.repo:  # a look at the local board should not cost a write to disk
             mirror.set("synced_at", str(mirror.now))
         folding.catch_up(mirror)

@@ -74,4 +74,22 @@ STEPS = [
         FROM json_each(data, '$.failed_checks')
     ))) WHERE id LIKE 'review/%'
     """,
+    # The stored pull requests lack facts that this release asks for, so they are read again once.
+    """
+    UPDATE meta SET value = '' WHERE key = 'fold_version';
+    INSERT INTO meta SELECT DISTINCT board, 'pulls_outdated', '1' FROM threads
+        WHERE json_extract(data, '$.is_pull');
+    ALTER TABLE tasks ADD COLUMN wait TEXT;
+    ALTER TABLE tasks ADD COLUMN needs_you INTEGER;
+    ALTER TABLE tasks ADD COLUMN untold INTEGER;
+    ALTER TABLE tasks ADD COLUMN base_failure INTEGER;
+    CREATE INDEX tasks_needs_you ON tasks (board, needs_you) WHERE needs_you = 1;
+    CREATE INDEX tasks_untold ON tasks (board, untold) WHERE untold = 1;
+    CREATE INDEX tasks_base_failure ON tasks (board, base_failure) WHERE base_failure = 1;
+    CREATE TABLE wanted_paths (
+        board TEXT NOT NULL, task TEXT NOT NULL, key TEXT NOT NULL,
+        PRIMARY KEY (board, task, key)
+    ) WITHOUT ROWID;
+    CREATE INDEX wanted_paths_key ON wanted_paths (board, key)
+    """,
 ]

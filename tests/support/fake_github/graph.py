@@ -160,7 +160,7 @@ class Run:
 PLAIN = {
     *("PageInfo", "Label", "Ref", "Blob", "Tree", "TreeEntry", "UserContentEdit", "CheckRun"),
     *("StatusContext", "StatusCheckRollup", "CheckSuite", "WorkflowRun", "Workflow"),
-    *("SubIssuesSummary", "ReviewRequest", "BaseRefChangedEvent"),
+    *("SubIssuesSummary", "ReviewRequest"),
 }
 PER_VIEWER = ("statusCheckRollup", "checkSuites")
 

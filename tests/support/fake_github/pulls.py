@@ -14,6 +14,10 @@ class Review(Comment):
     kind = "PullRequestReview"
     state, commit, threads = "COMMENTED", None, ()
 
+    def dismiss(self, by):
+        self.issue._event("ReviewDismissed", by, (self, self.state))
+        self.state = "DISMISSED"
+
 
 class ReviewThread:
     kind = "PullRequestReviewThread"
@@ -43,6 +47,7 @@ class Job:
     state: str  # "pending", or a conclusion
     run: object = None
     log: str = ""
+    at: int = 0  # when its state last changed
     kind = "CheckRun"
 
 
@@ -53,6 +58,7 @@ class WorkflowRun:
     commit: object
     attempt: int = 1
     own_state: str = ""  # if it has no jobs to tell it
+    at: int = 0
 
     @property
     def jobs(self):
@@ -75,6 +81,7 @@ class Commit:
     sha: str
     github: object
     id: int = 0
+    created_at: int = 0
     jobs: list = field(default_factory=list)
     runs: list = field(default_factory=list)
     statuses: dict = field(default_factory=dict)  # context: state
@@ -82,7 +89,7 @@ class Commit:
 
     def new_run(self, workflow="CI", state=""):
         self.runs.append(run := WorkflowRun(0, workflow, self, own_state=state))
-        run.id = self.github.register(run)
+        run.id, run.at = self.github.register(run), self.github.clock.now()
         return run
 
     def check(self, name, state, workflow="CI", log=""):
@@ -94,20 +101,22 @@ class Commit:
             self.jobs = [*(other for other in self.jobs if other is not job), Job(0, name, "", run)]
             job = self.jobs[-1]
             job.id = self.github.register(job)
-        job.state, job.log = state, log
+        job.state, job.log, job.at = state, log, self.github.clock.now()
         return job
 
 
 class Pull(Issue):
     kind = "PullRequest"
     merged = draft = forked = False
+    additions, deletions = 12, 3
     conflicts = False  # None while GitHub works it out; with a `remote`, git decides
 
     def __init__(self, repo, author, title, body, head, base, files):
         super().__init__(repo, author, title, body)
         self.head, self.base, self.files = head, base, list(files)
-        self.reviews, self.threads, self.requested, self.former_bases = [], [], [], []
+        self.reviews, self.threads, self.requested = [], [], []
         self.commit, self.merge_commit = repo.head_of(head), None
+        repo.head_of(base)  # which is older than this
         repo.pulls.append(self)
 
     @property
@@ -139,9 +148,17 @@ class Pull(Issue):
         return self.commit.check(name, state, **details)
 
     def retarget(self, base):
-        self.former_bases.append(self.base)
+        self._event("BaseRefChanged", self.author, self.base)
         self.base = base
-        self.touch()
+
+    def request_review(self, by, who):
+        if who not in self.requested:
+            self.requested.append(who)
+            self._event("ReviewRequested", by, who)
+
+    def mark_ready(self, by):
+        self.draft = False
+        self._event("ReadyForReview", by)
 
     def merge(self, by, method="squash"):
         self.repo.catch_up()

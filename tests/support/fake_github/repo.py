@@ -71,13 +71,14 @@ class Repo:
             self.branches[branch] = f"{self.github.next_id():040x}"
         sha = sha or self.branches[branch]
         if sha not in self.by_sha:
-            self.by_sha[sha] = commit = Commit(sha, self.github)
+            self.by_sha[sha] = commit = Commit(sha, self.github, created_at=self.github.clock.now())
             commit.id = self.github.register(commit)
         return self.by_sha[sha]
 
     def push(self, branch):
         """A new commit on a branch of a repository that has no `remote`."""
         self.branches.pop(branch, None)
+        self.head_of(branch)
         self.commits += branch == self.default_branch
         self.catch_up()
 

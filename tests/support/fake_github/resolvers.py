@@ -75,6 +75,7 @@ def _rollup(commit, viewer):
     statuses = [
         {"kind": "StatusContext", "context": context, "state": state.upper()}
         | {"description": f"It is {state}", "targetUrl": f"https://ci.example/{context}"}
+        | {"createdAt": stamp(commit.created_at)}
         for context, state in commit.statuses.items()
     ]
     return {"contexts": [*jobs, *statuses]} if jobs or statuses else None
@@ -91,15 +92,21 @@ def _progress(state):
 def _job(job):
     facts = {"kind": job.kind, "databaseId": job.id, "name": job.name, "title": None}
     facts |= {"summary": None if job.run else job.log, "checkSuite": _suite(job.run)}
+    facts |= {
+        "startedAt": stamp(job.at),
+        "completedAt": None if job.state == "pending" else stamp(job.at),
+    }
     return facts | _progress(job.state) | {"detailsUrl": f"https://github.example/job/{job.id}"}
 
 
 def _suite(run):
     if not run:
-        return _progress("pending") | {"workflowRun": None}
+        return _progress("pending") | {"workflowRun": None, "updatedAt": stamp(1)}
     workflow = {"databaseId": crc32(run.workflow.encode()), "name": run.workflow}
     facts = {"databaseId": run.id, "event": "pull_request", "workflow": workflow}
-    return _progress(run.state) | {"workflowRun": facts | {"url": "https://github.example/run"}}
+    facts["url"] = "https://github.example/run"
+    changed = max([run.at, *(job.at for job in run.jobs)])
+    return _progress(run.state) | {"workflowRun": facts, "updatedAt": stamp(changed)}
 
 
 def _suites(commit, viewer):
@@ -196,9 +203,15 @@ FIELDS = {
     "mergeable": _mergeable,
     "reviewThreads": attrgetter("threads"),
     "reviewRequests": lambda pull: [{"requestedReviewer": who} for who in pull.requested],
-    "PullRequest.timelineItems": lambda pull, itemTypes: [
-        {"kind": "BaseRefChangedEvent", "previousRefName": base} for base in pull.former_bases
-    ],
+    "changedFiles": lambda pull: len(pull.files),
+    "additions": attrgetter("additions"),
+    "deletions": attrgetter("deletions"),
+    "committedDate": lambda commit: stamp(commit.created_at),
+    "previousRefName": attrgetter("detail"),
+    "requestedReviewer": attrgetter("detail"),
+    "RemovedFromMergeQueueEvent.reason": attrgetter("detail"),
+    "ReviewDismissedEvent.review": lambda event: event.detail[0],
+    "previousReviewState": lambda event: event.detail[1],
     "oid": attrgetter("sha"),
     "statusCheckRollup": _rollup,
     "checkSuites": _suites,

@@ -72,8 +72,7 @@ def request_review(request, repo, issue):
     for who in (repo.github.accounts[login] for login in request.body["reviewers"]):
         if who is issue.author or who.kind == "Bot" or not repo.allows(who, "triage"):
             raise ApiError(422, "Reviews may only be requested from collaborators.")
-        issue.requested += [who] * (who not in issue.requested)
-    issue.touch()
+        issue.request_review(request.account, who)
     return Reply(201, shapes.pull(issue))
 
 

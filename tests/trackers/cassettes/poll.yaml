@@ -239,9 +239,10 @@ interactions:
       { total completed } } fragment pull on PullRequest { __typename number createdAt
       id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      } } } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name }
+      } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized body
+      createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }
+      } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
       login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
@@ -327,6 +328,28 @@ interactions:
     body: null
     headers:
       accept:
+      - application/vnd.github.sha
+      if-none-match:
+      - W/"b581a9e48fcb4add8cdaab3d885cb9978fc76850"
+    method: GET
+    uri: http://hidratador.invalid/repos/acme/api/commits/HEAD
+  response:
+    body:
+      string: ''
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Thu, 28 May 2026 20:26:45 GMT
+      etag:
+      - W/"b581a9e48fcb4add8cdaab3d885cb9978fc76850"
+    status:
+      code: 304
+      message: Not Modified
+- request:
+    body: null
+    headers:
+      accept:
       - application/vnd.github+json
       if-none-match:
       - W/"a196266c5037ddb1bc27a29f176a42e3cd68978d"
@@ -360,28 +383,6 @@ interactions:
       code: 200
       message: OK
 - request:
-    body: null
-    headers:
-      accept:
-      - application/vnd.github.sha
-      if-none-match:
-      - W/"b581a9e48fcb4add8cdaab3d885cb9978fc76850"
-    method: GET
-    uri: http://hidratador.invalid/repos/acme/api/commits/HEAD
-  response:
-    body:
-      string: ''
-    headers:
-      content-type:
-      - application/json; charset=utf-8
-      date:
-      - Thu, 28 May 2026 20:26:45 GMT
-      etag:
-      - W/"b581a9e48fcb4add8cdaab3d885cb9978fc76850"
-    status:
-      code: 304
-      message: Not Modified
-- request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
       name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
       object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
@@ -412,9 +413,10 @@ interactions:
       { total completed } } fragment pull on PullRequest { __typename number createdAt
       id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      } } } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name }
+      } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized body
+      createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }
+      } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
       login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:

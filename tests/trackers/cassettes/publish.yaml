@@ -30,9 +30,10 @@ interactions:
       { total completed } } fragment pull on PullRequest { __typename number createdAt
       id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      } } } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name }
+      } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized body
+      createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }
+      } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
       login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
@@ -136,9 +137,10 @@ interactions:
       { total completed } } fragment pull on PullRequest { __typename number createdAt
       id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      } } } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name }
+      } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized body
+      createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }
+      } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
       login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
@@ -218,9 +220,10 @@ interactions:
       { total completed } } fragment pull on PullRequest { __typename number createdAt
       id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      } } } labels(first: 100) { pageInfo { hasNextPage endCursor } nodes { name }
+      } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized body
+      createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }
+      } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
       login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:

@@ -11,7 +11,7 @@ import requests
 from hidratador.core.codec import JSON
 from hidratador.core.thread import REVIEW_PREFIX, CiCheck, Pull, Thread
 from hidratador.trackers.github.client import BACKOFF, Client
-from hidratador.trackers.github.shapes import nodes_of
+from hidratador.trackers.github.shapes import nodes_of, seconds
 
 _STATES = {
     **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
@@ -31,6 +31,7 @@ class _Run(NamedTuple):
     kind: tuple[int, str] = (0, "")  # the ids of its workflow and of what started it
     state: str = ""
     url: str = ""
+    at: int = 0
 
 
 def with_checks(client: Client, review: Thread, head: JSON | None, base: JSON | None) -> Pull:
@@ -84,7 +85,8 @@ def _from_graphql(commit: JSON) -> tuple[CiCheck, ...]:
             return _Run()
         workflow = run["workflow"]
         kind = (workflow["databaseId"], run["event"])
-        return _Run(run["databaseId"], workflow["name"], kind, _state(suite), run["url"])
+        at = _changed_at(suite)
+        return _Run(run["databaseId"], workflow["name"], kind, _state(suite), run["url"], at)
 
     found = []
     for node in nodes_of(commit["statusCheckRollup"] or {}, "contexts"):
@@ -92,7 +94,9 @@ def _from_graphql(commit: JSON) -> tuple[CiCheck, ...]:
             found.append((_Run(), _status(node, node["targetUrl"])))
             continue
         run, summary = run_of(node["checkSuite"]), [node["title"], node["summary"]]
-        check = CiCheck(node["name"], _state(node), url=node["detailsUrl"] or "")
+        check = CiCheck(
+            node["name"], _state(node), url=node["detailsUrl"] or "", at=_changed_at(node)
+        )
         told = "\n\n".join(filter(None, summary)) if check.state == "failed" else ""
         job = node["databaseId"] if run.id else 0
         found.append((run, check._replace(summary=told[:_LONGEST_SUMMARY], job=job)))
@@ -107,11 +111,18 @@ def _from_rest(client: Client, commit: str) -> tuple[CiCheck, ...]:
             url = reply.next_page
 
     runs = [
-        _Run(r["id"], r["name"] or "", (r["workflow_id"], r["event"]), _state(r), r["html_url"])
-        for r in listed(f"actions/runs?head_sha={commit}&", "workflow_runs")
+        _Run(
+            id=run["id"],
+            workflow=run["name"] or "",
+            kind=(run["workflow_id"], run["event"]),
+            state=_state(run),
+            url=run["html_url"],
+            at=_changed_at(run),
+        )
+        for run in listed(f"actions/runs?head_sha={commit}&", "workflow_runs")
     ]
     found = [
-        (run, CiCheck(job["name"], _state(job), url=job["html_url"], job=job["id"]))
+        (run, CiCheck(job["name"], _state(job), url=job["html_url"], job=job["id"], at=run.at))
         for run in runs
         if run.state == "failed"
         for job in listed(f"actions/runs/{run.id}/jobs?", "jobs")
@@ -132,13 +143,23 @@ def _current(found: list[tuple[_Run, CiCheck]], runs: Iterable[_Run]) -> tuple[C
     told = {(check.run, check.state) for check in checks}
     told |= {(run, "passed") for run, _ in told}
     untold = (run for run in newest.values() if run.state and (run.id, run.state) not in told)
-    whole = (CiCheck(run.workflow, run.state, run.workflow, run.url, run=run.id) for run in untold)
+    whole = (
+        CiCheck(run.workflow, run.state, run.workflow, run.url, run=run.id, at=run.at)
+        for run in untold
+    )
     return tuple(sorted((*checks, *whole)))
 
 
 def _status(node: JSON, url: str | None) -> CiCheck:
     state = _STATES.get(node["state"].lower(), "pending")
-    return CiCheck(node["context"], state, url=url or "", summary=node["description"] or "")
+    summary = node["description"] or ""
+    return CiCheck(node["context"], state, url=url or "", summary=summary, at=_changed_at(node))
+
+
+def _changed_at(node: JSON) -> int:
+    """Of a job, a run or a status, in GraphQL or in REST."""
+    times = ("completedAt", "startedAt", "updatedAt", "createdAt", "updated_at")
+    return max(seconds(node.get(name)) for name in times)
 
 
 def _state(node: JSON) -> str:

@@ -29,6 +29,22 @@ _TIMELINE_ITEM = f"""__typename
     ... on TransferredEvent {{ {_EVENT} }}
     ... on RenamedTitleEvent {{ {_EVENT} }}"""
 _COMMENT = "body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who }"
+_PULL_TIMELINE = (
+    "itemTypes: [LABELED_EVENT, UNLABELED_EVENT, CLOSED_EVENT, REOPENED_EVENT,"
+    " READY_FOR_REVIEW_EVENT, BASE_REF_CHANGED_EVENT, REVIEW_REQUESTED_EVENT,"
+    " REVIEW_DISMISSED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT]"
+)
+_PULL_TIMELINE_ITEM = f"""__typename
+    ... on LabeledEvent {{ {_EVENT} label {{ name }} }}
+    ... on UnlabeledEvent {{ {_EVENT} label {{ name }} }}
+    ... on ClosedEvent {{ {_EVENT} }}
+    ... on ReopenedEvent {{ {_EVENT} }}
+    ... on ReadyForReviewEvent {{ {_EVENT} }}
+    ... on BaseRefChangedEvent {{ previousRefName }}
+    ... on ReviewRequestedEvent {{ {_EVENT} requestedReviewer {{ ...who }} }}
+    ... on ReviewDismissedEvent {{ {_EVENT} previousReviewState review {{ author {{ ...who }} }} }}
+    ... on AddedToMergeQueueEvent {{ {_EVENT} }}
+    ... on RemovedFromMergeQueueEvent {{ {_EVENT} reason }}"""
 _SERIAL = "serial: fullDatabaseId"
 _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
     policy: object(expression: "HEAD:{POLICY_PATH}") {{ ...text }}
@@ -70,7 +86,8 @@ ISSUE = (
     Connection("Issue", "blockedBy", _LINKED),
     Connection("Issue", "closedByPullRequestsReferences", f"{_LINKED} state"),
 )
-PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED),)
+_PULL_LABELS = Connection("PullRequest", "labels", "name")
+PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED), _PULL_LABELS)
 LINE_COMMENTS = Connection(
     "PullRequestReviewThread",
     "comments",
@@ -80,7 +97,9 @@ LINE_COMMENTS = Connection(
 REVIEW = (
     Connection("PullRequest", "comments", "...comment url"),
     Connection(
-        "PullRequest", "reviews", f"{_SERIAL} state url submittedAt commit {{ oid }} {_COMMENT}"
+        "PullRequest",
+        "reviews",
+        f"{_SERIAL} state url submittedAt isMinimized commit {{ oid }} {_COMMENT}",
     ),
     Connection(
         "PullRequest",
@@ -88,21 +107,20 @@ REVIEW = (
         f"id isResolved path line originalLine {LINE_COMMENTS.selection(100)}",
         most=20,  # each costs a fetch
     ),
-    Connection("PullRequest", "reviewRequests", "requestedReviewer { ... on User { login } }"),
+    Connection("PullRequest", "reviewRequests", "requestedReviewer { ...who }"),
+    Connection("PullRequest", "timelineItems", _PULL_TIMELINE_ITEM, _PULL_TIMELINE),
+    _PULL_LABELS,
 )
 _RUN = "workflowRun { databaseId event url workflow { databaseId name } }"
 CHECKS = Connection(
     "Commit",
     "contexts",
     "... on CheckRun { databaseId name status conclusion detailsUrl title summary"
-    f" checkSuite {{ {_RUN} }} }} ... on StatusContext {{ context state description targetUrl }}",
+    f" startedAt completedAt checkSuite {{ {_RUN} }} }}"
+    " ... on StatusContext { context state description targetUrl createdAt }",
 )
-SUITES = Connection("Commit", "checkSuites", f"status conclusion {_RUN}")
+SUITES = Connection("Commit", "checkSuites", f"status conclusion updatedAt {_RUN}")
 _PULL = "id url closedAt closed merged headRefOid headRefName isCrossRepository"
-_RETARGETED = (
-    "retargeted: timelineItems(first: 1, itemTypes: [BASE_REF_CHANGED_EVENT])"
-    " { nodes { ... on BaseRefChangedEvent { previousRefName } } }"
-)
 
 
 class Queries:
@@ -156,7 +174,7 @@ class Queries:
         return self._document(f"node(id: $node) {{ ... on {connection.owner} {{ {selection} }} }}")
 
     def _fragments(self) -> dict[str, str]:
-        checks = f"id oid statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
+        checks = f"id oid committedDate statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
         suites = SUITES.selection(self.depth)
         return {
             "issue": "Issue { __typename id number title body url createdAt closedAt state"
@@ -166,7 +184,7 @@ class Queries:
             "pull": f"PullRequest {{ __typename number createdAt {_PULL}"
             f" {self._connections(PULL)} }}",
             "review": f"PullRequest {{ {_PULL} updatedAt isDraft mergeable author {{ ...who }}"
-            f" {self._connections(REVIEW)} {_RETARGETED}"
+            f" changedFiles additions deletions {self._connections(REVIEW)}"
             f" headRef {{ target {{ ... on Commit {{ {checks} {suites} }} }} }}"
             f" baseRefName baseRef {{ target {{ ... on Commit {{ {checks} }} }} }} }}",
             "outcome": "IssueOrPullRequest { ... on Issue { url closedAt closed stateReason }"

@@ -35,6 +35,7 @@ _MAY_BE_HIDDEN = {
     "headRef",
     "baseRef",
     "reviewRequests",
+    "requestedReviewer",
     "statusCheckRollup",
     "checkSuites",
     "closer",

@@ -10,6 +10,17 @@ from hidratador.core.thread import UNSEEN, Comment, Event, Pull, Review, ReviewT
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _HUNK_LINES = 5
+_PULL_EVENTS = {
+    "LabeledEvent": "labeled",
+    "UnlabeledEvent": "unlabeled",
+    "ClosedEvent": "closed",
+    "ReopenedEvent": "reopened",
+    "ReadyForReviewEvent": "ready_for_review",
+    "ReviewRequestedEvent": "review_requested",
+    "ReviewDismissedEvent": "approval_dismissed",
+    "AddedToMergeQueueEvent": "enqueued",
+    "RemovedFromMergeQueueEvent": "dequeued",
+}
 
 
 def seconds(stamp: str | None) -> int:
@@ -25,7 +36,7 @@ class Shapes:
 
     def thread(self, node: JSON) -> Thread:
         thread = self.outcome(str(node["number"]), node)._replace(
-            created=seconds(node["createdAt"])
+            created=seconds(node["createdAt"]), labels=_labels(node)
         )
         if thread.is_pull:
             closes = self._ids(nodes_of(node, "closingIssuesReferences"))
@@ -37,7 +48,6 @@ class Shapes:
             title=node["title"],
             body=node["body"] or "",
             author=author,
-            labels=tuple(label["name"] for label in nodes_of(node, "labels")),
             comments=tuple(sorted(comments)),
             events=(*events, *_edits(node)),
             blocked_by=self._blockers(node),
@@ -70,20 +80,30 @@ class Shapes:
             if r["submittedAt"] and r["state"] != "PENDING"
         )
         asked = (request["requestedReviewer"] for request in nodes_of(node, "reviewRequests"))
-        bases = [event["previousRefName"] for event in nodes_of(node, "retargeted")]
+        timeline = nodes_of(node, "timelineItems")
+        bases = [item["previousRefName"] for item in timeline if "previousRefName" in item]
+        head, base = ((node[ref] or {}).get("target") or {} for ref in ("headRef", "baseRef"))
         pull = _pull(node)._replace(
             base=node["baseRefName"],
             author=_login(node["author"]),
             updated=seconds(node["updatedAt"]),
             draft=node["isDraft"],
-            retargeted=bases not in ([], [node["baseRefName"]]),
+            retargeted=bases[:1] not in ([], [node["baseRefName"]]),
             conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
             reviews=tuple(sorted(reviews, key=lambda r: (r.comment.at, r.comment.id))),
             threads=tuple(filter(None, map(self._on_line, nodes_of(node, "reviewThreads")))),
             requested=tuple(filter(None, map(_login, asked))),
+            committed=seconds(head.get("committedDate")),
+            base_head=base.get("oid", ""),
+            base_committed=seconds(base.get("committedDate")),
+            changed_files=node["changedFiles"],
+            additions=node["additions"],
+            deletions=node["deletions"],
         )
         comments = tuple(sorted(map(self._comment, nodes_of(node, "comments"))))
-        return self.outcome(thread, node)._replace(comments=comments, pull=pull)
+        return self.outcome(thread, node)._replace(
+            labels=_labels(node), comments=comments, events=tuple(_pull_events(timeline)), pull=pull
+        )
 
     def _on_line(self, node: JSON) -> ReviewThread | None:
         said, comments = nodes_of(node, "comments"), []
@@ -158,6 +178,20 @@ def _assignees(events: list[Event]) -> tuple[str, ...]:
 
 def nodes_of(owner: JSON, field: str) -> list[JSON]:
     return [node for node in (owner.get(field) or {}).get("nodes") or () if node]
+
+
+def _labels(node: JSON) -> tuple[str, ...]:
+    return tuple(label["name"] for label in nodes_of(node, "labels"))
+
+
+def _pull_events(items: list[JSON]) -> Iterator[Event]:
+    for item in items:
+        kind = _PULL_EVENTS.get(item["__typename"])
+        if kind is None or item.get("previousReviewState", "APPROVED") != "APPROVED":
+            continue
+        reviewer = item.get("requestedReviewer") or (item.get("review") or {}).get("author")
+        value = (item.get("label") or {}).get("name") or item.get("reason") or _login(reviewer)
+        yield Event(item["id"], kind, _login(item["actor"]), seconds(item["createdAt"]), value)
 
 
 def _pull(node: JSON) -> Pull:
