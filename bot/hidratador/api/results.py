@@ -274,6 +274,14 @@ class AttemptInfo(Keys):
     checkpoints: list[CheckpointInfo]
 
 
+class HistoryEvent(Keys):
+    at: str
+    verb: str
+    actor: str | None
+    attempt: int  # the last one that had begun
+    text: str | None  # the reason or the answer
+
+
 class CheckInfo(Keys):
     name: str
     state: str
@@ -299,6 +307,7 @@ class TaskHistory(Keys):
     steps: list[StepInfo]
     failure: FailureInfo | None  # the one that blocks it
     attempts: list[AttemptInfo]
+    events: list[HistoryEvent]
     pull: PullInfo | None
 
 

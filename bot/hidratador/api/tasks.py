@@ -181,6 +181,7 @@ def _history(task: "Task", mirror: "Mirror", shell: "UserShell") -> results.Task
     for attempt in keys["attempts"]:
         attempt["checkpoints"] = [results.CheckpointInfo(**each) for each in attempt["checkpoints"]]
     keys["attempts"] = [results.AttemptInfo(**attempt) for attempt in keys["attempts"]]
+    keys["events"] = [results.HistoryEvent(**event) for event in keys["events"]]
     keys["steps"] = [results.StepInfo(**step) for step in keys["steps"]]
     keys["failure"] = keys["failure"] and results.FailureInfo(**keys["failure"])
     if pull := keys["pull"]:

@@ -11,6 +11,7 @@ from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Pull, Thread, Threads, review_id
 from hidratador.core.trust import LOCAL_ACCOUNT, Trust
 from hidratador.core.views import diagnostics_of, failure_views, last_failure
+from hidratador.core.wait import pull_url
 
 NO_HISTORY: JSON = {"failure": None, "attempts": [], "events": [], "pull": None}
 _MAX_TEXT = 8_000  # characters of an event, since an answer or a context may be far longer
@@ -120,9 +121,8 @@ def _answer(record: Record, comments: list[Comment], trust: Trust) -> str:
 
 def _pull(task: Task, pull: Pull, trust: Trust) -> JSON:
     checks = sorted(relevant_checks(pull.checks), key=lambda check: check.state == "passed")
-    repository, found, _ = task.url.rpartition("/issues/")
     return {
-        "url": f"{repository}/pull/{task.state.pull}" if found else None,
+        "url": pull_url(task) or None,
         "checks": [{"name": c.name, "state": c.state, "url": c.url or None} for c in checks],
         "reviews": [
             {

@@ -21,7 +21,13 @@ from hidratador.ledger import histories, journal, people, recent_writes
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MAX_ROUNDS = 20
-_ROWS_OF_A_THREAD = {"threads": "id", "tasks": "id", "links": "task", "spending": "task"}
+_ROWS_OF_A_THREAD = {
+    "threads": "id",
+    "tasks": "id",
+    "links": "task",
+    "spending": "task",
+    "histories": "task",
+}
 
 
 def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
@@ -62,7 +68,6 @@ def drop(mirror: Mirror, ids: Iterable[str]) -> None:
             for table, column in _ROWS_OF_A_THREAD.items():
                 sql = f"DELETE FROM {table} WHERE board = ? AND {column} = ?"
                 mirror.ledger.rows(sql, mirror.board, gone)
-            histories.drop(mirror, gone)
             journal.append(mirror, gone, "dropped")
             catch_up(mirror)
 

@@ -1,8 +1,4 @@
-"""Each task's history as JSON, made when it is folded, so that an export parses no thread.
-
-They are entries of `meta`, which an earlier release ignores. Like the rows, they are all made
-again after another release has written to the ledger.
-"""
+"""Each task's history as JSON, made when it is folded, so that an export parses no thread."""
 
 import json
 
@@ -12,24 +8,21 @@ from hidratador.core.thread import Thread
 from hidratador.core.trust import Trust
 from hidratador.ledger.mirror import Mirror
 
-_PREFIX = "history/"
 _EMPTY = json.dumps(NO_HISTORY)
 
 
 def store(mirror: Mirror, task: Task, thread: Thread, trust: Trust) -> None:
     if task.record.seq:
-        view = history_view(task, thread, mirror.thread, trust)
-        mirror.set(_PREFIX + task.id, json.dumps(view))
+        view = json.dumps(history_view(task, thread, mirror.thread, trust))
+        mirror.ledger.rows("REPLACE INTO histories VALUES (?, ?, ?)", mirror.board, task.id, view)
     else:
-        drop(mirror, task.id)
-
-
-def drop(mirror: Mirror, task: str) -> None:
-    mirror.ledger.rows("DELETE FROM meta WHERE board = ? AND key = ?", mirror.board, _PREFIX + task)
+        sql = "DELETE FROM histories WHERE board = ? AND task = ?"
+        mirror.ledger.rows(sql, mirror.board, task.id)
 
 
 def stored(mirror: Mirror) -> dict[str, str]:
     """By task. A task that is expected to change is left out, since its history will too."""
-    sql = """SELECT id, (SELECT value FROM meta WHERE board = ?1 AND key = ?2 || id)
-             FROM tasks WHERE board = ?1 AND expected IS NULL"""
-    return {id_: text or _EMPTY for id_, text in mirror.ledger.rows(sql, mirror.board, _PREFIX)}
+    sql = """SELECT id, history FROM tasks LEFT JOIN histories
+             ON histories.board = tasks.board AND histories.task = tasks.id
+             WHERE tasks.board = ? AND expected IS NULL"""
+    return {id_: text or _EMPTY for id_, text in mirror.ledger.rows(sql, mirror.board)}
