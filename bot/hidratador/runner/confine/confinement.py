@@ -17,8 +17,6 @@ _DENIED = (
     r"(?im)^.*(?:Read-only file system|Permission denied|Operation not permitted|No such file"
     r"|not found|EROFS|EACCES|EPERM|ENOENT).*$"
 )
-# These name folders that a confined program cannot see or write.
-_PATH_VARIABLES = r"(?i)XDG_\w+|\w*CACHE\w*|DBUS_\w+|CARGO_HOME|GOPATH|GOBIN|TMP|TEMP|\w+_SOCK(ET)?"
 _OWN_ENVIRONMENT = r"VIRTUAL_ENV(_PROMPT)?|UV_PROJECT(_ENVIRONMENT)?|(POETRY|PIPENV)_ACTIVE|OLDPWD"
 
 
@@ -137,27 +135,6 @@ def without_own_environment(environ: Mapping[str, str], checkout: Path | None) -
         for name, value in environ.items()
         if not re.fullmatch(_OWN_ENVIRONMENT, name)
     }
-
-
-def private_environment(
-    host: HostConfig, env: Mapping[str, str], home: str, tmp: str
-) -> dict[str, str]:
-    """With every tool's cache in the one that runs share."""
-    kept = {
-        name: value
-        for name, value in env.items()
-        if not (re.fullmatch(_PATH_VARIABLES, name) and "/" in value)
-    }
-    caches = {
-        "XDG_CACHE_HOME": "",
-        "npm_config_cache": "npm",
-        "PNPM_HOME": "pnpm",
-        "CARGO_HOME": "cargo",
-        "GOMODCACHE": "go-modules",
-        "GRADLE_USER_HOME": "gradle",
-    }
-    ours = {name: str(host.cache / folder) for name, folder in caches.items()}
-    return kept | ours | {"HOME": home, "TMPDIR": tmp}
 
 
 def _exists(path: Path) -> bool:

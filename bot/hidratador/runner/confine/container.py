@@ -7,13 +7,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from hidratador.runner.confine import docker
-from hidratador.runner.confine.confinement import (
-    Confinement,
-    HostConfig,
-    SandboxDirs,
-    private_environment,
-)
+from hidratador.runner.confine.confinement import Confinement, HostConfig, SandboxDirs
 from hidratador.runner.confine.process import Exit, Program
+from hidratador.runner.confine.toolchains import private_environment
 
 
 class Container(Confinement):
@@ -35,7 +31,7 @@ class Container(Confinement):
 
     def environment(self, dirs: SandboxDirs) -> dict[str, str]:
         ours = {"HIDRATADOR_TASK": dirs.task, "PWD": str(dirs.folder)}
-        return private_environment(self.host, ours, str(dirs.home), "/tmp")
+        return private_environment(ours, self.host.cache, str(dirs.home), "/tmp")
 
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:

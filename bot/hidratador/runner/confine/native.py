@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from hidratador.runner.confine import paths
-from hidratador.runner.confine.confinement import Confinement, SandboxDirs, private_environment
+from hidratador.runner.confine import paths, toolchains
+from hidratador.runner.confine.confinement import Confinement, SandboxDirs
 from hidratador.runner.confine.process import Exit, Program
 
 
@@ -47,12 +47,17 @@ class Native(Confinement):
             if links.keys().isdisjoint(name.parents):  # or it would be made in the real home
                 (dirs.home / name).parent.mkdir(parents=True, exist_ok=True)
                 (dirs.home / name).symlink_to(target)
+        toolchains.link_user_packages(host.home, dirs.home)
 
     def environment(self, dirs: SandboxDirs) -> dict[str, str]:
-        host, env = self.host, super().environment(dirs)
-        if not (host.home / ".local/share/uv/python").exists():
-            env.setdefault("UV_PYTHON_INSTALL_DIR", str(host.cache / "uv-python"))
-        return private_environment(host, env, str(dirs.home), str(dirs.tmp))
+        return toolchains.private_environment(
+            toolchains.with_uv_pythons(super().environment(dirs), self.host.home),
+            self.host.cache,
+            home=str(dirs.home),
+            tmp=str(dirs.tmp),
+            readable=self.readable(dirs),
+            writable=self.writable(dirs),
+        )
 
     def readable(self, dirs: SandboxDirs) -> set[Path]:
         return {path for path in (*self.tools, *dirs.readable) if path.exists()}
@@ -105,6 +110,9 @@ class Bubblewrap(Native):
                 mounts[path] = ["--symlink", os.readlink(path), str(path)]
             elif path not in self.hidden and not in_sight and path.exists():
                 mounts[path] = ["--ro-bind", str(path), str(path)]
+        host = self.host
+        for name, path in toolchains.allowed_caches(host.env, host.home, host.allowed).items():
+            mounts[host.cache / name] = ["--bind", str(path), str(host.cache / name)]
         return [word for path in sorted(mounts) for word in mounts[path]]
 
 

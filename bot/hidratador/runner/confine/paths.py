@@ -44,7 +44,9 @@ def within(path: AnyPath, folders: Iterable[AnyPath]) -> bool:
 
 def tools(env: Mapping[str, str], home: Path) -> set[Path]:
     """The folders on PATH, what their links lead to, and the version managers' folders."""
-    found = {home / name for name in MANAGERS}
+    found = {*(home / name for name in MANAGERS), *user_packages(home)}
+    if base := env.get("PYTHONUSERBASE"):
+        found.update(Path(base).glob("lib/python*/site-packages"))
     found |= {Path(env[n]) for n in (*_MANAGER_VARIABLES, *_CERTIFICATE_VARIABLES) if env.get(n)}
     for folder in {Path(entry) for entry in env.get("PATH", "").split(os.pathsep)}:
         if folder.is_absolute() and folder.is_dir():
@@ -55,6 +57,18 @@ def tools(env: Mapping[str, str], home: Path) -> set[Path]:
                 for link in (Path(entry) for entry in entries if entry.is_symlink()):
                     found.update(program(link, home))
     return {path for path in found if path.is_absolute() and path.exists()}
+
+
+def user_packages(home: Path) -> list[Path]:
+    """Where `pip install --user` puts packages, on Linux and on macOS."""
+    places = (".local/lib/python*/site-packages", "Library/Python/*/lib/python/site-packages")
+    return [folder for place in places for folder in home.glob(place)]
+
+
+def uv_pythons(env: Mapping[str, str], home: Path) -> list[Path]:
+    """The `bin` folder of each Python that uv has installed."""
+    folder = env.get("UV_PYTHON_INSTALL_DIR") or home / ".local/share/uv/python"
+    return sorted(Path(folder).glob("*/bin"))
 
 
 def program(path: Path, home: Path) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -112,11 +113,9 @@ def is_locked(file: IO[str] | IO[bytes], how: int = fcntl.LOCK_EX) -> bool:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also removes what a build left read-only, as Go's module cache is."""
-    shutil.rmtree(folder, ignore_errors=True)
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                with suppress(OSError):
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    """Also removes what a build left read-only, or nested deeper than Python can follow."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, folder.absolute()], stderr=subprocess.DEVNULL, check=False)

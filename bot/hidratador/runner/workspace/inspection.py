@@ -8,11 +8,10 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hidratador.core import scope
-from hidratador.runner.secrets import Secrets
+from hidratador.runner.secrets import Secrets, real_secrets_in
 from hidratador.runner.workspace.history import Commit, read_commits
 from hidratador.runner.workspace.start import Start
 from hidratador.runner.workspace.store import Entry, Store, blob_of
-from hidratador.text.redact import secrets_in
 
 MAX_FILE_BYTES = 5_000_000
 _MOST_FINDINGS = 25
@@ -69,9 +68,8 @@ class Inspector:
     def __init__(self, store: Store, start: Start, limits: Limits, secrets: Secrets) -> None:
         self._store, self._start, self._limits, self._secrets = store, start, limits, secrets
         self.generated: dict[tuple[str, Entry], Entry] = {}  # what setup wrote, and what was there
-        self.build_artifacts: set[str] = (
-            set()
-        )  # what setup and verify wrote that was never worth reading
+        # What setup and verify wrote that was never worth reading.
+        self.build_artifacts: set[str] = set()
 
     def leave_out(self, new: list[str]) -> set[str]:
         """Those new files of the worktree that are not even worth reading."""
@@ -148,10 +146,11 @@ class Inspector:
         named = scope.names(self._limits.scope, path)
         if entry and self._is_copied(path, entry):
             return "was copied from the checkout, and must not be committed"
-        if in_content == "value" or (entry and self._secrets.values_in(path)):
+        in_path = self._secrets_in_path(path) if entry else ""
+        if "value" in (in_content, in_path):
             return "holds the value of a secret variable"
         if entry and not named:
-            if in_content or secrets_in(path) or self._is_key_store(path):
+            if in_content or in_path or self._is_key_store(path):
                 return "holds what looks like a secret or a private key"
             if self._is_dotenv(path):
                 return "is a .env file"
@@ -182,15 +181,22 @@ class Inspector:
     # The rules
 
     def _secrets_by_blob(self, blobs: Iterable[str]) -> dict[str, str]:
-        """Each is a secret variable's "value", or a "shape". What the remote has is no secret."""
-        found = {}
-        for blob, data in self._store.contents(blobs):
-            text = self._behind_pointer(data).decode(errors="replace")
-            values = self._secrets.values_in(text)
-            shapes = [max(secret.splitlines(), key=len) for secret in secrets_in(text)]
-            if new := self._unpublished({*values, *shapes}):
-                found[blob] = "shape" if new.isdisjoint(values) else "value"
-        return found
+        return {
+            blob: kind
+            for blob, data in self._store.contents(blobs)
+            if (kind := self._secrets_in_text(self._behind_pointer(data).decode(errors="replace")))
+        }
+
+    def _secrets_in_path(self, path: str) -> str:
+        return "" if path in self._in_base else self._secrets_in_text(path)
+
+    def _secrets_in_text(self, text: str) -> str:
+        """A secret variable's "value", a "shape", or "". What the remote has is no secret."""
+        values = self._secrets.values_in(text)
+        shapes = [max(secret.splitlines(), key=len) for secret in real_secrets_in(text)]
+        if not (new := self._unpublished({*values, *shapes})):
+            return ""
+        return "shape" if new.isdisjoint(values) else "value"
 
     def _unpublished(self, texts: set[str]) -> set[str]:
         if not texts:
@@ -199,6 +205,7 @@ class Inspector:
         known = (
             self._store.ask("grep", *plain, *self._start.published, stdin="\n".join(texts)) or ""
         )
+        known += "\n".join(self._in_base)
         return {text for text in texts if text not in known}
 
     def _behind_pointer(self, data: bytes) -> bytes:
