@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Protocol
 
@@ -16,7 +17,7 @@ from hidratador.engine.engine import Engine
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations.labels import missing_labels
 from hidratador.text.quoting import workflow_string
-from hidratador.trackers.protocol import Config, PermissionsHidden, Tracker
+from hidratador.trackers.protocol import Config, MergeRules, PermissionsHidden, Tracker
 
 LOW_QUOTA = 0.1
 _USES = r"uses: *([\w.-]+/[\w.-]+)((?:/[\w.-]+)*)@([^\s#]+)"
@@ -92,6 +93,7 @@ class Doctor:
         self.check(self.action, after="workflow")
         self.check(self.work, after="policy")
         self.check(self.notify, after="policy")
+        self.check(self.merging, after="policy")
 
     def trial(self) -> None:
         from hidratador.operations.trial import Trial
@@ -274,6 +276,39 @@ class Doctor:
             detail = f"no account is called {', '.join(unknown)}, so nobody would be told"
             return Diagnosis("warn", detail, f"Correct `notify` in {POLICY_PATH}.")
         return Diagnosis("ok", ", ".join(self.rules.notify) or "whoever approved the task")
+
+    def merging(self) -> Diagnosis:
+        """Names the rules that would stop every merge."""
+        method, branch = self.rules.merge, self.rules.run.base or self.config.default_branch
+        demands = self.tracker.merge_rules(branch) if branch else MergeRules()
+        found: dict[str, str] = {}
+        if demands.signatures and not self._agents_sign():
+            found[f"{branch} takes only signed commits, and the agents' commits are not signed"] = (
+                "Run agents only in checkouts that set commit.gpgsign, or drop that rule."
+            )
+        others = [allowed for allowed in demands.methods if allowed != "rebase"]
+        remedy = (
+            f'Put merge = "{others[0]}" in {POLICY_PATH}.'
+            if others
+            else "Allow squash merging in the repository's settings and rules, and choose that."
+        )
+        if method and not demands.has_queue:
+            if method not in demands.methods:
+                found[f'{branch} does not allow merge = "{method}"'] = remedy
+            elif method == "rebase":
+                found['with merge = "rebase", a conflict that was resolved comes back'] = remedy
+        if found:
+            return Diagnosis("warn", "; ".join(found), " ".join(found.values()))
+        if not method:
+            return Diagnosis("ok", "the policy has no `merge`, so people merge")
+        return Diagnosis("ok", "through GitHub's merge queue" if demands.has_queue else method)
+
+    def _agents_sign(self) -> bool:
+        """A runner signs if its checkout does, and those on Actions have no key."""
+        from hidratador.runner.workspace.git import Git
+
+        signs = Git(Path.cwd(), os.environ).ask("config", "--type=bool", "commit.gpgSign")
+        return signs == "true" and self.tracker.file(WORK_WORKFLOW_PATH) is None
 
     def confinement(self) -> Diagnosis:
         from hidratador.runner.context import confinement_for

@@ -35,7 +35,7 @@ def complaints(machine, *options):
 
 def test_a_healthy_repository_passes_every_check(world, me):
     names = "board ledger token quota account policy format templates permissions labels workflow"
-    names += " action work notify confinement"
+    names += " action work notify merging confinement"
     for machine in (me, world.machine()):
         checks = {check["name"]: check["status"] for check in machine("doctor")["checks"]}
         assert checks == dict.fromkeys(names.split(), "ok")
@@ -45,6 +45,25 @@ def test_a_new_repository_is_pointed_to_setup(world):
     found = complaints(world.machine())
     assert "format = 2" in found.pop("format") and found.keys() == {"labels", "workflow"}
     assert all(text.startswith("warn") and "setup install" in text for text in found.values())
+
+
+@pytest.mark.parametrize("classic", [False, True])
+def test_a_rule_that_would_stop_every_merge_is_named(world, me, classic):
+    world.repo.protect(signatures=True, classic=classic)
+    assert all("signed" in complaints(m)["merging"] for m in (me, world.machine()))
+    subprocess.run(["git", "-C", me.home, "config", "commit.gpgSign", "true"], check=True)
+    assert complaints(me) == {}
+    world.repo.protect(linear=True, classic=classic)
+    world.policy('format = 2\nmerge = "merge"')
+    assert 'Put merge = "squash"' in complaints(world.machine())["merging"]
+
+
+def test_a_new_policy_merges_by_the_best_method_that_is_allowed(world, request):
+    world.repo.merge_methods = ("merge", "rebase")
+    world.repo.protect(methods=("squash", "rebase"))
+    me = request.getfixturevalue("me")
+    assert 'merge = "rebase"' in world.repo.files[POLICY_PATH]
+    assert "conflict" in complaints(me)["merging"]
 
 
 def test_the_local_board_needs_no_github(world):

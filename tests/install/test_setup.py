@@ -22,7 +22,7 @@ from support.world import REPO, any_request
 
 OLD, NEW = (f"acme/hidratador@{digit * 40}" for digit in "ab")
 INSTALL = ("setup", "install", "--action", OLD)
-NEW_POLICY = Policy(daily_cost=50_000_000, format=2, run=RunPolicy(logs=7))
+NEW_POLICY = Policy(merge="squash", daily_cost=50_000_000, format=2, run=RunPolicy(logs=7))
 
 
 @pytest.fixture
@@ -185,7 +185,7 @@ def test_a_sole_operator_may_accept_their_own_work_and_is_told(world, me):
 
 
 def test_the_policys_comments_show_every_default():
-    text = setup_content.policy_text(Templates({}), False, Tooling())
+    text = setup_content.policy_text(Templates({}), False, "squash", Tooling())
     uncommented = re.sub(r"(?m)^# (?=\w+ = |\[labels)", "", text)
     assert read_policy(uncommented, "") == NEW_POLICY._replace(cost_budget=10_000_000)
     assert all(re.search(rf"(?m)^\[?{key}\b", uncommented) for key in Policy._fields)

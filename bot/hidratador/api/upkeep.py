@@ -25,6 +25,7 @@ class Repository(NamedTuple):
     labels: tuple[str, ...]
     policy: str
     one_operator: bool
+    merge_methods: tuple[str, ...] = ("squash",)  # those that it allows, the best first
 
 
 class Upkeep(Methods):
@@ -162,7 +163,10 @@ class Upkeep(Methods):
         with engine.reading():
             refresh(engine, [])
         policy, tracker = engine.config.policy if engine.config else "", engine.tracker
-        return Repository(tuple(tracker.labels()), policy, tracker.has_one_operator())
+        repository = Repository(tuple(tracker.labels()), policy, tracker.has_one_operator())
+        if policy or not (branch := engine.mirror.get("default_branch")):
+            return repository
+        return repository._replace(merge_methods=tracker.merge_rules(branch).methods)
 
     def add_labels(self, labels: Labels, repository: Repository, create: bool) -> list[str]:
         """The names that the repository lacked."""

@@ -46,6 +46,14 @@ class CiCheck(NamedTuple):
     run: int = 0  # on Actions, its workflow run
     job: int = 0  # and its job, which has a log
     at: int = 0  # when it last changed
+    id: int = 0  # of a check run, which may have annotations
+
+
+class EarlierHead(NamedTuple):
+    """A pull request's commit before its head. One that was never the head has no checks."""
+
+    committed: int
+    checks: tuple[CiCheck, ...] = ()
 
 
 class Review(NamedTuple):
@@ -78,9 +86,9 @@ class Pull(NamedTuple):
     retargeted: bool = False
     conflicts: bool | None = None  # None while GitHub does not know
     checks: tuple[CiCheck, ...] = ()
-    base_checks: tuple[CiCheck, ...] = ()
+    base_checks: tuple[CiCheck, ...] = ()  # those of its newest commit whose checks have ended
     checks_hidden: bool = False  # then `checks` has only Actions' runs and commit statuses
-    clean: bool = False  # GitHub's merge state, which is read only if the checks are hidden
+    clean: bool = False  # GitHub sees nothing against a merge
     reviews: tuple[Review, ...] = ()
     threads: tuple[ReviewThread, ...] = ()
     requested: tuple[str, ...] = ()  # the people and apps whose review is awaited
@@ -90,6 +98,14 @@ class Pull(NamedTuple):
     changed_files: int = 0
     additions: int = 0  # lines
     deletions: int = 0
+    files: tuple[str, ...] = ()  # the first 100
+    earlier_heads: tuple[EarlierHead, ...] = ()  # the last few, oldest first
+    base_checks_age: int = 0  # how many commits the base has had since that of `base_checks`
+    behind: int = 0  # how many commits of the base the head lacks
+    merge_state: str = ""  # clean, has_hooks, unstable, blocked, behind, dirty, draft or unknown
+    has_queue: bool = False  # its base has GitHub's merge queue
+    queued: bool = False
+    node: str = ""  # its id in GraphQL
 
     def comments(self) -> list[Comment]:
         on_lines = (comment for thread in self.threads for comment in thread.comments)

@@ -9,7 +9,8 @@ MAX_BODY = 65_000  # characters; GitHub stops at 65,536
 
 class Write(NamedTuple):
     """`op` is comment, edit_comment, delete_comment, add_label, remove_label, close,
-    create_issue, edit_issue, create_label, open_pull, reply, request_review, rerun or merge."""
+    create_issue, edit_issue, create_label, open_pull, reply, request_review, rerun, merge,
+    enqueue or dequeue."""
 
     op: str
     issue: str = ""
@@ -21,6 +22,7 @@ class Write(NamedTuple):
     reason: str = ""  # completed or not_planned
     method: str = ""  # how to merge
     head: str = ""  # the only commit that may be merged
+    node: str = ""  # the pull request that enters or leaves the merge queue
     reviewer: str = ""
     run: int = 0  # the workflow run whose failed jobs are to run again
     branch: str = ""

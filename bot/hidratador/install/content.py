@@ -44,9 +44,9 @@ def managed_texts(templates: Templates, policy: Policy, action: str, agent: str)
     }
 
 
-def policy_text(templates: Templates, self_accept: bool, tooling: Tooling) -> str:
+def policy_text(templates: Templates, self_accept: bool, merge: str, tooling: Tooling) -> str:
     text = templates.render(
-        "policy.toml.j2", defaults=Policy(), self_accept=self_accept, tooling=tooling
+        "policy.toml.j2", defaults=Policy(), self_accept=self_accept, merge=merge, tooling=tooling
     )
     return text.rstrip("\n") + "\n"
 

@@ -45,11 +45,13 @@ def setup(
     answer = _ask_github(board, apply, notes) if installing else None
     repository = answer or Repository((), "", False)
     if installing and policy is None:
-        tooling = detect(root)
+        tooling, merge = detect(root), next(iter(repository.merge_methods), "")
         policy = repository.policy or content.policy_text(
-            templates, repository.one_operator, tooling
+            templates, repository.one_operator, merge, tooling
         )
         notes += [] if repository.policy else _tooling_notes(tooling)
+        if merge and not repository.policy:
+            notes.append(f'The policy sets merge = "{merge}": what a person approves is merged.')
         changes.append(_change(root, POLICY_PATH, policy, _policy_state(root), force))
         if repository.one_operator and not repository.policy:
             notes.append(
@@ -62,6 +64,8 @@ def setup(
     if installing:
         changes += _installation(root, receipt, wanted, Receipt(action, {}, agent), force)
         notes += _app_notes(agent) if agent and not receipt.agent else []
+        if agent and not rules.merge:
+            notes.append(f'To have approved work merged, put merge = "squash" in {POLICY_PATH}.')
         missing = board.add_labels(rules.labels, answer, create=apply) if answer else []
         if missing and not (apply or dry_run):
             notes.append("No label was created. Add --apply to create them.")
@@ -121,7 +125,6 @@ def _app_notes(agent: str) -> list[str]:
         "contents, issues, pull requests and actions, and read checks and commit statuses.",
         "Set the secrets HIDRATADOR_APP_ID, HIDRATADOR_APP_PRIVATE_KEY and "
         f"{agent_facts(agent).key_variable}, and add the App's login to trusted_bots.",
-        f'To have approved work merged, put merge = "squash" in {POLICY_PATH}.',
     ]
 
 

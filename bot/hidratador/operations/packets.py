@@ -7,7 +7,7 @@ from hidratador.core.history_views import checkpoint_views
 from hidratador.core.next_step import advanced, forecast, successor
 from hidratador.core.records import Posted, history
 from hidratador.core.task import Task
-from hidratador.core.thread import Thread, review_id
+from hidratador.core.thread import CiCheck, Thread, review_id
 from hidratador.engine.compose import drafted
 from hidratador.engine.engine import Engine
 from hidratador.engine.handoff import material
@@ -17,19 +17,27 @@ from hidratador.text.logs import cut_log, plain_log
 from hidratador.text.redact import redact
 
 _MAX_LOGS = 10
+_ANNOTATION_BYTES = 10_000
 _LOG_BYTES = 100_000  # fitting a packet cuts each several times over
 
 
 def read_sources(engine: Engine, task_id: str) -> dict[int, str]:
-    """Reads all that a task's packet is made from, and gives the logs of its failed jobs."""
+    """Reads all that a task's packet is made from, and gives the output of its failed checks."""
     refresh(engine, [task_id])
     task = engine.task(task_id)[1]
     if task.state.pull:
         refresh(engine, [review_id(task.state.pull)])
     failed = task.pull_status.failed if task.pull_status else ()
-    jobs = [check.job for check in failed if check.job]
-    logs = ((job, plain_log(engine.tracker.job_log(job))) for job in jobs[:_MAX_LOGS])
-    return {job: cut_log(redact(log), _LOG_BYTES) for job, log in logs}
+    readable = [check for check in failed if check.job or check.id][:_MAX_LOGS]
+    return {check.job or check.id: _output(engine, check) for check in readable}
+
+
+def _output(engine: Engine, check: CiCheck) -> str:
+    """Another app's check has no log, and may name its findings only in annotations."""
+    notes = engine.tracker.annotations(check.id) if check.id else ""
+    log = plain_log(engine.tracker.job_log(check.job)) if check.job else ""
+    parts = (cut_log(redact(notes), _ANNOTATION_BYTES), cut_log(redact(log), _LOG_BYTES))
+    return "\n\n".join(filter(None, parts))
 
 
 def packet(

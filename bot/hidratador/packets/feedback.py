@@ -111,5 +111,5 @@ def _thread(thread: ReviewThread, shown: list[Comment]) -> Piece:
 def _checks(failed: list[CiCheck], logs: Mapping[int, str], pull: str) -> Iterator[Piece]:
     for index, check in enumerate(failed):
         label = f"{check.name}, failed on {pull} {check.url}".strip()
-        text = "\n\n".join(filter(None, [check.summary, logs.get(check.job)]))
+        text = "\n\n".join(filter(None, [check.summary, logs.get(check.job or check.id)]))
         yield Piece("check", f"check/{index}", "", text or "There is no log.", check.url, label)

@@ -16,6 +16,7 @@ from hidratador.trackers.protocol import (
     Changes,
     Config,
     Listing,
+    MergeRules,
     Page,
     Watch,
     WriteResult,
@@ -49,10 +50,16 @@ class LocalTracker:
     def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
         return iter(())
 
+    def merge_states(self, known: Sequence[Thread]) -> Iterator[tuple[Thread, bool]]:
+        return iter(())
+
     def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
         return dict.fromkeys((*logins, *bystanders), Role.WRITE)
 
     def job_log(self, job: int) -> str:
+        return ""
+
+    def annotations(self, check_run: int) -> str:
         return ""
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
@@ -75,6 +82,9 @@ class LocalTracker:
 
     def sees_action(self, repo: str, file: str) -> ActionVisibility:
         return ActionVisibility(False)
+
+    def merge_rules(self, branch: str) -> MergeRules:
+        return MergeRules()
 
     def secret_names(self) -> set[str] | None:
         return None

@@ -86,6 +86,14 @@ class ActionVisibility(NamedTuple):
     ours_is_private: bool = False
 
 
+class MergeRules(NamedTuple):
+    """What a repository and one of its branches demand of a merge."""
+
+    methods: tuple[str, ...] = ("squash", "merge", "rebase")  # those allowed, the best first
+    signatures: bool = False
+    has_queue: bool = False  # GitHub's merge queue, which has a method of its own
+
+
 class WriteRefused(AdapterError):
     """The board said no to one write, which need not stop others."""
 
@@ -121,11 +129,20 @@ class Tracker(Protocol):
     def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each issue's `Thread.fingerprint` as it is now, at a small part of a read's cost."""
 
+    def merge_states(self, known: Sequence[Thread]) -> Iterator[tuple[Thread, bool]]:
+        """Each of these reviews on its base as it is now, at a small part of a read's cost.
+
+        With it comes False if more has changed, so that it has to be read.
+        """
+
     def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
         """These people's access. Many `bystanders` may wrongly be taken for outsiders."""
 
     def job_log(self, job: int) -> str:
         """The output of a job on Actions, or "" if there is none to be had."""
+
+    def annotations(self, check_run: int) -> str:
+        """What a check has to say about lines of files, or ""."""
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
         """The latest pull requests from a branch of this repository, the newest first."""
@@ -135,6 +152,9 @@ class Tracker(Protocol):
 
     def labels(self) -> list[str]:
         """The labels that the board defines."""
+
+    def merge_rules(self, branch: str) -> MergeRules:
+        """As far as this token may see them."""
 
     def has_one_operator(self) -> bool:
         """False too if the token may not list the collaborators."""

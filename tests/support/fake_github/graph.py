@@ -42,7 +42,7 @@ def _prepared(text, variables, lacking):
     if problems:
         return None, [{"message": problem.message} for problem in problems]
     try:
-        fetches, nodes = run.cost(run.schema.query_type, [run.operation], 1)
+        fetches, nodes = run.cost(run.root, [run.operation], 1)
         if nodes > MAX_NODES:
             raise ApiError(200, f"{nodes:,} possible nodes", "MAX_NODE_LIMIT_EXCEEDED")
     except ApiError as error:
@@ -70,7 +70,8 @@ class Run:
         self.fragments = {d.name.value: d for d in document.definitions if d is not self.operation}
         declared = self.operation.variable_definitions or ()
         self.variables = get_variable_values(schema, declared, variables)
-        self.complete = self.completer(schema.query_type, [self.operation])
+        self.root = schema.get_root_type(self.operation.operation)
+        self.complete = self.completer(self.root, [self.operation])
         self.lock = threading.Lock()
         self.viewer, self.errors, self.nodes = None, [], 0  # of the request that holds the lock
 
@@ -158,15 +159,17 @@ class Run:
 
 # Types whose values are dictionaries.
 PLAIN = {
+    *("RefUpdateRule", "BranchProtectionRule", "Comparison", "QueuePayload"),
+    *("PullRequestCommit", "PullRequestChangedFile"),
     *("PageInfo", "Label", "Ref", "Blob", "Tree", "TreeEntry", "UserContentEdit", "CheckRun"),
     *("StatusContext", "StatusCheckRollup", "CheckSuite", "WorkflowRun", "Workflow"),
     *("SubIssuesSummary", "ReviewRequest"),
 }
-PER_VIEWER = ("statusCheckRollup", "checkSuites")
+PER_VIEWER = ("ref", "statusCheckRollup", "checkSuites")
 
 
-def _key(name, source):
-    return source[name]
+def _key(name, source, **arguments):
+    return source[name](**arguments) if arguments else source[name]
 
 
 def _typename(source):

@@ -1,8 +1,10 @@
 """Pull requests, with their reviews and their CI."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .model import Comment, Issue
+from .rules import BEHIND
 
 
 class ReviewComment(Comment):
@@ -48,6 +50,7 @@ class Job:
     run: object = None
     log: str = ""
     at: int = 0  # when its state last changed
+    annotations: tuple = ()  # each a path, a line and a text
     kind = "CheckRun"
 
 
@@ -85,7 +88,17 @@ class Commit:
     jobs: list = field(default_factory=list)
     runs: list = field(default_factory=list)
     statuses: dict = field(default_factory=dict)  # context: state
+    parents: tuple = ()
     kind = "Commit"
+
+    @cached_property
+    def ancestors(self):
+        """Itself too, the oldest first."""
+        return [*dict.fromkeys(each for parent in self.parents for each in parent.ancestors), self]
+
+    def since(self, other):
+        known = set(other.ancestors)
+        return [commit for commit in self.ancestors if commit not in known]
 
     def new_run(self, workflow="CI", state=""):
         self.runs.append(run := WorkflowRun(0, workflow, self, own_state=state))
@@ -107,7 +120,7 @@ class Commit:
 
 class Pull(Issue):
     kind = "PullRequest"
-    merged = draft = forked = False
+    merged = draft = forked = queued = False
     additions, deletions = 12, 3
     conflicts = False  # None while GitHub works it out; with a `remote`, git decides
 
@@ -115,8 +128,7 @@ class Pull(Issue):
         super().__init__(repo, author, title, body)
         self.head, self.base, self.files = head, base, list(files)
         self.reviews, self.threads, self.requested = [], [], []
-        self.commit, self.merge_commit = repo.head_of(head), None
-        repo.head_of(base)  # which is older than this
+        self.commit, self.merge_commit = repo.head_of(head, repo.head_of(base)), None
         repo.pulls.append(self)
 
     @property
@@ -128,6 +140,53 @@ class Pull(Issue):
         if self.conflicts is None:
             return None
         return not self.conflicts and (not self.repo.remote or bool(self.repo.merged_tree(self)))
+
+    @property
+    def rules(self):
+        return self.repo.rules(self.base)
+
+    @property
+    def commits(self):
+        return self.commit.since(self.repo.head_of(self.base))
+
+    @property
+    def behind(self):
+        return self.repo.head_of(self.base) not in self.commit.ancestors
+
+    @property
+    def changes(self):
+        if self.files or not self.repo.remote:
+            return self.files
+        return self.repo.changed_files(self.base, self.head)
+
+    @property
+    def merge_state(self):
+        """The same for everyone, though an admin may merge past the rules."""
+        if self.state != "open" or not (mergeable := self.mergeable):
+            return "dirty" if self.state == "open" and mergeable is False else "unknown"
+        if self.draft:
+            return "draft"
+        if unmet := self.rules.unmet(self):
+            return "behind" if BEHIND in unmet else "blocked"
+        states = {*(job.state for job in self.commit.jobs), *self.commit.statuses.values()}
+        return "unstable" if states - {"success", "skipped", "neutral"} else "clean"
+
+    def update_branch(self):
+        """The button of that name, in a repository that has no `remote`."""
+        self.repo.push(self.head, merged=self.repo.head_of(self.base))
+
+    def enqueue(self, by):
+        self.queued = True
+        self._event("AddedToMergeQueue", by)
+
+    def dequeue(self, by, reason="manual"):
+        if self.queued:
+            self.queued = False
+            self._event("RemovedFromMergeQueue", by, reason)
+
+    def eject(self):
+        queue = self.github.accounts.get("github-merge-queue[bot]")
+        self.dequeue(queue or self.github.app("github-merge-queue"), "failed_checks")
 
     def review(self, by, body="", state="COMMENTED", comments=()):
         """`comments` are (path, text), or (path, text, line)."""
@@ -162,6 +221,7 @@ class Pull(Issue):
 
     def merge(self, by, method="squash"):
         self.repo.catch_up()
+        self.dequeue(by, "merged")
         self.merged, self.merge_commit = True, self.repo.merge(self, method)
         self.close(by)
         for issue in self.closes:

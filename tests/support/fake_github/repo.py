@@ -3,10 +3,11 @@
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 
 from .model import ROLES, Issue
 from .pulls import Commit, Pull
-from .wire import ApiError
+from .rules import METHODS, Rules
 
 GIT = shutil.which("git")
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", re.IGNORECASE)
@@ -16,6 +17,7 @@ class Repo:
     kind = "Repository"
     default_branch = "main"
     private = False
+    merge_methods = METHODS
     remote = None  # a bare git repository; if set, pull requests come from its branches
 
     def __init__(self, github, name):
@@ -25,6 +27,8 @@ class Repo:
         self.unlisted = set()  # members whom the list of collaborators leaves out
         self.commits, self.secrets, self.tags = 1, [], []
         self.branches, self.by_sha = {}, {}  # with no `remote`, a branch is only a made-up id
+        self._merges = {}
+        self.protected = {}  # each branch's rules
         self.listings = {}  # sorted lists, kept until anything changes
 
     @property
@@ -53,6 +57,12 @@ class Repo:
         self.files = {p: t for p, t in (self.files | {path: text}).items() if t is not None}
         self.commits += 1
 
+    def protect(self, branch="main", **rules):
+        self.protected[branch] = Rules(**rules)
+
+    def rules(self, branch):
+        return self.protected.get(branch, Rules())
+
     def create_label(self, name):
         return self.labels.setdefault(name.lower(), name)
 
@@ -65,20 +75,38 @@ class Repo:
         """A file is its path or, if renamed, (old path, new path)."""
         return Pull(self, by, title, body, head, base, files)
 
-    def head_of(self, branch):
-        sha = self.remote and self._git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
-        if not sha and branch not in self.branches:
+    def head_of(self, branch, *parents):
+        """`parents` are for a branch that does not exist yet."""
+        if sha := self.remote and self._head_in_remote(branch):
+            if sha not in self.by_sha:
+                for line in self._git(
+                    "rev-list", "--topo-order", "--reverse", "--parents", sha
+                ).split("\n"):
+                    own, *earlier = line.split()
+                    self._commit(own, map(self.by_sha.get, earlier))
+            return self.by_sha[sha]
+        if branch not in self.branches:
             self.branches[branch] = f"{self.github.next_id():040x}"
-        sha = sha or self.branches[branch]
+        return self._commit(self.branches[branch], parents)
+
+    def _head_in_remote(self, branch):
+        """Asking git takes a process, and most refs are files."""
+        with suppress(FileNotFoundError):
+            return (self.remote / "refs/heads" / branch).read_text().strip()
+        return self._git("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+
+    def _commit(self, sha, parents):
         if sha not in self.by_sha:
-            self.by_sha[sha] = commit = Commit(sha, self.github, created_at=self.github.clock.now())
-            commit.id = self.github.register(commit)
+            commit = Commit(
+                sha, self.github, created_at=self.github.clock.now(), parents=(*parents,)
+            )
+            self.by_sha[sha], commit.id = commit, self.github.register(commit)
         return self.by_sha[sha]
 
-    def push(self, branch):
+    def push(self, branch, merged=None):
         """A new commit on a branch of a repository that has no `remote`."""
-        self.branches.pop(branch, None)
-        self.head_of(branch)
+        parents = filter(None, (self.by_sha.get(self.branches.pop(branch, None)), merged))
+        self.head_of(branch, *parents)
         self.commits += branch == self.default_branch
         self.catch_up()
 
@@ -87,6 +115,7 @@ class Repo:
         for pull in self.pulls:
             if pull.state == "open" and (commit := self.head_of(pull.head)) is not pull.commit:
                 pull.commit = commit
+                pull.dequeue(pull.author)
                 pull.touch()
 
     def merge(self, pull, method):
@@ -103,7 +132,10 @@ class Repo:
 
     def merged_tree(self, pull):
         """Nothing, if there is a conflict."""
-        return self._git("merge-tree", "--write-tree", f"refs/heads/{pull.base}", pull.commit.sha)
+        sides = self.head_of(pull.base).sha, pull.commit.sha
+        if sides not in self._merges:
+            self._merges[sides] = self._git("merge-tree", "--write-tree", *sides)
+        return self._merges[sides]
 
     def _git(self, *arguments):
         """What it prints, or "" if it fails."""
@@ -140,7 +172,5 @@ class Repo:
         span = f"refs/heads/{base}...refs/heads/{head}"
         command = ["git", "-C", self.remote, "diff", "--name-status", "-M", "-z", span, "--"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode or not done.stdout:
-            raise ApiError(422, f"Validation Failed: no commits between {base} and {head}")
         fields = iter(done.stdout.split("\0")[:-1])
         return [(next(fields), next(fields)) if how[0] == "R" else next(fields) for how in fields]

@@ -78,7 +78,9 @@ def _rollup(commit, viewer):
         | {"createdAt": stamp(commit.created_at)}
         for context, state in commit.statuses.items()
     ]
-    return {"contexts": [*jobs, *statuses]} if jobs or statuses else None
+    states = {*(job.state for job in commit.jobs), *commit.statuses.values()} - {"success"}
+    state = "PENDING" if states == {"pending"} else "FAILURE" if states else "SUCCESS"
+    return {"contexts": [*jobs, *statuses], "state": state} if jobs or statuses else None
 
 
 def _progress(state):
@@ -117,12 +119,56 @@ def _suites(commit, viewer):
 
 def _ref(repo, branch):
     repo.catch_up()
-    return {"name": branch, "target": repo.head_of(branch)}
+    target = repo.head_of(branch)
+
+    def compare(headRef):
+        head = repo.issues[int(headRef.split("/")[2])].commit
+        return {"behindBy": len(target.since(head)), "headTarget": head}
+
+    return {"name": branch, "target": target, "compare": compare}
+
+
+def _protected_ref(repo, qualifiedName, viewer):
+    """Only an admin sees a branch's protection, and its rules do not apply to an admin."""
+    branch = qualifiedName.removeprefix("refs/heads/")
+    rules, admin = repo.rules(branch).as_protection(), repo.allows(viewer, "admin")
+    return _ref(repo, branch) | {
+        "branchProtectionRule": rules if admin else None,
+        "refUpdateRule": None if admin else rules,
+    }
 
 
 def _mergeable(pull):
     pull.repo.catch_up()
     return {True: "MERGEABLE", False: "CONFLICTING", None: "UNKNOWN"}[pull.mergeable]
+
+
+def _queue_change(change):
+    def mutate(query, input):
+        pull = query.github.nodes[int(input.get("pullRequestId", input.get("id"))[2:])]
+        if not pull.repo.allows(query.viewer, "write") or "contents:write" in query.viewer.without:
+            raise ApiError(200, "Resource not accessible by integration", "FORBIDDEN")
+        pull.repo.catch_up()
+        change(pull, query.viewer, input)
+        return {"clientMutationId": None}
+
+    return mutate
+
+
+@_queue_change
+def _enqueue(pull, by, given):
+    if pull.queued or given["expectedHeadOid"] != pull.commit.sha:
+        raise ApiError(200, "Pull request is queued already, or was modified", "UNPROCESSABLE")
+    if not pull.rules.queue or pull.merge_state not in ("clean", "unstable"):
+        raise ApiError(200, f"Pull request is in {pull.merge_state} status", "UNPROCESSABLE")
+    pull.enqueue(by)
+
+
+@_queue_change
+def _dequeue(pull, by, given):
+    if not pull.queued:
+        raise ApiError(200, "Pull request is not in the merge queue", "UNPROCESSABLE")
+    pull.dequeue(by)
 
 
 def _head(pull):
@@ -168,6 +214,10 @@ FIELDS = {
     "viewerPermission": _permission,
     "defaultBranchRef": lambda repo: {"name": repo.default_branch} if repo.commits else None,
     "object": _object,
+    "ref": _protected_ref,
+    "mergeCommitAllowed": lambda repo: "merge" in repo.merge_methods,
+    "squashMergeAllowed": lambda repo: "squash" in repo.merge_methods,
+    "rebaseMergeAllowed": lambda repo: "rebase" in repo.merge_methods,
     "issueOrPullRequest": _numbered,
     "pullRequest": lambda repo, number: _numbered(repo, number, ["PullRequest"]),
     "issues": _issues,
@@ -201,6 +251,14 @@ FIELDS = {
     "isCrossRepository": attrgetter("forked"),
     "isDraft": attrgetter("draft"),
     "mergeable": _mergeable,
+    "mergeStateStatus": lambda pull: pull.merge_state.upper(),
+    "isMergeQueueEnabled": lambda pull: pull.rules.queue,
+    "isInMergeQueue": attrgetter("queued"),
+    "enqueuePullRequest": _enqueue,
+    "dequeuePullRequest": _dequeue,
+    "commits": lambda pull: [{"commit": commit} for commit in pull.commits],
+    "files": lambda pull: [{"path": f if isinstance(f, str) else f[1]} for f in pull.changes],
+    "history": lambda commit: commit.ancestors[::-1],
     "reviewThreads": attrgetter("threads"),
     "reviewRequests": lambda pull: [{"requestedReviewer": who} for who in pull.requested],
     "changedFiles": lambda pull: len(pull.files),

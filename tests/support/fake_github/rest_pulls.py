@@ -28,6 +28,8 @@ def create_pull(request, repo):
     if any(pull.head == branch and pull.state == "open" for pull in repo.pulls):
         raise ApiError(422, f"Validation Failed: A pull request already exists for {branch}.")
     files = repo.changed_files(base, branch) if repo.remote else ()
+    if repo.remote and not files:
+        raise ApiError(422, f"Validation Failed: no commits between {base} and {branch}")
     return Reply(
         201, shapes.pull(repo.open_pull(request.account, title, body, branch, base, files))
     )
@@ -37,14 +39,12 @@ def create_pull(request, repo):
 def pull_files(request, repo, issue):
     if issue.kind != "PullRequest":
         raise ApiError(404, "Not Found")
-    files = issue.files or (repo.remote and repo.changed_files(issue.base, issue.head)) or []
-    return Page(files[:3000], shapes.file)
+    return Page(issue.changes[:3000], shapes.file)
 
 
 @route("GET", PULL)
 def get_pull(request, repo, issue):
-    states = {*(job.state for job in issue.commit.jobs), *issue.commit.statuses.values()}
-    return shapes.pull(issue) | {"mergeable_state": "unstable" if states - {"success"} else "clean"}
+    return shapes.pull(issue) | {"mergeable_state": issue.merge_state}
 
 
 @route("PUT", PULL + "/merge", "write")
@@ -55,6 +55,11 @@ def merge(request, repo, issue):
         raise ApiError(409, "Head branch was modified. Review and try the merge again.")
     if issue.state != "open" or issue.draft or issue.mergeable is False:
         raise ApiError(405, "Pull Request is not mergeable")
+    if (method := request.body["merge_method"]) not in repo.merge_methods:
+        raise ApiError(405, f"{method.title()} merges are not allowed on this repository.")
+    unmet = ["Changes must be made through the merge queue"] if issue.rules.queue else []
+    if (unmet := unmet + issue.rules.unmet(issue)) and not repo.allows(request.account, "admin"):
+        raise ApiError(405, " ".join(["Repository rule violations found.", *unmet]))
     issue.merge(request.account, request.body["merge_method"])
     return {"merged": True, "sha": issue.merge_commit}
 
@@ -92,6 +97,14 @@ def check_runs(request, repo, sha):
     return {"check_runs": [_progress(job) | {"name": job.name} for job in repo.by_sha[sha].jobs]}
 
 
+@route("GET", r"/check-runs/(?P<job>\d+)/annotations")
+def annotations(request, repo, job):
+    need(request, "checks")
+    fixed = {"annotation_level": "failure", "title": None}
+    found = repo.github.nodes[int(job)].annotations
+    return [fixed | {"path": path, "start_line": n, "message": text} for path, n, text in found]
+
+
 @route("GET", COMMIT + "/status")
 def status(request, repo, sha):
     need(request, "statuses")
@@ -103,6 +116,11 @@ def status(request, repo, sha):
 @route("GET", "/commits/(?P<branch>(?!HEAD$).+)")
 def branch_head(request, repo, branch):
     return Reply(200, repo.head_of(branch).sha.encode(), {"Content-Type": "text/plain"})
+
+
+@route("GET", "/rules/branches/(?P<branch>.+)")
+def branch_rules(request, repo, branch):
+    return repo.rules(branch).as_ruleset()
 
 
 @route("GET", "/actions/runs")

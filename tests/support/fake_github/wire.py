@@ -29,7 +29,9 @@ class Request:
 
     @property
     def is_write(self):
-        return self.method != "GET" and not self.is_graphql
+        if self.is_graphql:
+            return self.body["query"].startswith("mutation")
+        return self.method != "GET"
 
     def __repr__(self):
         return f"{self.method} {self.path}"

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import requests
 
 from hidratador.core.codec import JSON
-from hidratador.core.thread import REVIEW_PREFIX, CiCheck, Pull, Thread
+from hidratador.core.thread import CiCheck, EarlierHead, Pull, Thread
 from hidratador.trackers.github.client import BACKOFF, Client
 from hidratador.trackers.github.shapes import nodes_of, seconds
 
@@ -34,22 +34,38 @@ class _Run(NamedTuple):
     at: int = 0
 
 
-def with_checks(client: Client, review: Thread, head: JSON | None, base: JSON | None) -> Pull:
-    """`head` and `base` are commits, as GraphQL gave them."""
-    pull = review.pull
+def with_checks(client: Client, review: Thread, node: JSON) -> Pull:
+    """With the checks of its head and of its earlier heads. `node` is GraphQL's pull request."""
+    pull, head = review.pull, (node["headRef"] or {}).get("target")
+    commits = [each["commit"] for each in nodes_of(node, "commits")]
     if head and not _is_hidden(head):
-        on_base = _from_graphql(base) if base else ()
         # The branch shows a push a moment before the pull request does.
-        return pull._replace(head=head["oid"], checks=_from_graphql(head), base_checks=on_base)
+        earlier = (_earlier_head(commit) for commit in commits if commit["oid"] != head["oid"])
+        return pull._replace(
+            head=head["oid"], checks=_from_graphql(head), earlier_heads=tuple(earlier)
+        )
     if review.closed:  # its branch may be gone
         return pull
-    number = review.id.removeprefix(REVIEW_PREFIX)
-    merge_state = (client.read(client.path(f"pulls/{number}")).data or {}).get("mergeable_state")
+    dates = (seconds(commit["committedDate"]) for commit in commits if commit["oid"] == pull.head)
     return pull._replace(
         checks=_from_rest(client, pull.head),
-        base_checks=_from_rest(client, base["oid"]) if base else (),
         checks_hidden=True,
-        clean=merge_state in ("clean", "has_hooks"),
+        committed=pull.committed or next(dates, 0),
+    )
+
+
+def checks_of(client: Client, commit: JSON, hidden: bool) -> tuple[CiCheck, ...]:
+    return _from_rest(client, commit["oid"]) if hidden else _from_graphql(commit)
+
+
+def annotations(client: Client, check_run: int) -> str:
+    """One a line, the failures first, as a compiler would print them."""
+    reply = client.read(client.path(f"check-runs/{check_run}/annotations?per_page=100"))
+    found = reply.data if reply.status == 200 else []
+    return "\n".join(
+        f"{each['path']}:{each['start_line']}: {each['annotation_level']}: "
+        + ": ".join(filter(None, [each["title"], each["message"]]))
+        for each in sorted(found, key=lambda each: each["annotation_level"] != "failure")
     )
 
 
@@ -99,8 +115,20 @@ def _from_graphql(commit: JSON) -> tuple[CiCheck, ...]:
         )
         told = "\n\n".join(filter(None, summary)) if check.state == "failed" else ""
         job = node["databaseId"] if run.id else 0
-        found.append((run, check._replace(summary=told[:_LONGEST_SUMMARY], job=job)))
+        check = check._replace(summary=told[:_LONGEST_SUMMARY], job=job, id=node["databaseId"])
+        found.append((run, check))
     return _current(found, map(run_of, nodes_of(commit, "checkSuites")))
+
+
+def _earlier_head(commit: JSON) -> EarlierHead:
+    def check(node: JSON) -> CiCheck:
+        if "context" in node:
+            return CiCheck(node["context"], _STATES.get(node["state"].lower(), "pending"))
+        run = (node["checkSuite"] or {}).get("workflowRun")
+        return CiCheck(node["name"], _state(node), run["workflow"]["name"] if run else "")
+
+    found = map(check, nodes_of(commit["statusCheckRollup"] or {}, "contexts"))
+    return EarlierHead(seconds(commit["committedDate"]), tuple(sorted(set(found))))
 
 
 def _from_rest(client: Client, commit: str) -> tuple[CiCheck, ...]:

@@ -121,6 +121,15 @@ CHECKS = Connection(
 )
 SUITES = Connection("Commit", "checkSuites", f"status conclusion updatedAt {_RUN}")
 _PULL = "id url closedAt closed merged headRefOid headRefName isCrossRepository"
+_MERGE_STATE = "mergeable mergeStateStatus"
+_EARLIER_HEADS = 8  # each costs a fetch
+_BASE_HISTORY = 10
+# Whether any of them has checks, which spares most reads a request for the base's history.
+_RECENT = f"recent: history(first: {_BASE_HISTORY}) {{ nodes {{ statusCheckRollup {{ state }} }} }}"
+_CHECK_NAME = (
+    "... on CheckRun { name status conclusion checkSuite { workflowRun { workflow { name } } } }"
+    " ... on StatusContext { context state }"
+)
 
 
 class Queries:
@@ -140,7 +149,11 @@ class Queries:
             if repo:
                 outside.append(f"t{index}: {_repository(repo)} {{ {field} {{ ...outcome }} }}")
             elif thread.startswith(REVIEW_PREFIX):
-                inside.append(f"t{index}: pullRequest(number: {int(number)}) {{ ...review }}")
+                compare = f'compare(headRef: "refs/pull/{int(number)}/head")'
+                inside.append(
+                    f"t{index}: pullRequest(number: {int(number)}) {{ ...review"
+                    f" distance: baseRef {{ {compare} {{ behindBy headTarget {{ oid }} }} }} }}"
+                )
             else:
                 inside.append(f"t{index}: {field} {{ ...issue ...pull }}")
         if listing:
@@ -162,6 +175,15 @@ class Queries:
         )
         return self._document(f"{_repository(self.repo)} {{ {' '.join(asked)} }}")
 
+    def merge_states(self, pulls: Sequence[str]) -> str:
+        """It has no connection, so it costs one point however many it asks about."""
+        asked = (f"t{n}: pullRequest(number: {int(p)}) {{ ...state }}" for n, p in enumerate(pulls))
+        return self._document(f"{_repository(self.repo)} {{ {' '.join(asked)} }}")
+
+    def history(self) -> str:
+        commits = f"history(first: {_BASE_HISTORY}) {{ nodes {{ {self._checks()} }} }}"
+        return self._document(f"node(id: $node) {{ ... on Commit {{ {commits} }} }}")
+
     def sub_issues(self) -> str:
         """An issue has at most 100."""
         listed = f"subIssues(first: 100) {{ nodes {{ {_LINKED} state }} }}"
@@ -173,9 +195,14 @@ class Queries:
             selection = f"statusCheckRollup {{ {selection} }}"
         return self._document(f"node(id: $node) {{ ... on {connection.owner} {{ {selection} }} }}")
 
+    def _checks(self) -> str:
+        return f"id oid committedDate statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
+
     def _fragments(self) -> dict[str, str]:
-        checks = f"id oid committedDate statusCheckRollup {{ {CHECKS.selection(self.depth)} }}"
-        suites = SUITES.selection(self.depth)
+        checks, suites = self._checks(), SUITES.selection(self.depth)
+        names = (
+            f"statusCheckRollup {{ contexts(first: {self.depth}) {{ nodes {{ {_CHECK_NAME} }} }} }}"
+        )
         return {
             "issue": "Issue { __typename id number title body url createdAt closedAt state"
             " stateReason authorAssociation author { ...who }"
@@ -183,10 +210,16 @@ class Queries:
             "counts": f"Issue {{ updatedAt {self._counts()} }}",
             "pull": f"PullRequest {{ __typename number createdAt {_PULL}"
             f" {self._connections(PULL)} }}",
-            "review": f"PullRequest {{ {_PULL} updatedAt isDraft mergeable author {{ ...who }}"
+            "review": f"PullRequest {{ {_PULL} updatedAt isDraft author {{ ...who }}"
+            f" {_MERGE_STATE} isMergeQueueEnabled isInMergeQueue"
+            " files(first: 100) { nodes { path } }"
+            f" commits(last: {_EARLIER_HEADS + 1}) {{ nodes {{"
+            f" commit {{ oid committedDate {names} }} }} }}"
             f" changedFiles additions deletions {self._connections(REVIEW)}"
             f" headRef {{ target {{ ... on Commit {{ {checks} {suites} }} }} }}"
-            f" baseRefName baseRef {{ target {{ ... on Commit {{ {checks} }} }} }} }}",
+            f" baseRefName baseRef {{ target {{ ... on Commit {{ {checks} {_RECENT} }} }} }} }}",
+            "state": f"PullRequest {{ closed headRefOid baseRefName {_MERGE_STATE}"
+            " baseRef { target { ... on Commit { id oid committedDate } } } }",
             "outcome": "IssueOrPullRequest { ... on Issue { url closedAt closed stateReason }"
             " ... on PullRequest { url closedAt closed merged } }",
             "comment": f"IssueComment {{ {_SERIAL} isMinimized {_COMMENT} }}",

@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 
+from hidratador.core.checks import have_ended, relevant_checks
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.policy import POLICY_PATH, TEMPLATES_PATH
-from hidratador.core.thread import REVIEW_PREFIX, Thread
+from hidratador.core.thread import REVIEW_PREFIX, CiCheck, Pull, Thread
 from hidratador.core.trust import Role
 from hidratador.trackers.github import checks
 from hidratador.trackers.github.client import Client
@@ -24,14 +25,22 @@ from hidratador.trackers.github.queries import (
     Queries,
     variables_in,
 )
-from hidratador.trackers.github.shapes import Shapes, fingerprint, nodes_of
+from hidratador.trackers.github.shapes import (
+    Shapes,
+    fingerprint,
+    nodes_of,
+    seconds,
+    with_merge_state,
+)
 from hidratador.trackers.protocol import Config, Listing, Page
 
 BATCH = 100
 _LIGHT_BATCH = 250  # issues of which only counts are read
 _REVIEW_WEIGHT = 5  # a review asks for many more nodes than an issue does
 _SHALLOWEST = 10
+_REST_HISTORY = 3  # commits of a base whose checks are looked at, if each costs two requests
 _MAY_BE_HIDDEN = {
+    "distance",
     "headRef",
     "baseRef",
     "reviewRequests",
@@ -52,9 +61,13 @@ class Reader:
     def __init__(self, client: Client) -> None:
         self._client, self._queries = client, Queries(client.repo)
         self._batch = BATCH
+        # What one read has learnt of each base's newest commit, which many pull requests share.
+        self._histories: dict[str, list[JSON]] = {}
+        self._base_checks: dict[tuple[str, bool], tuple[tuple[CiCheck, ...], int]] = {}
 
     def read(self, ids: Sequence[str], hold_label: str, listing: Listing | None) -> Iterator[Page]:
         self._batch, self._queries.depth = BATCH, BATCH
+        self._histories, self._base_checks = {}, {}
         done, after, first = 0, None, True
         while first or listing or done < len(ids):
             batch = [] if listing and not first else self._take(ids, done)
@@ -165,13 +178,89 @@ class Reader:
         for on_line in nodes_of(node, "reviewThreads"):
             self._read_all_pages(on_line, [LINE_COMMENTS])
         head, base = ((node[ref] or {}).get("target") for ref in ("headRef", "baseRef"))
-        for commit in filter(None, (head, base)):
-            self._read_all_pages(commit, [SUITES])
-            if rollup := commit["statusCheckRollup"]:
-                self._read_all_pages(rollup | {"id": commit["id"]}, [CHECKS])
+        if head:
+            self._read_all_checks(head)
         review = shapes.review(thread, node)
-        pull = checks.with_checks(self._client, review, head, base)
+        pull = checks.with_checks(self._client, review, node)
+        if base and not review.closed:
+            pull = self._with_base_checks(pull, base)
         return review._replace(pull=pull._replace(in_flux=at <= pull.updated))
+
+    def merge_states(self, known: Sequence[Thread]) -> Iterator[tuple[Thread, bool]]:
+        """Each review as it stands on its base now, and whether that is all that has changed."""
+        self._batch, self._queries.depth, done = BATCH, BATCH, 0
+        self._histories, self._base_checks = {}, {}
+        while batch := known[done : done + self._batch]:
+            pulls = [review.id.removeprefix(REVIEW_PREFIX) for review in batch]
+            if (data := self._ask(self._queries.merge_states(pulls), {})) is None:
+                self._batch = max(1, len(batch) // 2)
+                continue
+            for index, review in enumerate(batch):
+                node, pull = data["repository"][f"t{index}"], review.pull
+                base = node and not node["closed"] and (node["baseRef"] or {}).get("target")
+                same = base and (node["headRefOid"], node["baseRefName"]) == (pull.head, pull.base)
+                if base and same and pull.merge_state:  # else it was read in the middle of a push
+                    yield (
+                        review._replace(pull=self._on_base(with_merge_state(pull, node), base)),
+                        True,
+                    )
+                else:
+                    yield review, False
+            done += len(batch)
+
+    def _on_base(self, pull: Pull, base: JSON) -> Pull:
+        """Having GitHub compare every head would be slow. A claim or a merge asks for its own."""
+        if base["oid"] == pull.base_head:
+            return pull
+        commits = [commit["oid"] for commit in self._history(base)]
+        new = commits.index(pull.base_head) if pull.base_head in commits else len(commits)
+        return self._with_base_checks(pull, base)._replace(
+            behind=pull.behind + new,
+            base_head=base["oid"],
+            base_committed=seconds(base["committedDate"]),
+        )
+
+    def _with_base_checks(self, pull: Pull, base: JSON) -> Pull:
+        """Those of the newest commit whose checks have ended. The older ones cost a request."""
+
+        def commits() -> Iterator[JSON]:
+            yield base if "statusCheckRollup" in base else self._history(base)[0]
+            recent = nodes_of(base, "recent")
+            if recent and not any(commit["statusCheckRollup"] for commit in recent[1:]):
+                return
+            yield from self._history(base)[1 : _REST_HISTORY if pull.checks_hidden else None]
+
+        def newest_ended() -> tuple[tuple[CiCheck, ...], int]:
+            begun: list[tuple[tuple[CiCheck, ...], int]] = []
+            for age, commit in enumerate(commits()):
+                self._read_all_checks(commit)
+                found = checks.checks_of(self._client, commit, pull.checks_hidden)
+                if have_ended(found):
+                    return found, age
+                if relevant_checks(found):
+                    begun.append((found, age))
+            return begun[0] if begun else ((), 0)
+
+        if (key := (base["oid"], pull.checks_hidden)) not in self._base_checks:
+            self._base_checks[key] = newest_ended()
+        found, age = self._base_checks[key]
+        return pull._replace(base_checks=found, base_checks_age=age)
+
+    def _history(self, commit: JSON) -> list[JSON]:
+        """It and the commits before it, the newest first."""
+        while commit["oid"] not in self._histories:
+            self._batch, batch = 1, self._batch  # only the depth can shrink here
+            data = self._ask(self._queries.history(), {"node": commit["id"]})
+            self._batch = batch
+            if data is not None:
+                found = nodes_of(data["node"] or {}, "history")
+                self._histories[commit["oid"]] = found or [commit | {"statusCheckRollup": None}]
+        return self._histories[commit["oid"]]
+
+    def _read_all_checks(self, commit: JSON) -> None:
+        self._read_all_pages(commit, [SUITES])
+        if rollup := commit["statusCheckRollup"]:
+            self._read_all_pages(rollup | {"id": commit["id"]}, [CHECKS])
 
     def _read_all_pages(self, node: JSON, connections: Sequence[Connection]) -> bool:
         """Adds every further page of each connection. False if the node vanished meanwhile."""
@@ -224,7 +313,7 @@ def _expected(error: JSON) -> bool:
     """A missing issue is an answer. So is a check, or a linked issue, that is hidden from us."""
     path = error.get("path") or []
     if error.get("type") == "NOT_FOUND":
-        return 0 < len(path) <= 2
+        return 0 < len(path) <= 2 or "distance" in path
     elsewhere = path[:1] not in ([], ["repository"], ["node"], ["viewer"])
     return error.get("type") == "FORBIDDEN" and (elsewhere or not _MAY_BE_HIDDEN.isdisjoint(path))
 

@@ -9,35 +9,50 @@ from hidratador.trackers.github.client import Client
 from hidratador.trackers.protocol import WriteRefused, WriteResult
 
 _REMOVALS = ("remove_label", "delete_comment")
+_MUTATIONS = {
+    "enqueue": "mutation($node: ID!, $head: GitObjectID!) { enqueuePullRequest("
+    "input: { pullRequestId: $node, expectedHeadOid: $head }) { clientMutationId } }",
+    "dequeue": "mutation($node: ID!) { dequeuePullRequest("
+    "input: { id: $node }) { clientMutationId } }",
+}
 
 
 def send(client: Client, write: Write, apply: bool) -> WriteResult:
     """Never sends twice: whoever gets `unknown` reads back and decides again."""
     if not apply:
         return WriteResult("dry")
-    method, path, body = _request(write)
-    reply = client.exchange(method, client.path(path), body)
+    if write.op in _MUTATIONS:
+        query = {"query": _MUTATIONS[write.op], "variables": _variables(write)}
+        reply = client.exchange("POST", client.graphql_url, query)
+    else:
+        method, path, body = _request(write)
+        reply = client.exchange(method, client.path(path), body)
     # After a wait the write may no longer be wanted, so that too is decided again.
     if client.waited_out(reply) or reply.unknown or reply.status in (302, 307, 308):
         return WriteResult("unknown")
     if reply.status == 404 and write.op in _REMOVALS:
         return WriteResult("done")
-    if reply.status >= 300:
+    errors = reply.data.get("errors") or [] if isinstance(reply.data, dict) else []
+    if reply.status >= 300 or errors:  # GraphQL refuses with 200
         where = f" on {cite(write.issue)}" if write.issue.isdecimal() else ""
-        errors = reply.data.get("errors") or [] if isinstance(reply.data, dict) else []
         causes = (
             str(e.get("message", e.get("code")) if isinstance(e, dict) else e) for e in errors
         )
-        why = "; ".join([reply.message, *causes])
+        why = "; ".join(filter(None, [reply.message, *causes]))
+        status = f" ({reply.status})" if reply.status >= 300 else ""
         raise WriteRefused(
             write,
-            f"GitHub refused {write.op}{where} ({reply.status}): {why}",
+            f"GitHub refused {write.op}{where}{status}: {why}",
             "Check that the token may write there, and that the issue is not locked.",
         )
     made = reply.data if isinstance(reply.data, dict) else {}
     return WriteResult(
         "done", str(made.get("number") or made.get("id") or ""), made.get("html_url", "")
     )
+
+
+def _variables(write: Write) -> JSON:
+    return {"node": write.node, "head": write.head} if write.head else {"node": write.node}
 
 
 def _request(write: Write) -> tuple[str, str, JSON | None]:

@@ -89,7 +89,6 @@ class Shapes:
             updated=seconds(node["updatedAt"]),
             draft=node["isDraft"],
             retargeted=bases[:1] not in ([], [node["baseRefName"]]),
-            conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
             reviews=tuple(sorted(reviews, key=lambda r: (r.comment.at, r.comment.id))),
             threads=tuple(filter(None, map(self._on_line, nodes_of(node, "reviewThreads")))),
             requested=tuple(filter(None, map(_login, asked))),
@@ -99,7 +98,15 @@ class Shapes:
             changed_files=node["changedFiles"],
             additions=node["additions"],
             deletions=node["deletions"],
+            files=tuple(file["path"] for file in nodes_of(node, "files")),
+            has_queue=node["isMergeQueueEnabled"],
+            queued=node["isInMergeQueue"],
+            node=node["id"],
         )
+        # The branch shows a push a moment before the pull request does.
+        distance = (node["distance"] or {}).get("compare")
+        if distance and distance["headTarget"]["oid"] == head.get("oid", pull.head) == pull.head:
+            pull = with_merge_state(pull, node)._replace(behind=distance["behindBy"])
         comments = tuple(sorted(map(self._comment, nodes_of(node, "comments"))))
         return self.outcome(thread, node)._replace(
             labels=_labels(node), comments=comments, events=tuple(_pull_events(timeline)), pull=pull
@@ -163,6 +170,14 @@ class Shapes:
     def _ids(self, nodes: list[JSON]) -> tuple[str, ...]:
         named = ((node["repository"]["nameWithOwner"].lower(), node["number"]) for node in nodes)
         return tuple(str(n) if repo == self._repo else f"{repo}#{n}" for repo, n in named)
+
+
+def with_merge_state(pull: Pull, node: JSON) -> Pull:
+    return pull._replace(
+        conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
+        merge_state=node["mergeStateStatus"].lower(),
+        clean=node["mergeStateStatus"] in ("CLEAN", "HAS_HOOKS"),
+    )
 
 
 def fingerprint(issue: JSON) -> str:

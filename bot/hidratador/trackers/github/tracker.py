@@ -9,10 +9,11 @@ from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
 from hidratador.core.errors import Conflict
 from hidratador.core.policy import POLICY_PATH
+from hidratador.core.thread import Thread
 from hidratador.core.trust import Role, is_bot
 from hidratador.core.writes import Write
 from hidratador.ledger.mirror import Mirror
-from hidratador.trackers.github import checks, feeds, sender, settings
+from hidratador.trackers.github import checks, feeds, rules, sender, settings
 from hidratador.trackers.github.access import Access
 from hidratador.trackers.github.address import Address
 from hidratador.trackers.github.client import Client
@@ -22,6 +23,7 @@ from hidratador.trackers.protocol import (
     BranchPull,
     Changes,
     Listing,
+    MergeRules,
     Page,
     Watch,
     WriteResult,
@@ -62,11 +64,17 @@ class GitHubTracker:
     def fingerprints(self, ids: Sequence[str]) -> Iterator[tuple[str, str]]:
         return self._reader.fingerprints(ids)
 
+    def merge_states(self, known: Sequence[Thread]) -> Iterator[tuple[Thread, bool]]:
+        return self._reader.merge_states(known)
+
     def roles(self, logins: Collection[str], bystanders: Collection[str]) -> dict[str, Role]:
         return self._access.roles(logins, bystanders)
 
     def job_log(self, job: int) -> str:
         return checks.job_log(self._client, job)
+
+    def annotations(self, check_run: int) -> str:
+        return checks.annotations(self._client, check_run)
 
     def pulls_from(self, branch: str) -> list[BranchPull]:
         head = f"{self._client.repo.partition('/')[0]}:{branch}"
@@ -93,6 +101,9 @@ class GitHubTracker:
 
     def labels(self) -> list[str]:
         return [label["name"] for label in self._listed("labels")]
+
+    def merge_rules(self, branch: str) -> MergeRules:
+        return rules.merge_rules(self._client, branch)
 
     def has_one_operator(self) -> bool:
         return sum(not is_bot(login) for login in self._access.roster()) == 1
