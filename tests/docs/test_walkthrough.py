@@ -44,7 +44,7 @@ def story(world):
         return "".join(f"> {line}".rstrip() + "\n" for line in text.splitlines())
 
     yield typed("setup install --apply", "--action", "acme/hidratador@" + "a" * 40)
-    world.policy('merge = "squash"\n' + (clone / POLICY_PATH).read_text())
+    world.policy((clone / POLICY_PATH).read_text())
     assert me.apply("doctor", "--trial", cwd=clone)["ok"]
 
     issue = world.ready(ISSUE, "Add GET /healthz")
