@@ -71,7 +71,7 @@ def test_cards_say_why_a_task_waits_and_which_need_a_person(world):
         (False, "waiting for approval", "/task ready"),
         (False, "", ""),
     ]
-    assert found["9"]["needs_you"] and "lots" in found["9"]["reason"]
+    assert found["9"]["turn"] == "person" and "lots" in found["9"]["reason"]
     assert found["1"]["owner"] == "worker-1" and found["1"]["expires_at"]
 
 

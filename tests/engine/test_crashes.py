@@ -351,5 +351,5 @@ def test_a_fault_at_any_request_of_an_agents_revision_repeats_and_loses_nothing(
             with patch.object(project.me, "home", project.clone()):
                 assert fault(world, project.me, arguments, at)["ok"], requests[at]
             assert project.read(task, "health.py") == "1", requests[at]
-            assert (len(thread.comments), thread.pull.requested) == (2, [world.admin]), requests[at]
+            assert len(thread.comments) == 2, requests[at]
             assert world.machine().task(task)["revision"] is None

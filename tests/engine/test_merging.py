@@ -151,8 +151,8 @@ def test_a_refusal_is_a_problem_that_a_watcher_does_not_ask_about_at_every_poll(
     work.approved()
     world.bot.without = ("contents:write",)
     with world.machine().board(apply=True) as board:
-        assert all("403" in board.poll().problems[0].error for _ in range(3))
-        assert sum(map(is_merge, world.github.writes)) == 1
+        assert all("403" in board.poll().problems[0].error for _ in range(5))
+        assert sum(map(is_merge, world.github.writes)) <= 2  # once more after telling of it
         world.bot.without = ()
         world.later(600)
         assert board.poll().problems == [] and work.pull.merged

@@ -125,6 +125,8 @@ def test_a_packet_has_every_cause_and_no_stranger_or_secret(world, work):
     assert packet["bytes"] <= 12_000 and str(stranger.id) in str(packet["omitted"])
     downloads = [r for r in world.github.log if r.path.startswith("/downloads/")]
     assert len(downloads) == 2 and not any("authorization" in r.headers for r in downloads)
+    work.pull.conflicts = False
+    work.ci("success"), work.poll()
     assert (work.due(), work.pull.requested) == (None, [world.admin])
 
 

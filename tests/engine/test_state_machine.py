@@ -326,9 +326,15 @@ class Board(RuleBasedStateMachine):
         assert last and (last["problems"], last["deferred"]) == ([], 0)
 
     def every_ledger_agrees(self):
-        cold = self.world.machine()("status") | {"database": None}
+        def status(machine):
+            """An action is for whoever is shown it."""
+            found = machine("status")
+            asks = [(ask["task_id"], ask["reason"]) for ask in found["needs_you"]]
+            return found | {"database": None, "needs_you": asks}
+
+        cold = status(self.world.machine())
         for machine in self.machines:
-            assert machine("status") | {"database": None} == cold
+            assert status(machine) == cold
         return cold
 
     # Running commands

@@ -54,7 +54,9 @@ def assert_as_saved(world, machine, path):
         for then, now in zip(rows, export[name], strict=True):
             assert_holds(now, then)
     assert_holds(machine("cost"), saved.get("cost", {}))
-    assert "comment" not in [write["op"] for write in machine.apply("reconcile")["writes"]]
+    comments = [write for write in machine("reconcile")["writes"] if write["op"] == "comment"]
+    assert all(write["body"].startswith("<!-- hidratador-notice:") for write in comments)
+    machine.apply("reconcile")
     finished = machine.apply("finish", saved["session"], "--evidence", "Tests pass")
     assert (finished["status"], finished["tokens_used"]) == ("REVIEW", 200)
 

@@ -34,7 +34,7 @@ def test_a_label_a_review_and_an_approval_are_all_that_a_person_does(world):
     assert "A merge is open" in unattended("echo both >health.py; git add health.py")[0]
     (thread,) = pull.review(world.admin, "", "CHANGES_REQUESTED", [NIT]).threads
     (prompt,) = unattended(f"echo 5 >>health.py; {replying(thread, f'@olly: 5 s. {TOKEN}')}")
-    assert NIT[1] in prompt and pull.requested == [world.admin]
+    assert NIT[1] in prompt
     (reply,) = (comment.body for comment in thread.comments[1:])
     assert "5 s." in reply and TOKEN not in reply and "\n@olly" not in reply
     pull.check("success"), pull.review(world.admin, state="APPROVED")

@@ -14,7 +14,7 @@ from hidratador.ledger.mirror import Mirror
 
 if TYPE_CHECKING:
     from hidratador.engine.engine import Engine
-    from hidratador.reports.remedies import UserShell
+    from hidratador.reports.shell import UserShell
     from hidratador.runner.workspace.folders import Folders
     from hidratador.trackers.github.address import Address
     from hidratador.trackers.protocol import Tracker
@@ -72,7 +72,7 @@ class Backend:
         return "--repo", address.repo if short else named, "--apply"
 
     def shell(self, comments: bool = True) -> "UserShell":
-        from hidratador.reports.remedies import UserShell
+        from hidratador.reports.shell import UserShell
 
         return UserShell(self.flags(), comments and self.address is not None)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hidratador.api import results
 from hidratador.api.arguments import text, whole, word
+from hidratador.api.backend import Backend
 from hidratador.api.call import Methods, command
 from hidratador.core.codec import JSON
 from hidratador.core.state import STATIONS
@@ -23,7 +24,7 @@ class Reports(Methods):
     @command()
     def status(self) -> results.Status:
         """Show the whole board: tasks, sessions and failures."""
-        return results.Status(**_status(self._backend.synced()))
+        return results.Status(**_status(self._backend.synced(), self._backend))
 
     @command()
     def failures(self) -> results.Failures:
@@ -71,7 +72,7 @@ class Reports(Methods):
         with mirror.ledger.snapshot():
             notes = all_notes(self._backend.engine)
             return results.Export(
-                **_status(mirror),
+                **_status(mirror, self._backend),
                 checkpoints=[results.CheckpointInfo(**each) for each in notes["checkpoints"]],
                 context=[results.ContextInfo(**each) for each in notes["context"]],
             )
@@ -138,9 +139,11 @@ def feed_query(status: object, offset: object, limit: object) -> JSON:
     return query
 
 
-def _status(mirror: Mirror) -> JSON:
+def _status(mirror: Mirror, backend: Backend) -> JSON:
     from hidratador.core.views import session_views
+    from hidratador.reports.waits import asks
 
+    shell = backend.shell(comments=False)
     with mirror.ledger.snapshot():
         worked = list(mirror.worked_tasks())
         return {
@@ -148,6 +151,7 @@ def _status(mirror: Mirror) -> JSON:
             "tasks": list(map(results.StoredTask, mirror.views())),
             "sessions": [results.SessionInfo(**s) for task in worked for s in session_views(task)],
             "failures": _failures(worked),
+            "needs_you": [results.Ask(**ask) for ask in asks(mirror, shell)],
             "held": bool(mirror.board_holds()),
             "database": mirror.ledger.path,
         }

@@ -73,6 +73,10 @@ class PullStatusInfo(Keys):
     checks: str
     conflicts: bool | None
     review: str | None
+    url: str | None
+    changed_files: int
+    additions: int
+    deletions: int
 
 
 class TaskInfo(Keys):
@@ -96,6 +100,7 @@ class TaskInfo(Keys):
     pull_request: str | None
     pull_status: "PullStatusInfo | None"
     revision: str | None
+    turn: str | None  # agent, runner, github, task or person; None once it is closed
     base: str | None
     verified: str | None
     warnings: Sequence[str]
@@ -301,8 +306,11 @@ class PullInfo(Keys):
 
 
 class TaskHistory(Keys):
+    turn: str | None
+    cause: str | None
     reason: str
     needs_you: bool
+    rank: int  # the lower, the quicker the decision
     action: str  # the steps in one line
     steps: list[StepInfo]
     failure: FailureInfo | None  # the one that blocks it
@@ -320,6 +328,7 @@ class Status(Result):
     tasks: Sequence[TaskInfo]
     sessions: list[SessionInfo]
     failures: list[FailureInfo]
+    needs_you: "list[Ask]"
     held: bool
     database: str
 

@@ -26,8 +26,7 @@ from hidratador.core.spend import Spend, as_dollars
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh
 from hidratador.operations.queue import queue
-from hidratador.reports.remedies import in_one_line
-from hidratador.reports.waits import review_wait
+from hidratador.reports.waits import asks
 from hidratador.runner.agents.credentials import without_github
 from hidratador.runner.claim import AlreadyRun, check_key, claim_command
 from hidratador.runner.context import Context, check_launchable, open_context, with_policy
@@ -74,7 +73,7 @@ def run(backend: Backend, options: Options) -> results.Ran:
     for jobs_engine in pool.engines:
         backend.engine.writes += jobs_engine.writes
         backend.engine.warnings += jobs_engine.warnings
-    return _result(backend, pool, [*_pulls_needing_you(backend, pool), *rescued])
+    return _result(backend, pool, rescued)
 
 
 def _open(backend: Backend, options: Options) -> Context:
@@ -93,18 +92,6 @@ def _open(backend: Backend, options: Options) -> Context:
     return open_context(options, env, checkout, backend.folders(), token)
 
 
-def _pulls_needing_you(backend: Backend, pool: Pool) -> Iterator[results.Ask]:
-    """Those that this run submitted and, with --next, any that no agent can help."""
-    (mirror := backend.mirror).reload()
-    submitted = {run.task_id for run in pool.results if run.ending == Ending.DONE}
-    for task in mirror.in_review():
-        wait = review_wait(task, mirror, backend.shell(comments=False))
-        pull = task.pull_status
-        stuck = pull and (pull.checks == "failed" or pull.conflicts) and not pool.options.task
-        if wait.needs_you and (stuck or task.id in submitted):
-            yield results.Ask(task_id=task.id, reason=wait.reason, action=in_one_line(wait.steps))
-
-
 def _clear_up(context: Context, log_days: int) -> list[results.Ask]:
     """Removes old logs, and the folders of runs that were killed, once their work is safe."""
     remove_old_logs(context.folders.logs, log_days)
@@ -114,18 +101,16 @@ def _clear_up(context: Context, log_days: int) -> list[results.Ask]:
 
 
 def _result(backend: Backend, pool: Pool, more: list[results.Ask]) -> results.Ran:
+    backend.mirror.reload()
     ran, single = _ran(backend, pool.results, pool.replayed), pool.options.is_single
-    ran.needs_you += more
+    ran.needs_you = [*_with_the_boards(backend, ran.needs_you, pool.options.task), *more]
     if pool.interrupted:
         raise Interrupted(**ran.to_json())
-    if isinstance(pool.halt, OnHold | DailyCapReached) and not single:
-        ask = results.Ask(task_id=None, reason=pool.halt.message, action=pool.halt.hint)
-        ran.needs_you.insert(0, ask)
-    elif pool.halt and (single or not isinstance(pool.halt, NotFound)):
+    if pool.halt and (single or not isinstance(pool.halt, NotFound | OnHold | DailyCapReached)):
         if isinstance(pool.halt, Refusal):
             pool.halt.details |= ran.to_json()
         raise pool.halt
-    elif single and not (run := pool.results[0]).succeeded and run.ending != Ending.MAX_COST:
+    if single and not (run := pool.results[0]).succeeded and run.ending != Ending.MAX_COST:
         kind, words = REFUSALS.get(run.ending, (AdapterError, ""))
         if run.spent_budget and run.ending == Ending.BUDGET:
             words = f"task {run.spent_budget.replace('_', ' ')} exhausted across attempts"
@@ -134,6 +119,17 @@ def _result(backend: Backend, pool: Pool, more: list[results.Ask]) -> results.Ra
             message, action_for(run, backend.mirror, backend.shell(comments=False)), **ran.to_json()
         )
     return ran
+
+
+def _with_the_boards(backend: Backend, own: list[results.Ask], task: object) -> list[results.Ask]:
+    """Adds all else that needs a person or, if one `task` was run, what that one needs."""
+    with backend.mirror.ledger.snapshot():
+        every = asks(backend.mirror, backend.shell(comments=False))
+    said = {ask.task_id for ask in own if ask.task_id}
+    wanted = (ask for ask in every if ask["task_id"] not in said and task in (None, ask["task_id"]))
+    others = [results.Ask(**ask) for ask in wanted]
+    whole_board = [ask for ask in others if ask.task_id is None]
+    return [*whole_board, *own, *others[len(whole_board) :]]
 
 
 def _ran(backend: Backend, runs: list[AttemptResult], replayed: bool) -> results.Ran:

@@ -14,7 +14,7 @@ from hidratador.core.state import STATIONS
 if TYPE_CHECKING:
     from hidratador.core.task import Task
     from hidratador.ledger.mirror import Mirror
-    from hidratador.reports.remedies import UserShell
+    from hidratador.reports.shell import UserShell
 
 FIELDS = (
     *("title", "objective", "acceptance", "scope"),
@@ -162,9 +162,12 @@ class Tasks(Methods):
         return submit(backend.engine, backend.task_id(task), Command(verb, text=reason))
 
     def _changed(self, task: "Task") -> results.ChangedTask:
+        from hidratador.core.turn import turn_of
         from hidratador.core.views import task_view
 
-        return results.ChangedTask(**task_view(task, self._backend.mirror.policy))
+        mirror = self._backend.mirror
+        turn = turn_of(task, mirror).turn or None
+        return results.ChangedTask(**task_view(task, mirror.policy), turn=turn)
 
     def _by_key(self, name: str) -> str:
         """On GitHub a dependency may be named by the id that it was added with."""

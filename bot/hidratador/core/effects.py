@@ -80,7 +80,7 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     session, shown = state.session, facts.pull(pull) if pull else None
     head = command.head or (shown.head if shown else "")
     at = command.at if command.via == Via.CALL else facts.now  # when that head was read
-    last = Submission(head, at, rerun=command.rerun) if pull else Submission()
+    last = Submission(head, at, rerun=command.rerun, notifies=True) if pull else Submission()
     if pull != task.state.pull:
         return state._replace(hand_in=last, revisions=Revisions())
     if head == session.head:

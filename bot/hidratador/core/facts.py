@@ -1,6 +1,6 @@
 """All that a decision may know from outside the task's own thread."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from hidratador.core.policy import Policy
@@ -17,6 +17,12 @@ class Facts(Protocol):
 
     def may_write(self, login: str) -> bool:
         """Whether this is a person with write access."""
+
+    def is_operator(self, login: str) -> bool:
+        """Whether this is a person with triage access or more."""
+
+    def cycle(self, task: str) -> Sequence[str]:
+        """The tasks that all wait for one another, if this is one of them."""
 
     def cost_since(self, since: int) -> int:
         """The micro-dollars of all sessions whose figure has changed since then."""

@@ -7,11 +7,13 @@ from itertools import pairwise
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.intents import intents
+from hidratador.core.notices import with_notices
 from hidratador.core.policy import Policy
 from hidratador.core.pull_status import pull_status
 from hidratador.core.records import History, Posted, history, read_notes
 from hidratador.core.rules import FAILING, RENEWING
 from hidratador.core.state import BLOCKED, OPEN, Claim, Record, Session
+from hidratador.core.stillness import last_activity
 from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
 from hidratador.core.thread import Thread, Threads, review_id
 from hidratador.core.trust import Trust
@@ -61,6 +63,12 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
     review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
     if review and review.pull.head and not review.closed:
         task = task._replace(pull_status=pull_status(task.id, review.pull, trust))
+        at = last_activity(task, thread, review, records.valid, policy, trust)
+        task = task._replace(last_activity=at)
+    if task.status in OPEN:
+        task = with_notices(
+            task, thread, review if task.pull_status else None, records.valid, trust
+        )
     on_pull = review.comments if review and review.pull.head else ()
     asked = intents(thread, on_pull, records, policy, trust)
     return _with_current_logins(_with_intents(task, asked), records.valid, asked)
@@ -122,7 +130,6 @@ def _with_records(task: Task, thread: Thread, records: History) -> Task:
         record=record._replace(state=state, checkpoints=()),
         record_id=comment.id,
         record_at=comment.at,
-        record_author=comment.author,
         renewed=renewed,
         sessions=tuple(sessions.values()),
         failures=tuple(_failures(records.valid)),

@@ -82,10 +82,12 @@ def advanced(task: Task, step: Step, now: int) -> Task:
     sessions = {known.id: known for known in (*task.sessions, session) if known}
     failure = step.state.failure if move.fails else None
     failed = [past_failure(failure, step.command.at, step.command.text)] if failure else []
+    if task.pull_status and (step.state != task.state or move.holds is False):
+        task = task._replace(last_activity=max(task.last_activity, step.command.at))
     return task._replace(
+        announcers=task.announcers if step.state.status == task.status else (),
         failures=(*task.failures, *failed),
         record=task.record._replace(state=step.state, verb=step.verb),
-        record_author="",
         revision="",
         tampered_by="",
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),

@@ -55,3 +55,11 @@ class PullStatus(NamedTuple):
     updated: int = 0
     in_flux: bool = False  # it was read in the second of its last change, so must be read again
     checks_hidden: bool = False
+    author: str = ""
+    draft: bool = False
+    committed: int = 0
+    base_head: str = ""
+    base_committed: int = 0
+    changed_files: int = 0
+    additions: int = 0
+    deletions: int = 0

@@ -50,6 +50,14 @@ def pull_status(task: str, pull: Pull, trust: Trust) -> PullStatus:
         updated=pull.updated,
         in_flux=pull.in_flux,
         checks_hidden=pull.checks_hidden,
+        author=pull.author,
+        draft=pull.draft,
+        committed=pull.committed,
+        base_head=pull.base_head,
+        base_committed=pull.base_committed,
+        changed_files=pull.changed_files,
+        additions=pull.additions,
+        deletions=pull.deletions,
     )
 
 

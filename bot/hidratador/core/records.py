@@ -47,9 +47,12 @@ def read_key(body: str) -> tuple[str, str]:
 
 
 def record_line(record: Record) -> str:
-    # With no angle bracket or @ in it, nothing in a marker can end it or ping anyone.
-    data = encode(record).replace("<", r"\u003c").replace(">", r"\u003e").replace("@", r"\u0040")
-    return f"<!-- hidratador-record:{FORMAT} {data} -->"
+    return f"<!-- hidratador-record:{FORMAT} {marker_data(record)} -->"
+
+
+def marker_data(value: object) -> str:
+    """With no angle bracket or @ in it, nothing in a marker can end it or ping anyone."""
+    return encode(value).replace("<", r"\u003c").replace(">", r"\u003e").replace("@", r"\u0040")
 
 
 def handoff_id(task: str, attempt: int) -> str:

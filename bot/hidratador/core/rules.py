@@ -186,7 +186,7 @@ MOVES = {
     Verb.VOID: Move((READY,), INBOX, MOVED, [], effects.unapprove),
     Verb.WITHDRAW: Move(RESERVING, None, MOVED, [], effects.withdraw, reoffers=True),
     Verb.STALL: Move((REVIEW,), BLOCKED, FAILURE, [], effects.fail, note="summary", fails=True),
-    Verb.NOTIFY: Move((BLOCKED,), None, REPLY),
+    Verb.NOTIFY: Move((BLOCKED,), None, REPLY),  # only in threads that 0.2 wrote to
     Verb.RESTATE: Move(STATIONS, None, REPLY, reoffers=True),
     Verb.REFUSE: Move(STATIONS, None, REPLY, note=""),  # the record of any refused intent
     Verb.UNKNOWN: Move(STATIONS, None, REPLY, [_no_such_command]),

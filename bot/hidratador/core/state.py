@@ -107,6 +107,7 @@ class Submission(NamedTuple):
     replaces: str = ""  # the head before it, which GitHub may go on showing for a moment
     futile: bool = False  # a revision for failed checks that changed nothing
     rerun: int = 0  # the last of the failed jobs, if they were then run again
+    notifies: bool = False  # it was submitted by a release that tells people of their turn
     accepted_by: tuple[str, ...] = ()  # with `/task accept`
     extra: str = ""
 

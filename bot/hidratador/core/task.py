@@ -70,12 +70,36 @@ class Leftover(NamedTuple):
     session: str = ""
 
 
+class Notice(NamedTuple):
+    """A comment of ours that told people of their turn."""
+
+    id: int
+    page: str  # the issue or pull request that it is on
+    author: str
+    at: int
+    key: str
+    cause: str
+    head: str = ""
+    to: tuple[str, ...] = ()
+    detail: str = ""
+
+
+class PullReviewer(NamedTuple):
+    """Each time is the latest, or 0."""
+
+    login: str
+    asked: int = 0  # by a request for a review, or by a mention in its place
+    reviewed: int = 0
+    approved: int = 0  # whether or not that still counts
+    objects: bool = False  # their request for changes stands
+    requested: bool = False  # GitHub still awaits their review
+
+
 class Task(NamedTuple):
     id: str
     record: Record
     record_id: int = 0
     record_at: int = 0
-    record_author: str = ""
     is_task: bool = False  # issues that tasks depend on, or that hold the board, are folded too
     title: str = ""
     url: str = ""
@@ -108,6 +132,10 @@ class Task(NamedTuple):
     tampered_by: str = ""  # edited its newest record, and was no operator by then
     tampered_at: int = 0  # when that record was written
     newer_format: int = 0
+    notices: tuple[Notice, ...] = ()  # oldest first
+    announcers: tuple[str, ...] = ()  # whose records mentioned people as it came to this station
+    reviewers: tuple[PullReviewer, ...] = ()
+    last_activity: int = 0  # on its open pull request
 
     @property
     def state(self) -> State:
@@ -131,6 +159,15 @@ class Task(NamedTuple):
         failure = self.state.failure
         asked = failure is not None and failure.category == "question"
         return asked and self.status == BLOCKED and not self.closed
+
+    @property
+    def refusal(self) -> str:
+        """What GitHub or the gate said, if a merge of its present head was refused."""
+        head = self.pull_status.head if self.pull_status else None
+        refusals = (
+            n.detail for n in reversed(self.notices) if (n.cause, n.head) == ("refused", head)
+        )
+        return next(refusals, "")
 
     @property
     def expires(self) -> int | None:

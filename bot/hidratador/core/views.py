@@ -8,6 +8,7 @@ from hidratador.core.policy import Policy
 from hidratador.core.spend import MICRO, as_dollars, written
 from hidratador.core.state import CAUSES, OPEN
 from hidratador.core.task import Task
+from hidratador.core.wait import pull_url
 from hidratador.text.words import counted
 
 
@@ -49,6 +50,10 @@ def _pull_status(task: Task) -> JSON | None:
         "checks": pull.checks,
         "conflicts": pull.conflicts,
         "review": pull.review or None,
+        "url": pull_url(task) or None,
+        "changed_files": pull.changed_files,
+        "additions": pull.additions,
+        "deletions": pull.deletions,
     }
 
 

@@ -6,8 +6,8 @@ from hidratador.core.clock import stamp
 from hidratador.core.command import Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
-from hidratador.core.mentions import to_mention
 from hidratador.core.next_step import Step
+from hidratador.core.notifications import recipients, to_mention
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     checkpoint_note,
@@ -16,7 +16,7 @@ from hidratador.core.records import (
     read_notes,
     record_line,
 )
-from hidratador.core.rules import TYPED, Verb, move_of
+from hidratador.core.rules import FAILING, TYPED, Verb, move_of
 from hidratador.core.state import REVIEW, Checkpoint, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
@@ -29,6 +29,7 @@ from hidratador.text.markdown import unix_lines
 from hidratador.text.redact import redact
 
 KEPT_CHECKPOINTS = 20
+_ANNOUNCING = {*FAILING, Verb.FINISH, Verb.SELF_CLOSE}  # their comment may be what tells people
 
 Notes = Mapping[str, str]
 
@@ -84,6 +85,7 @@ def record_text(
 ) -> str:
     """What people read, without the marker."""
     policy, blocks, state = engine.mirror.policy, note_blocks(notes), record.state
+    notify = to_mention if record.verb in _ANNOUNCING else recipients
     text = engine.templates.render(
         template,
         verb=str(record.verb),
@@ -92,7 +94,7 @@ def record_text(
         state=state,
         checkpoints=[c._asdict() | {"at": stamp(c.at)} for c in record.checkpoints],
         notes=blocks,
-        notify=to_mention(task, policy, engine.trust),
+        notify=notify(task, engine.mirror),
         policy=policy,
         spend=spend_text(task, policy),
         spent=task.is_spent(policy),

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from hidratador.core.command import Command
 from hidratador.core.display import repairs
 from hidratador.core.fold import session_comment
-from hidratador.core.mentions import failed_under_a_persons_account, nobody_was_told
 from hidratador.core.next_step import Step, advanced, forecast, next_step, successor
 from hidratador.core.records import SUPERSEDED, history, read_notes
 from hidratador.core.rules import Verb
@@ -58,10 +57,6 @@ def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
     found = Needs(cleanup_writes(engine, task), display, owed.step)
     if owed.step:
         return found
-    unnotified = failed_under_a_persons_account(task) and task.record_author != engine.account
-    if unnotified and nobody_was_told(task, engine.mirror.policy, engine.trust):
-        notice = Command(Verb.NOTIFY, engine.account)
-        return found._replace(step=Step(notice, task.state, owed.passed))
     comment = handoff.holder(engine, thread, task) if task.status == READY else None
     if _needs_record(engine, task, found.display) or (task.status == READY and not comment):
         restate = Command(Verb.RESTATE, engine.account)
@@ -126,11 +121,15 @@ def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
 def cleanup_writes(engine: Engine, task: Task, nonce: str = "") -> list[Write]:
     """Clears away this account's records that lost, or only those of one command."""
     own = (leftover for leftover in task.leftovers if leftover.author == engine.account)
-    lost = [leftover.comment for leftover in own if nonce in ("", leftover.nonce)]
+    return removals(engine, task.id, [each.comment for each in own if nonce in ("", each.nonce)])
+
+
+def removals(engine: Engine, page: str, lost: list[int]) -> list[Write]:
+    """For this account's comments that lost a race."""
     if not lost or is_bot(engine.account):
-        return [Write("delete_comment", task.id, comment=comment) for comment in lost]
+        return [Write("delete_comment", page, comment=comment) for comment in lost]
     body = f"{SUPERSEDED}\n{engine.templates.render('superseded.md.j2').strip()}"
-    return [Write("edit_comment", task.id, body, comment=comment) for comment in lost]
+    return [Write("edit_comment", page, body, comment=comment) for comment in lost]
 
 
 def _checkpoint_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:

@@ -14,6 +14,7 @@ from hidratador.core.thread import review_id
 from hidratador.core.writes import Write
 from hidratador.engine.engine import Engine
 from hidratador.engine.merge import merge_approved
+from hidratador.engine.notify import Notifier
 from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
 from hidratador.engine.sync import read, refresh, sync
@@ -39,7 +40,7 @@ def poll(
         concerned = _concerned(engine, issue) if issue else []
         if engine.config:
             engine.check_account()
-        allowance = _allowance(engine)
+        allowance, earlier = _allowance(engine), len(engine.writes)
         reconciler = Reconciler(engine, allowance, partial(plan, cleans_up=True), paced=True)
         owed = concerned if issue else mirror.owed()
         dry = owed and not (issue or engine.tracker.applies)
@@ -49,15 +50,19 @@ def poll(
             reconciler.run(admitted)
             if cache and not reconciler.problems:
                 cache.remember(deferred + len(reconciler.deferred))
-        unmerged: dict[str, str] = {}
+        merged, unmerged = list[str](), dict[str, str]()
         if merge and mirror.policy.merge and allowance > 0:
             waiting = (task for task in mirror.in_review() if not issue or task.id in concerned)
             merged, unmerged = merge_approved(engine, waiting)
             reconciler.run(merged)
+        # After the merges, so that nobody is told of what this very poll has put right.
+        untold = [id_ for id_ in mirror.untold() if not issue or id_ in concerned]
+        notifier = Notifier(engine, allowance - len(engine.writes[earlier:]), unmerged)
+        notifier.run([id_ for id_ in dict.fromkeys([*untold, *unmerged]) if id_ not in merged])
     refused = {id_: error.message for id_, error in reconciler.failures.items() if mirror.has(id_)}
     known = {id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned}
-    problems = known | reconciler.problems | unmerged | refused
-    return Polled(problems, deferred + len(reconciler.deferred), concerned)
+    problems = notifier.problems | known | reconciler.problems | unmerged | refused
+    return Polled(problems, deferred + len(reconciler.deferred | notifier.deferred), concerned)
 
 
 def _concerned(engine: Engine, issue: str) -> list[str]:

@@ -8,16 +8,18 @@ from hidratador.core.codec import encode
 from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.fold import fold
-from hidratador.core.mentions import failed_under_a_persons_account
 from hidratador.core.next_step import forecast
+from hidratador.core.notifications import copies, untold
 from hidratador.core.revisions import next_change
 from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, READY
 from hidratador.core.task import Reservation, Task
 from hidratador.core.thread import REVIEW_PREFIX, UNSEEN, Thread, review_id
 from hidratador.core.trust import Trust
+from hidratador.core.turn import needs_you, turn_of
 from hidratador.core.views import problem, task_view
-from hidratador.ledger import histories, journal, people, recent_writes
+from hidratador.core.wait import Wait
+from hidratador.ledger import histories, journal, people, recent_writes, turns
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MAX_ROUNDS = 20
@@ -61,6 +63,8 @@ def drop(mirror: Mirror, ids: Iterable[str]) -> None:
     """Forgets issues that were deleted or transferred."""
     for gone in filter(mirror.has, ids):
         with mirror.ledger.transaction():
+            turns.note_new_waits(mirror, gone)
+            turns.want(mirror, gone, ())
             _reserve(mirror, gone, set())
             _mark(mirror, mirror.linked_from(gone))
             if gone in mirror.board_holds():
@@ -97,10 +101,11 @@ def catch_up(mirror: Mirror) -> None:
     Unanswered intents can hang on each other in a circle. Any outcome will do for those: the
     first record that answers one breaks it.
     """
-    if not mirror.overdue():
+    if not (mirror.overdue() or mirror.get("cycles_outdated")):
         return
     with mirror.ledger.transaction():
         for _ in range(_MAX_ROUNDS):
+            _mark(mirror, turns.find_cycles(mirror))
             if not (overdue := mirror.overdue()):
                 return
             for task in filter(None, map(mirror.recorded, overdue)):
@@ -167,38 +172,50 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     expected, status = ahead.task, ahead.task.status if task.is_task else None
     claims = [step.command for step in ahead.steps if step.command.verb == Verb.START]
     needs_repair = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
-    owed = ahead.steps or needs_repair or status == READY or failed_under_a_persons_account(task)
-    sql = "SELECT status FROM tasks WHERE board = ? AND id = ?"
-    moved = bool(mirror.ledger.value(sql, mirror.board, task.id) != status)
+    owed = ahead.steps or needs_repair or status == READY
+    wait = turn_of(expected, mirror)
+    view = task_view(expected, mirror.policy) | {"turn": wait.turn or None} if status else None
+    awaits = "\n".join(wait.awaits) or None
+    sql = "SELECT status, awaits FROM tasks WHERE board = ? AND id = ?"
+    status_before, awaits_before = mirror.ledger.rows(sql, mirror.board, task.id)[0]
+    moved = bool(status_before != status)
     mirror.ledger.rows(
         """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
-           due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?
+           due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?,
+           awaits = ?, needs_you = ?, untold = ?
            WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
         bool(owed),
-        _unchanged_until(mirror, expected),
+        _unchanged_until(mirror, expected, wait),
         FAILED if expected.failures else bool(expected.sessions),
         problem(expected) or None,
-        json.dumps(task_view(expected, mirror.policy)) if task.is_task else None,
+        view and json.dumps(view),
         encode(expected) if expected is not task else None,
         bool(expected.revision) or None,
+        awaits,
+        needs_you(expected, wait) or None,
+        bool(untold(expected, wait, mirror) or copies(expected)) or None,
         *(mirror.board, task.id),
     )
     _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})
     _link(mirror, task, expected)
+    if READY in (status, status_before):
+        turns.want(mirror, task.id, expected.scope if status == READY else ())
+    if awaits != awaits_before:
+        turns.note_new_waits(mirror, task.id)
     if moved:
         _mark(mirror, mirror.linked_from(task.id))
         journal.append(mirror, task.id, "moved" if status else "dropped", status or "")
     return moved
 
 
-def _unchanged_until(mirror: Mirror, task: Task) -> int | None:
+def _unchanged_until(mirror: Mirror, task: Task, wait: Wait) -> int | None:
     """After it, the forecast changes by the clock alone."""
     if task.expires and task.expires >= mirror.now:
         return task.expires
-    change = next_change(task, mirror.policy, mirror.now)
-    return change and change - 1
+    changes = (next_change(task, mirror.policy, mirror.now), wait.until)
+    return min((at - 1 for at in changes if at and at > mirror.now), default=None)
 
 
 def _coming_claim(task: Task, expected: Task) -> list[Reservation]:
@@ -220,6 +237,7 @@ def _reserve(mirror: Mirror, task: str, held: set[Reservation]) -> None:
     ledger.run_many("INSERT INTO reservations VALUES (?, ?, ?, ?, ?, ?)", rows)
     neighbours = mirror.reservations({row[1] for row in before ^ held}, task)
     _mark(mirror, {other.task for other in neighbours if other.until is None})
+    _mark(mirror, turns.wanting(mirror, {row[1] for row in before ^ held if row[3] is None}))
     _mark_pending(mirror, CLAIMING)
 
 

@@ -79,7 +79,7 @@ STEPS = [
     UPDATE meta SET value = '' WHERE key = 'fold_version';
     INSERT INTO meta SELECT DISTINCT board, 'pulls_outdated', '1' FROM threads
         WHERE json_extract(data, '$.is_pull');
-    ALTER TABLE tasks ADD COLUMN wait TEXT;
+    ALTER TABLE tasks ADD COLUMN awaits TEXT;
     ALTER TABLE tasks ADD COLUMN needs_you INTEGER;
     ALTER TABLE tasks ADD COLUMN untold INTEGER;
     ALTER TABLE tasks ADD COLUMN base_failure INTEGER;

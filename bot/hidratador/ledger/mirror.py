@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hidratador.core.codec import decode
 from hidratador.core.errors import LedgerError, NotFound
@@ -34,6 +34,7 @@ class Mirror:
     def __init__(self, ledger: Ledger, board: str, repo: str = "") -> None:
         """`repo` is OWNER/NAME, or "" for the local board."""
         self.ledger, self.board, self.repo = ledger, board, repo
+        self._cycles: tuple[str | None, dict[str, list[str]]] = (None, {})
         self._remembered: dict[str, Task | None] | None = None
         self.reload()
 
@@ -65,6 +66,16 @@ class Mirror:
 
         sql = "SELECT role FROM people WHERE board = ? AND login = ?"
         return bool(self.ledger.value(sql, self.board, login.lower()) == Role.WRITE)
+
+    def is_operator(self, login: str) -> bool:
+        sql = "SELECT role FROM people WHERE board = ? AND login = ?"
+        return bool(self.ledger.value(sql, self.board, login.lower()))
+
+    def cycle(self, task: str) -> list[str]:
+        if (text := self.get("cycles")) != self._cycles[0]:
+            groups = json.loads(text or "[]")
+            self._cycles = text, {member: group for group in groups for member in group}
+        return self._cycles[1].get(task, [])
 
     def cost_since(self, since: int) -> int:
         sql = "SELECT sum(cost) FROM spending WHERE board = ? AND at > ?"
@@ -186,6 +197,9 @@ class Mirror:
         # The + has SQLite start from the links, of which the local board has none.
         return self._each(self._ids(f"+status = 'REVIEW' AND {linked} ORDER BY {_QUEUE_ORDER}"))
 
+    def needing_you(self) -> "Iterator[Task]":
+        return self._each(self._ids(f"needs_you = 1 ORDER BY {_QUEUE_ORDER}"))
+
     def linking_tasks(self) -> "Iterator[Task]":
         """The open tasks that rest on another thread, as each one in a cycle does."""
         linked = "id IN (SELECT task FROM links WHERE board = ?1)"
@@ -221,6 +235,10 @@ class Mirror:
         sql = """SELECT id FROM tasks INDEXED BY tasks_owed WHERE board = ? AND owed = 1
                  ORDER BY worked DESC, priority DESC, created, number, rowid"""
         return self.ledger.column(sql, self.board)
+
+    def untold(self) -> list[str]:
+        """The tasks of which somebody may have to be told, or whose notice has a copy."""
+        return self._ids(f"untold = 1 ORDER BY {_QUEUE_ORDER}")
 
     def overdue(self) -> list[str]:
         return self._ids("stale = 1") + self._ids("due < ?", self.now)
@@ -260,10 +278,16 @@ class Mirror:
         return self._ids("holds_board = 1")
 
     def reservations(self, scope: Iterable[str], but: str) -> "list[Reservation]":
-        from hidratador.core.scope import ancestors
         from hidratador.core.task import Reservation
 
-        select = "SELECT task, key, since, until, asked FROM reservations WHERE board = ? AND "
+        rows = self.overlapping("task, key, since, until, asked", "reservations", scope)
+        return [Reservation._make(row) for row in rows if row[0] != but]
+
+    def overlapping(self, columns: str, table: str, scope: Iterable[str]) -> list[Any]:
+        """The rows of a table of scope keys that overlap a scope."""
+        from hidratador.core.scope import ancestors
+
+        select = f"SELECT {columns} FROM {table} WHERE board = ? AND "
         found: list[tuple[object, ...]] = []
         for key in scope:
             above = ancestors(key)
@@ -274,7 +298,7 @@ class Mirror:
                 ("key >= ?", "") if key == "." else ("key > ? AND key < ?", key + "/", key + "0")
             )
             found += self.ledger.rows(select + below[0], self.board, *below[1:])
-        return [Reservation._make(row) for row in dict.fromkeys(found) if row[0] != but]
+        return list(dict.fromkeys(found))
 
     def _ids(self, where: str, *values: object) -> list[str]:
         sql = f"SELECT id FROM tasks WHERE board = ? AND {where}"

@@ -28,6 +28,6 @@ def _writes(thread: Thread) -> Iterator[tuple[str, str, int]]:
         yield str(comment.id), comment.author, comment.at
         if comment.edited:
             yield f"{comment.id}@{comment.edited}", comment.editor, comment.edited
-    for event in thread.events if ours else ():
-        if event.after >= ours[0].id:
+    for event in thread.events:
+        if event.kind == "review_requested" or (ours and event.after >= ours[0].id):
             yield f"{thread.id}/{event.id}", event.actor, event.at

@@ -11,7 +11,8 @@ from hidratador.core.ids import cite
 from hidratador.core.revisions import quiet_at
 from hidratador.core.rules import Verb, decide
 from hidratador.core.scope import ancestors
-from hidratador.core.state import CLOSED, READY
+from hidratador.core.starting import passed_over
+from hidratador.core.state import READY
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
 
@@ -66,19 +67,9 @@ def why_waiting(task: Task, mirror: Mirror) -> str:
         decide(task, Command(Verb.START, at=mirror.now), mirror)
     except Refusal as refusal:
         return refusal.message
-    # A retry means carrying on with the task's own pull request.
-    if not task.revision and (pulls := [p for p in task.open_pulls if p != task.state.pull]):
-        return f"pull request {cite(pulls[0])} is open and closes it"
-    parts = [part for part in task.sub_issues if _is_open(mirror.expected(part))]
-    if parts and not task.revision:
-        return f"it has open sub-issues: {', '.join(map(cite, parts[:10]))}"
-    if task.assignees and not task.state.attempt:
-        return f"it is assigned to {', '.join(task.assignees)}"
+    if wait := passed_over(task, mirror):
+        return wait.reason
     return "a newer Hidratador wrote its record" if task.newer_format else ""
-
-
-def _is_open(issue: Task | None) -> bool:
-    return issue is not None and not issue.closed and issue.status not in CLOSED
 
 
 def next_revision_at(mirror: Mirror) -> int | None:

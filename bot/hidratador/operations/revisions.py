@@ -1,4 +1,4 @@
-"""What goes with submitting work to a pull request: replies, reruns, and asking reviewers again.
+"""What goes with submitting work to a pull request: replies and reruns.
 
 Each is decided from what the pull request shows, so that doing it all again repeats nothing.
 """
@@ -7,13 +7,12 @@ from collections.abc import Callable, Mapping
 
 from hidratador.core.command import Command
 from hidratador.core.next_step import forecast
-from hidratador.core.pull_status import is_feedback, verdicts
+from hidratador.core.pull_status import is_feedback
 from hidratador.core.records import OURS
 from hidratador.core.revisions import new_remarks
 from hidratador.core.rules import decide
 from hidratador.core.task import Task
 from hidratador.core.thread import Pull, ReviewThread, review_id
-from hidratador.core.trust import is_bot
 from hidratador.core.writes import Write
 from hidratador.engine.compose import postable
 from hidratador.engine.confirm import converge
@@ -34,7 +33,6 @@ def answer_feedback(
     engine.check_account()
     state = decide(task, finish._replace(actor=engine.account, at=mirror.now), mirror)
     _write(engine, task, lambda pull: _replies(engine, task, pull, replies))
-    _write(engine, task, lambda pull: _requests(engine, task, pull))
     unmoved = state.hand_in.futile and task.pull_status.head == state.hand_in.head
     return finish._replace(rerun=_rerun(engine, task)) if unmoved else finish
 
@@ -74,19 +72,6 @@ def _replies(engine: Engine, task: Task, pull: Pull, replies: Mapping[int, str])
         return [Write("reply", task.state.pull, f"{marker}\n{shown.strip()}", comment=first)]
 
     return [write for thread in pull.threads for write in reply(thread)]
-
-
-def _requests(engine: Engine, task: Task, pull: Pull) -> list[Write]:
-    """Those who asked for changes are asked again, once the last of their remarks is dealt with."""
-    assert task.active
-    last = {remark.author: remark[:2] for remark in new_remarks(task)}
-    objectors = (r for r in verdicts(pull, engine.trust) if r.verdict == "changes_requested")
-    return [
-        Write("request_review", task.state.pull, reviewer=who)
-        for who in (review.comment.author for review in objectors)
-        if who in last and last[who] <= task.active.hears[:2]
-        if not is_bot(who) and who not in (pull.author, *pull.requested)
-    ]
 
 
 def _rerun(engine: Engine, task: Task) -> int:

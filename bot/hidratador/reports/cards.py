@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from hidratador.core.codec import JSON
 from hidratador.core.state import STATIONS
-from hidratador.reports.remedies import UserShell
+from hidratador.reports.shell import UserShell
 from hidratador.reports.snapshot import Snapshot
-from hidratador.reports.waits import Wait, wait_of
+from hidratador.reports.waits import Explanation, wait_of
 
 _ONLY_IN_A_TASKS_VIEW = ("objective", "acceptance", "depends_on", "warnings", "action")
 
@@ -24,7 +24,10 @@ def rows(
     for station in [status] if status else STATIONS:
         for _, view, task in snapshot.page(station, offset, limit):
             limit -= 1
-            yield json.loads(view) | (wait_of(task, snapshot, shell) if task else Wait()).to_json()
+            yield (
+                json.loads(view)
+                | (wait_of(task, snapshot, shell) if task else Explanation()).to_json()
+            )
         offset = max(0, offset - counts[station])
 
 

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hidratador.core.scope import ancestors, overlap
+from hidratador.core.starting import dependency_wait
 from hidratador.core.state import IN_PROGRESS, REVIEW
 from hidratador.core.task import Task
 from hidratador.ledger.mirror import Mirror
-from hidratador.reports.remedies import UserShell
 from hidratador.reports.snapshot import Snapshot
-from hidratador.reports.waits import dependency_wait
 
 
 class Overlap(NamedTuple):
@@ -48,7 +47,8 @@ def dag(mirror: Mirror) -> Dag:
             made.waves[wave].append(task.id)
         for task in snapshot.open.values():
             if task.id not in wave_of:
-                made.stuck[task.id] = dependency_wait(task, snapshot, UserShell()).reason
+                wait = dependency_wait(task, snapshot, snapshot.cycle_of.get(task.id, ()))
+                made.stuck[task.id] = wait.reason if wait else ""
     return made
 
 

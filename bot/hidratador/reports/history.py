@@ -8,9 +8,9 @@ from hidratador.core.history_views import NO_HISTORY, history_view
 from hidratador.core.state import STATIONS
 from hidratador.core.task import Task
 from hidratador.ledger import histories
-from hidratador.reports.remedies import UserShell
+from hidratador.reports.shell import UserShell
 from hidratador.reports.snapshot import Snapshot
-from hidratador.reports.waits import Wait, wait_of
+from hidratador.reports.waits import Explanation, wait_of
 
 
 def task_history(task: Task, snapshot: Snapshot, shell: UserShell) -> JSON:
@@ -19,7 +19,7 @@ def task_history(task: Task, snapshot: Snapshot, shell: UserShell) -> JSON:
 
 def all_with_history(snapshot: Snapshot, shell: UserShell) -> Iterator[str]:
     """Every task as `task-show --history` prints it, joined from the ledger's JSON text."""
-    stored, closed = histories.stored(snapshot), json.dumps(Wait().to_json())
+    stored, closed = histories.stored(snapshot), json.dumps(Explanation().to_json())
     for station in STATIONS:
         for id_, view, task in snapshot.page(station, 0, -1):
             wait = json.dumps(wait_of(task, snapshot, shell).to_json()) if task else closed

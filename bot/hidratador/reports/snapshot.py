@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from hidratador.core import graph
 from hidratador.core.guards import unmet
 from hidratador.core.scope import ROOT, ancestors
 from hidratador.core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
@@ -61,44 +62,13 @@ class Snapshot(Mirror):
 
     @cached_property
     def dependents(self) -> dict[str, list[str]]:
-        return _reversed(self.unmet)
+        return graph.reversed_edges(self.unmet)
 
     @cached_property
     def cycles(self) -> list[list[str]]:
-        """Groups of tasks of which each waits for all the others (Kosaraju's algorithm)."""
-        seen: set[str] = set()
-        needs = {task.id: unmet(task, self) for task in self.linking_tasks()}
-        order = [done for task in needs for done in _walk(task, needs, seen)]
-        seen.clear()
-        dependents = _reversed(needs)
-        groups = (_walk(task, dependents, seen) for task in reversed(order))
-        looped = (g for g in groups if g and (len(g) > 1 or g[0] in needs[g[0]]))
-        return sorted(sorted(group, key=lambda task: (len(task), task)) for group in looped)
+        """Groups of tasks of which each depends on all the others."""
+        return graph.cycles({task.id: unmet(task, self) for task in self.linking_tasks()})
 
     @cached_property
     def cycle_of(self) -> dict[str, list[str]]:
         return {task: cycle for cycle in self.cycles for task in cycle}
-
-
-def _reversed(edges: dict[str, list[str]]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {task: [] for task in edges}
-    for task, needs in edges.items():
-        for other in filter(found.__contains__, needs):
-            found[other].append(task)
-    return found
-
-
-def _walk(start: str, edges: dict[str, list[str]], seen: set[str]) -> list[str]:
-    """What is newly reached from `start`, each after all that it leads to. Chains can be long."""
-    if start in seen:
-        return []
-    seen.add(start)
-    finished, path = [], [(start, iter(edges[start]))]
-    while path:
-        onward = next((n for n in path[-1][1] if n in edges and n not in seen), None)
-        if onward is None:
-            finished.append(path.pop()[0])
-        else:
-            seen.add(onward)
-            path.append((onward, iter(edges[onward])))
-    return finished

@@ -3,7 +3,8 @@
 from hidratador.core.codec import JSON
 from hidratador.core.state import BLOCKED, READY, REVIEW
 from hidratador.ledger.mirror import Mirror
-from hidratador.reports.remedies import UserShell, in_one_line, remedy
+from hidratador.reports.shell import UserShell
+from hidratador.reports.waits import wait_of
 from hidratador.runner.agents.report import table
 from hidratador.runner.endings import Ending
 from hidratador.runner.result import AttemptResult
@@ -38,7 +39,7 @@ def action_for(run: AttemptResult, mirror: Mirror, shell: UserShell) -> str:
     if run.status == REVIEW and run.ending != Ending.DONE:  # a revision that was given back
         return f"Run {task} again."
     if (now := mirror.expected(task)) and now.status == run.status in (REVIEW, BLOCKED):
-        action = in_one_line(remedy(now, mirror, shell))
+        action = wait_of(now, mirror, shell).action
         unmerged = run.status == REVIEW and branch and not run.pull_request
         return f"Review and merge {branch}, then: {action}" if unmerged else action
     if run.status == READY:

@@ -24,3 +24,9 @@ def sentence(clause: str) -> str:
     """With a capital and a full stop."""
     stop = "" if clause.endswith((".", "?", "!", "…")) else "."
     return clause[:1].upper() + clause[1:] + stop
+
+
+def shortened(text: str, most: int) -> str:
+    """On one line."""
+    line = " ".join(text.split())
+    return line[:most] + "…" if len(line) > most else line

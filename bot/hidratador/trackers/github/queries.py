@@ -51,7 +51,7 @@ _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
     templates: object(expression: "HEAD:{TEMPLATES_PATH}") {{
       ... on Tree {{ entries {{ name object {{ ...text }} }} }} }}
     holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...issue }} }}"""
+      orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...labels ...issue }} }}"""
 _VARIABLES = {
     "hold": "String!",
     "labels": "[String!]",
@@ -79,15 +79,15 @@ class Connection(NamedTuple):
         return f"{self.field}({given}) {{ {MORE} nodes {{ {self.nodes} }} }}"
 
 
+# Asked for once, of whichever it is: in both fragments it would be charged twice.
+LABELS = Connection("Labelable", "labels", "name")
 ISSUE = (
-    Connection("Issue", "labels", "name"),
     Connection("Issue", "timelineItems", _TIMELINE_ITEM, _TIMELINE),
     Connection("Issue", "userContentEdits", "editedAt editor { ...who }"),
     Connection("Issue", "blockedBy", _LINKED),
     Connection("Issue", "closedByPullRequestsReferences", f"{_LINKED} state"),
 )
-_PULL_LABELS = Connection("PullRequest", "labels", "name")
-PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED), _PULL_LABELS)
+PULL = (Connection("PullRequest", "closingIssuesReferences", _LINKED),)
 LINE_COMMENTS = Connection(
     "PullRequestReviewThread",
     "comments",
@@ -109,7 +109,7 @@ REVIEW = (
     ),
     Connection("PullRequest", "reviewRequests", "requestedReviewer { ...who }"),
     Connection("PullRequest", "timelineItems", _PULL_TIMELINE_ITEM, _PULL_TIMELINE),
-    _PULL_LABELS,
+    LABELS,
 )
 _RUN = "workflowRun { databaseId event url workflow { databaseId name } }"
 CHECKS = Connection(
@@ -155,7 +155,7 @@ class Queries:
                     f" distance: baseRef {{ {compare} {{ behindBy headTarget {{ oid }} }} }} }}"
                 )
             else:
-                inside.append(f"t{index}: {field} {{ ...issue ...pull }}")
+                inside.append(f"t{index}: {field} {{ ...labels ...issue ...pull }}")
         if listing:
             newest = listing.newest_only
             since = "filterBy: { since: $since }," if listing.since else ""
@@ -163,7 +163,7 @@ class Queries:
             order = "UPDATED_AT, direction: DESC" if newest else "CREATED_AT, direction: ASC"
             inside.append(
                 f"listed: issues(first: {listed}, after: $after, labels: $labels, {since}"
-                f" orderBy: {{ field: {order} }}) {{ {MORE} nodes {{ ...issue }} }}"
+                f" orderBy: {{ field: {order} }}) {{ {MORE} nodes {{ ...labels ...issue }} }}"
             )
         own = f"{_repository(self.repo)} {{ {' '.join(inside) or 'nameWithOwner'} }}"
         return self._document(" ".join([*outside, own]))
@@ -204,6 +204,7 @@ class Queries:
             f"statusCheckRollup {{ contexts(first: {self.depth}) {{ nodes {{ {_CHECK_NAME} }} }} }}"
         )
         return {
+            "labels": f"Labelable {{ {self._connections([LABELS])} }}",
             "issue": "Issue { __typename id number title body url createdAt closedAt state"
             " stateReason authorAssociation author { ...who }"
             f" {self._connections(ISSUE)} ...counts }}",

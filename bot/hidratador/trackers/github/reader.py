@@ -16,6 +16,7 @@ from hidratador.trackers.github.client import Client
 from hidratador.trackers.github.queries import (
     CHECKS,
     ISSUE,
+    LABELS,
     LINE_COMMENTS,
     OPTIONAL,
     PULL,
@@ -120,7 +121,9 @@ class Reader:
         by_number = {str(node["number"]): node for node in nodes if node}
         self._add_sub_issues(list(by_number.values()))
         for number, node in by_number.items():
-            if self._read_all_pages(node, ISSUE if node["__typename"] == "Issue" else PULL):
+            if self._read_all_pages(
+                node, (LABELS, *(ISSUE if node["__typename"] == "Issue" else PULL))
+            ):
                 threads[number] = shapes.thread(node)
             else:
                 gone.append(number)
