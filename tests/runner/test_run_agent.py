@@ -51,6 +51,10 @@ def test_a_command_is_judged_by_its_result_file(script, ending):
     assert attempt(script).ending == ending
 
 
+def test_an_unreadable_results_error_names_the_line():
+    assert "line 2" in attempt("printf '{\\nx' >$HIDRATADOR_RESULT").reason
+
+
 def test_a_timeout_kills_even_children_that_ignore_sigterm(tmp_path, hurried):
     result = attempt("trap '' TERM; sleep 60 & echo $! >pid; wait", timeout=0.6)
     assert (result.ending, result.diagnostics["signal"]) == ("timeout", "SIGKILL")

@@ -12,7 +12,7 @@ from hidratador.runner.agents import agents
 from hidratador.runner.agents.base import MAX_EVENT, LaunchSpec, Usage
 from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.launch import AgentConfig, Launch
-from hidratador.runner.agents.report import AgentRole, judge_report
+from hidratador.runner.agents.report import AgentRole, judge_report, judge_result_file
 from hidratador.runner.agents.routes import Route
 from hidratador.runner.confine.process import Exit
 from hidratador.runner.endings import Ending
@@ -151,6 +151,25 @@ def test_json_inside_codex_prose_is_in_the_wrong_place():
 )
 def test_the_form_of_a_result(change, ending):
     assert judge_report(REPORT | change, AgentRole.WORK.schema)[0] == ending
+
+
+@pytest.mark.parametrize(
+    ("rest", "ending", "words"),
+    [
+        (b'"tokens": about 900', "invalid_result", "line 3"),
+        (b'"notes": "caf\xe9"', "invalid_result", "UTF-8 text at line 3"),
+        (b'"cost": "a lot"', "invalid_result", "`cost`"),
+        (b'"evidence": "twice"', "invalid_result", "`evidence` more than once"),
+        (b'"notes": "%s"' % (b"x" * 2**20), "invalid_result", "limit"),
+        (b'"notes": "Mind the cache"', "done", "`notes`"),
+        (b'"replies": [{"id": 7, "text": "Done"}, {"text": "Too"}]', "done", "`replies`, number 2"),
+    ],
+    ids=range(7),
+)
+def test_what_cannot_be_read_of_a_result_is_named(rest, ending, words):
+    data = b'{"outcome": "done",\n"evidence": "tests pass",\n%s}' % rest
+    judged, report = judge_result_file(data, AgentRole.WORK.schema)
+    assert judged == ending and words in report.problems[0]
 
 
 def test_half_a_surrogate_pair_in_a_result_can_be_stored():

@@ -4,7 +4,7 @@ import os
 
 from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.runner.agents.base import Agent, LaunchSpec, judge_silence, read_regular
-from hidratador.runner.agents.report import count, judge_report, mentions_report, parse
+from hidratador.runner.agents.report import count, judge_result_file, mentions_report, parse
 from hidratador.runner.confine.process import Exit, Program
 from hidratador.runner.endings import Ending
 
@@ -57,7 +57,9 @@ class Plain(Agent):
         written = read_regular(self._file)
         misplaced = mentions_report(self._tail.decode(errors="replace"))
         self.result_place = "file" if written else "stdout" if misplaced else "absent"
-        ending, self.report = judge_report(parse(written or b""), self.spec.schema)
+        ending = Ending.INVALID_RESULT
+        if written:
+            ending, self.report = judge_result_file(written, self.spec.schema)
         if ending == Ending.INVALID_RESULT and end.code in TRANSIENT_EXITS:
             return TRANSIENT_EXITS[end.code]
         return ending if written else judge_silence(end, self._printed, misplaced)

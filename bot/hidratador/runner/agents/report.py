@@ -1,6 +1,8 @@
 """The structured result: the only words of an agent that are kept."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -10,6 +12,7 @@ from hidratador.core.spend import MAX_SPEND, as_micro_dollars
 from hidratador.runner.endings import Ending
 from hidratador.text.invisible import without_invisible
 
+MAX_RESULT = 1 << 20
 OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION)
 _REPLIES = {
     "type": "array",
@@ -54,31 +57,95 @@ class Report(NamedTuple):
     summary: str = ""
     evidence: str = ""
     replies: tuple[tuple[int, str], ...] = ()  # each a review thread's id, and a text
+    problems: tuple[str, ...] = ()  # what could not be read, in our own words
 
     def edited(self, edit: Callable[[str], str]) -> "Report":
-        replies = tuple((thread, edit(text)) for thread, text in self.replies)
-        return Report(edit(self.summary), edit(self.evidence), replies)
+        return self._replace(
+            summary=edit(self.summary),
+            evidence=edit(self.evidence),
+            replies=tuple((thread, edit(text)) for thread, text in self.replies),
+            problems=tuple(map(edit, self.problems)),
+        )
+
+
+class UnreadableResult(Exception):
+    """Its message goes on from "The result", and repeats no value."""
+
+
+def judge_result_file(data: bytes, schema: JSON) -> tuple[Ending, Report]:
+    try:
+        return judge_report(_loaded(data), schema)
+    except UnreadableResult as error:
+        return _invalid(error)
 
 
 def judge_report(value: object, schema: JSON) -> tuple[Ending, Report]:
     """What a result that came by the agreed channel amounts to."""
-    fields = table(value)
-    outcome = text(fields.get("outcome")).strip().lower()
-    summary, evidence = (_prose(fields.get(key)) for key in ("summary", "evidence"))
-    if (
-        outcome not in schema["properties"]["outcome"]["enum"]
-        or summary is None
-        or evidence is None
-    ):
-        return Ending.INVALID_RESULT, Report()
+    try:
+        outcome, report = _read(value, schema["properties"])
+    except UnreadableResult as error:
+        return _invalid(error)
+    if outcome == Ending.DONE and not report.evidence:
+        return Ending.NO_EVIDENCE, report
+    return outcome, report
+
+
+def _invalid(error: UnreadableResult) -> tuple[Ending, Report]:
+    return Ending.INVALID_RESULT, Report(problems=(f"The result {error}.",))
+
+
+def _loaded(data: bytes) -> object:
+    def without_repeats(pairs: list[tuple[str, object]]) -> JSON:
+        for key, times in Counter(key for key, _ in pairs).items():
+            if times > 1:
+                raise UnreadableResult(f"has the key {_quoted(key)} more than once")
+        return dict(pairs)
+
+    if len(data) > MAX_RESULT:
+        raise UnreadableResult(f"is over the limit of {MAX_RESULT:,} bytes")
+    try:
+        return json.loads(data, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UnreadableResult(f"is not JSON at {place}: {error.msg.removesuffix(' at')}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableResult(f"is not UTF-8 text at line {line}") from None
+    except (ValueError, RecursionError):
+        raise UnreadableResult("has a number that is too long, or is nested too deeply") from None
+
+
+def _read(fields: object, properties: JSON) -> tuple[Ending, Report]:
+    if not isinstance(fields, dict):
+        raise UnreadableResult("must be one JSON object")
+    outcome, outcomes = text(fields.get("outcome")).strip().lower(), properties["outcome"]["enum"]
+    if outcome not in outcomes:
+        raise UnreadableResult(f"needs an `outcome` that is one of {', '.join(outcomes)}")
+    if (summary := _prose(fields.get("summary"))) is None:
+        raise UnreadableResult("has a `summary` that is not text")
+    if (evidence := _prose(fields.get("evidence"))) is None:
+        raise UnreadableResult("has an `evidence` that is not text")
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
-        return Ending.INVALID_RESULT, Report()
+        raise UnreadableResult("has `tokens` that are not a whole number from 0 up")
     if fields.get("cost") is not None and as_micro_dollars(fields["cost"]) is None:
-        return Ending.INVALID_RESULT, Report()
+        raise UnreadableResult("has a `cost` that is not an amount of US dollars")
     if outcome == Ending.QUESTION and not summary:
-        return Ending.INVALID_RESULT, Report()
-    ending = Ending.NO_EVIDENCE if outcome == Ending.DONE and not evidence else Ending(outcome)
-    return ending, Report(summary, evidence, _replies(fields.get("replies")))
+        raise UnreadableResult("needs its question as the `summary`")
+    replies, problems = _replies(fields.get("replies"))
+    known = {*properties, "tokens", "cost", "replies"}
+    if unknown := [key for key, value in fields.items() if key not in known and value]:
+        problems.append(f"The result's {_listed(map(_quoted, unknown))} went unread: no such key.")
+    report = Report(summary=summary, evidence=evidence, replies=replies, problems=tuple(problems))
+    return Ending(outcome), report
+
+
+def _quoted(key: str) -> str:
+    return f"`{key}`" if re.fullmatch(r"[A-Za-z_ -]{1,30}", key) else "(unprintable)"
+
+
+def _listed(items: Iterable[str]) -> str:
+    named, *rest = items
+    return f"{named} and {len(rest):,} more" if len(rest) > 4 else ", ".join([named, *rest])
 
 
 def mentions_report(prose: str) -> bool:
@@ -109,14 +176,22 @@ def count(value: object) -> int | None:
     return int(value) if 0 <= value <= MAX_SPEND and value == int(value) else None
 
 
-def _replies(value: object) -> tuple[tuple[int, str], ...]:
-    """One that cannot be read is dropped: it must not cost the work that it speaks of."""
+def _replies(value: object) -> tuple[tuple[tuple[int, str], ...], list[str]]:
+    """With a warning of those that cannot be read, which must not cost the work they speak of."""
     texts: dict[int, list[str]] = {}
-    for reply in map(table, value if isinstance(value, list) else ()):
-        thread, said = str(reply.get("id")).strip(" #"), _prose(reply.get("text"))
-        if thread.isascii() and thread.isdecimal() and len(thread) < 20 and said:
-            texts.setdefault(int(thread), []).append(said)
-    return tuple((thread, "\n\n".join(dict.fromkeys(said))) for thread, said in texts.items())
+    unread = []
+    given = value if isinstance(value, list) else [value] if value else []
+    for number, reply in enumerate(map(table, given), 1):
+        thread, answer = str(reply.get("id")).strip(" #"), _prose(reply.get("text"))
+        if thread.isascii() and thread.isdecimal() and len(thread) < 20 and answer:
+            texts.setdefault(int(thread), []).append(answer)
+        else:
+            unread.append(str(number))
+    replies = tuple((thread, "\n\n".join(dict.fromkeys(parts))) for thread, parts in texts.items())
+    if not unread:
+        return replies, []
+    cause = "each needs a thread's `id` and a `text`"
+    return replies, [f"Of the result's `replies`, number {_listed(unread)} went unposted: {cause}."]
 
 
 def _prose(value: object) -> str | None:
