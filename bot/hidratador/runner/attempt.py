@@ -60,9 +60,9 @@ def run_agent(job: Job, workspace: Workspace, prompt: str) -> None:
     if ending not in (*OUTCOMES, Ending.LEASE_LOST):
         ending = job.progress.spent or ending
     output = f"{job.transcript.recent()}\n{job.report.summary}"
-    findings = " ".join(job.report.problems) if ending == Ending.INVALID_RESULT else ""
-    advice = job.context.advice(output, workspace.dirs)
-    raise Stop(ending, findings=findings, detail=advice, output=output)
+    unreadable = " ".join(job.report.problems) if ending == Ending.INVALID_RESULT else ""
+    detail = unreadable or job.context.advice(output, workspace.dirs)
+    raise Stop(ending, detail=detail, output=output)
 
 
 def inspect(job: Job, workspace: Workspace) -> Findings | None:
