@@ -91,18 +91,21 @@ def test_no_secret_variable_and_no_other_process_can_be_read(world):
 
 
 @needs_bubblewrap
-def test_a_socket_file_is_out_of_reach_and_loopback_is_not(world, monkeypatch):
+def test_a_socket_file_and_the_users_loopback_are_out_of_reach_but_for_a_named_port(
+    world, monkeypatch
+):
     project = Confined(world)
     monkeypatch.chdir(project.home)  # a socket's path must be short
     with socket.socket(socket.AF_UNIX) as agent, socket.create_server(("127.0.0.1", 0)) as server:
         agent.bind("agent.sock")
         port = server.getsockname()[1]
         knock = f"bash -c ': </dev/tcp/127.0.0.1/{port}' && echo open"
-        assert project.look(f"ls {project.home}/agent.sock; {knock}") == ["open"]
+        assert project.look(f"ls {project.home}/agent.sock; {knock}") == []
+        assert project.look(knock, "--allow-host", f"localhost:{port}") == ["open"]
 
 
 @needs_bubblewrap
-def test_only_the_agent_gets_its_key_and_login_and_a_renewed_login_is_kept(world):
+def test_only_the_agent_gets_a_placeholder_and_its_settings_and_cannot_change_the_users(world):
     unseen = 'test -z "$ANTHROPIC_API_KEY$CLAUDE_CONFIG_DIR" -a ! -e ~/.claude'
     project = Confined(world, setup=[unseen], verify=[unseen])
     project.me.env |= {"ANTHROPIC_API_KEY": "own-key", "OPENAI_API_KEY": "others-key"}
@@ -122,8 +125,10 @@ def test_only_the_agent_gets_its_key_and_login_and_a_renewed_login_is_kept(world
     )
     assert ending(project.call("", "--agent", "claude")) == "done"
     found = project.read(project.task, "found")
-    assert found == 'own-key\n{"n": 1}\n{"model": "small", "env": {}}changed'
-    assert (login.read_text(), settings.read_text()) == ('{"n": 2}', f"{text}\n")
+    key, rest = found.split("\n")
+    assert key.startswith("placeholder-") and "-key" not in key
+    assert rest == '{"model": "small", "env": {}}changed'
+    assert (login.read_text(), settings.read_text()) == ('{"n": 1}\n', f"{text}\n")
 
 
 @needs_bubblewrap

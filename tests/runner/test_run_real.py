@@ -105,7 +105,7 @@ def price_of_an_answer(model):
 def test_the_cost_is_that_of_what_the_model_served(world, go, endpoint, agent, model):
     endpoint.plays[model] = "worker"
     go(agent, issue := world.ready(), [model])
-    served = endpoint.answers * price_of_an_answer(model)
+    served = len(endpoint.served) * price_of_an_answer(model)
     assert world.machine().task(issue)["cost"] == pytest.approx(served, abs=2e-6)
 
 

@@ -11,8 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hidratador.runner.agents import agents
+from hidratador.runner.agents.accounts import Account, FixedKey, ModelAccess
 from hidratador.runner.agents.base import LaunchSpec
 from hidratador.runner.agents.routes import Route
+from hidratador.runner.confine.gateway.gateway import Provider
 from support.model import model_endpoint
 
 STREAMS = Path(__file__).with_name("streams")
@@ -36,7 +38,9 @@ def only_loopback():
 def record(name, model, url, home):
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "CLAUDE_CODE_MAX_RETRIES": "1"}
     setup = LaunchSpec(QUICK_RETRIES[name], env, home, Route(f"{url}/v1", model), max_turns=3)
-    argv, env = agents()[name](setup).command()
+    account = Account(Provider(f"{url}/v1", FixedKey()))
+    setup = setup._replace(access=ModelAccess(account.provider.url, "", account))
+    argv, env, *_ = agents()[name](setup).command()
     done = subprocess.run(
         argv, env=env, cwd=home, input="Add health.py", text=True, capture_output=True, timeout=60
     )

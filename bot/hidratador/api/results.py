@@ -470,6 +470,7 @@ class RunInfo(Keys):
     pull_request: str | None
     diagnostics: JSON
     warnings: Sequence[str]
+    refused_hosts: Sequence[str]
 
 
 class Ask(Keys):

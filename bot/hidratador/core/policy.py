@@ -45,6 +45,7 @@ class RunPolicy(NamedTuple):
     copy: tuple[str, ...] = ()
     repairs: int = 2
     logs: int = 0  # days
+    download_hosts: tuple[str, ...] = ()
 
 
 class Policy(NamedTuple):

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hidratador.core.briefs.values import read_budget, read_cost
 from hidratador.core.errors import ValidationError
+from hidratador.core.hosts import download_pattern
 from hidratador.core.ids import branch_name
 from hidratador.core.policy import (
     MAX_LEASE,
@@ -65,6 +66,14 @@ def _cost(value: object) -> int:
     return cost
 
 
+def _download_host(text: str) -> str:
+    try:
+        download_pattern(text)
+    except ValueError as error:
+        raise ValueError(f"{text!r:.100}: {error}") from None
+    return text.strip()
+
+
 def _label(name: str) -> str:
     """As it would be typed into GitHub, whatever an editor or a web page did to it."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
@@ -84,6 +93,7 @@ _label_fields: dict[str, Any] = {
 _Labels = pydantic.create_model("_Labels", __base__=_Inner, **_label_fields)
 _Categories = words("", _category)
 _Paths = words(".", str.strip)
+_Hosts = words("", _download_host)
 _Bots = words(r"^[\w-]+(\[bot\])?$", lambda name: name.removesuffix("[bot]") + "[bot]")
 _Logins = words(r"^@?[\w-]+(/[\w.-]+)?$", lambda name: name.removeprefix("@"))
 
@@ -129,6 +139,7 @@ class _Run(_Inner):
     )
     repairs: int = Field(default=_DEFAULT.run.repairs, ge=0, le=MOST_REPAIRS)
     logs: int = Field(default=_DEFAULT.run.logs, ge=0, le=MOST_LOG_DAYS, strict=True)
+    download_hosts: _Hosts = ()  # type: ignore[valid-type]
 
 
 class _File(Table):

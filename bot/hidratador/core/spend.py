@@ -26,6 +26,11 @@ class Spend(NamedTuple):
         pairs = zip(self, other, strict=True)
         return Spend(*(None if a is None else a - (b or 0) for a, b in pairs))
 
+    def larger(self, other: "Spend") -> "Spend":
+        """Of each part, for two accounts of the same spending."""
+        pairs = zip(self, other, strict=True)
+        return Spend(*(None if a is b is None else max(a or 0, b or 0) for a, b in pairs))
+
     def reaches(self, budget: "Spend") -> bool:
         pairs = zip(self, budget, strict=True)
         return any(limit is not None and (used or 0) >= limit for used, limit in pairs)

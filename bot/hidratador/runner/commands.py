@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hidratador import clock
 from hidratador.runner.confine.confinement import SandboxDirs
+from hidratador.runner.confine.network.traffic import Traffic
 from hidratador.runner.confine.process import Exit, Program, run_process
 from hidratador.runner.context import Context
 from hidratador.runner.endings import Ending
@@ -29,8 +30,14 @@ class FailedCommand(NamedTuple):
 
 class Shell:
     def __init__(
-        self, context: Context, progress: Progress, transcript: Transcript, timeout: float
+        self,
+        context: Context,
+        progress: Progress,
+        transcript: Transcript,
+        timeout: float,
+        traffic: Traffic | None = None,
     ) -> None:
+        self._traffic = traffic
         self._context, self._progress = context, progress
         self._transcript, self._timeout = transcript, timeout
 
@@ -70,7 +77,7 @@ class Shell:
         # One stream keeps the order in which it was printed.
         argv = ["sh", "-c", 'exec sh -c "$1" 2>&1', "sh", command]
         program = Program(argv, self._context.credentials.for_commands(dirs))
-        with confinement.confined(program, dirs) as inside:
+        with confinement.confined(program, dirs._replace(traffic=self._traffic)) as inside:
             sinks = (partial(take, "output"), partial(take, "error"))
             end = run_process(inside, dirs.folder, b"", *sinks, reason_to_stop)
         if cut:  # at the ends of lines, so that no half of a secret is left

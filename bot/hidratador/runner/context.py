@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hidratador.core.errors import AdapterError, ValidationError
+from hidratador.core.hosts import HostPattern, open_pattern
 from hidratador.core.policy import RunPolicy
 from hidratador.runner.agents import COMMAND, agent_named, agents, named_agents
 from hidratador.runner.agents.credentials import Credentials, is_github_secret
@@ -165,6 +166,7 @@ def confinement_for(
         cache=folders.cache,
         personal=(*repository, folders.top, *folders.ledger_files),
         allowed=tuple(Path(path).expanduser().resolve() for path in allowed if path),
+        allowed_hosts=_allowed_hosts(options),
     )
     if options.sandbox:
         return Container(host, options.image or DEFAULT_IMAGE, options.network)
@@ -172,6 +174,21 @@ def confinement_for(
     if options.unconfined or asked in ("1", "true", "yes", "on"):
         return Confinement(host)
     return Seatbelt(host) if sys.platform == "darwin" else Bubblewrap(host)
+
+
+def _allowed_hosts(options: Options) -> tuple[HostPattern, ...]:
+    variable, patterns = "HIDRATADOR_ALLOW_HOSTS", []
+    given = {"--allow-host": ",".join(options.allow_host), variable: os.environ.get(variable, "")}
+    for source, text in given.items():
+        for word in text.replace(",", " ").replace(";", " ").split():
+            try:
+                patterns.append(open_pattern(word))
+            except ValueError as error:
+                raise ValidationError(
+                    f"{source} has {word!r:.100}: {error}",
+                    "Write HOST, *.DOMAIN, localhost:PORT, or * for any other machine.",
+                ) from None
+    return tuple(patterns)
 
 
 def check_launchable(context: Context) -> None:

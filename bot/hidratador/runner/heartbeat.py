@@ -28,7 +28,8 @@ class Heartbeat(Lease):
     def __init__(self, engine: Engine, task: Task, progress: Progress) -> None:
         super().__init__(engine, task)
         self._progress = progress
-        self._engine_lock, self._ended = Lock(), Event()
+        self._engine_lock, self._ended, self._woken = Lock(), Event(), Event()
+        self._launch_ended = False
         self._thread = Thread(target=self._beat, daemon=True)
         self._bug: Exception | None = None
         self._observe(task)
@@ -38,6 +39,7 @@ class Heartbeat(Lease):
 
     def stop(self) -> None:
         self._ended.set()
+        self._woken.set()
         self._thread.join()
         if bug := self._bug:
             self._bug = None
@@ -51,6 +53,12 @@ class Heartbeat(Lease):
                 return step()
 
         return self._progress.with_retries(locked, lambda e: not isinstance(e, WriteRefused))
+
+    def record_spend_soon(self) -> None:
+        """When a launch ends: what it spent must be known even if this runner is then killed."""
+        if self._is_unreported(self._spend_to_report()):
+            self._launch_ended = True
+            self._woken.set()
 
     def check(self) -> None:
         with self.engine.reading():
@@ -68,7 +76,11 @@ class Heartbeat(Lease):
         super().report(command._replace(corrects=True), replies)
 
     def _beat(self) -> None:
-        while not self._ended.wait(self.due_in):
+        while True:
+            self._woken.wait(self.due_in)
+            self._woken.clear()
+            if self._ended.is_set():
+                return
             try:
                 with self._engine_lock:
                     self.keep()
@@ -81,6 +93,9 @@ class Heartbeat(Lease):
 
     def _must_report(self) -> bool:
         """Whether other machines should hear of what has been spent since the last checkpoint."""
+        if self._launch_ended:
+            self._launch_ended = False
+            return True
         cap, session = self.engine.mirror.policy.daily_cost, self.task.active
         if not cap or self._progress.spent:
             return False
@@ -89,7 +104,24 @@ class Heartbeat(Lease):
 
     def _spend_to_report(self) -> Spend:
         """The last token would fail the task at once, with its work and diagnostics unsaved."""
-        return Spend() if self._progress.spent == Ending.BUDGET else self._progress.spend
+        spend, session = self._progress.spend, self.task.active
+        if self._progress.spent != Ending.BUDGET:
+            return spend
+        if session is None:
+            return Spend()
+        budget = self._progress.budget
+        return spend._replace(
+            tokens=_short_of(budget.tokens, spend.tokens, session.tokens),
+            micro_dollars=_short_of(budget.micro_dollars, spend.micro_dollars, session.cost),
+        )
+
+    def _is_unreported(self, spend: Spend) -> bool:
+        session = self.task.active
+        if session is None:
+            return False
+        return (spend.tokens or 0) > session.tokens or (spend.micro_dollars or 0) > (
+            session.cost or 0
+        )
 
     def _observe(self, task: Task) -> None:
         super()._observe(task)
@@ -99,6 +131,12 @@ class Heartbeat(Lease):
             progress.lease_ends = clock.now() + task.expires - mirror.now + 1
             progress.budget = task.budget(mirror.policy).minus(spent_earlier)
             progress.left_today = _left_today(mirror, task.active)
+
+
+def _short_of(limit: int | None, spent: int | None, reported: int | None) -> int | None:
+    if limit is None or spent is None:
+        return spent
+    return max(min(spent, limit - 1), reported or 0)
 
 
 def _left_today(mirror: Mirror, own: Session) -> Spend:

@@ -14,6 +14,7 @@ from hidratador.engine.engine import Engine
 from hidratador.runner.agents.launch import Launch, Launcher
 from hidratador.runner.agents.report import Report
 from hidratador.runner.commands import Shell
+from hidratador.runner.confine.network.traffic import Traffic
 from hidratador.runner.context import Context
 from hidratador.runner.heartbeat import Heartbeat
 from hidratador.runner.progress import Progress
@@ -42,9 +43,16 @@ class Job:
         self.prompts = Prompts(self.render)
         log = context.folders.log(task.id, task.state.attempt) if policy.logs else None
         self.transcript = Transcript(context.secrets, log, policy.logs)
-        self.shell = Shell(context, progress, self.transcript, policy.timeout)
+        self.traffic = Traffic(policy.download_hosts)
+        self.shell = Shell(context, progress, self.transcript, policy.timeout, self.traffic)
         self.launcher = Launcher(
-            context.confinement, context.credentials, progress, self.transcript, policy.timeout
+            context.confinement,
+            context.credentials,
+            progress,
+            self.transcript,
+            policy.timeout,
+            self.traffic,
+            after_launch=self.lease.record_spend_soon,
         )
 
         self.start = Start("", "")

@@ -119,6 +119,10 @@ class Options(NamedTuple):
     allow: Annotated[
         Iterable[StrPath], Flag(Kind.LIST, "PATH", "Let the sandbox read and write this too.")
     ] = ()
+    allow_host: Annotated[
+        Iterable[str],
+        Flag(Kind.LIST, "HOST", "Let the sandbox send to HOST, *.DOMAIN, localhost:PORT or *."),
+    ] = ()
     env: Annotated[
         Iterable[str], Flag(Kind.LIST, "NAME", "Pass this secret variable into the sandbox.")
     ] = ()

@@ -11,7 +11,7 @@ from hidratador import clock
 from hidratador.core.clock import stamp
 from hidratador.core.errors import AdapterError, DailyCapReached, NotFound, OnHold, Refusal
 from hidratador.core.rules import Verb
-from hidratador.core.spend import as_micro_dollars
+from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.operations.queue import next_revision_at, queue
@@ -111,10 +111,14 @@ class Pool:
         return self.interrupted or self.halt is not None or self._is_spent()
 
     def _is_spent(self) -> bool:
-        """It takes no lock, since every agent asks."""
+        return Spend().reaches(self._left())
+
+    def _left(self) -> Spend:
+        """Of --max-cost. It takes no lock, since every agent asks."""
         if self._max_cost is None:
-            return False
-        return sum(each.spend.micro_dollars or 0 for each in self._begun) >= self._max_cost
+            return Spend()
+        spent = sum(each.spend.micro_dollars or 0 for each in self._begun)
+        return Spend(micro_dollars=self._max_cost - spent)
 
     def _has_had_its_tasks(self) -> bool:
         """An attempt that the model turned away does not count."""
@@ -175,7 +179,7 @@ class Pool:
 
     def _begin(self, task: Task) -> tuple[Task, Progress]:
         progress = Progress(task.id, task.title)
-        progress.run_is_spent = self._is_spent
+        progress.left_of_run = self._left
         self._begun.append(progress)
         self.active.append(progress)
         if self.interrupted:

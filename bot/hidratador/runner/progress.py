@@ -24,7 +24,7 @@ class Progress:
         self.began = clock.now()
         self.budget, self.lease_ends = Spend(), math.inf  # the lease keeps both current
         self.left_today = Spend()  # and this: what others leave of the daily cap
-        self.run_is_spent: Callable[[], bool] = lambda: False
+        self.left_of_run: Callable[[], Spend] = Spend  # of --max-cost, after all its attempts
         self.spend = Spend()
         self.activity = "starting"
         self.stop: Ending | None = None
@@ -37,7 +37,17 @@ class Progress:
             return Ending.BUDGET
         if self.spend.reaches(self.left_today):
             return Ending.DAILY_COST
-        return Ending.MAX_COST if self.run_is_spent() else None
+        return Ending.MAX_COST if Spend().reaches(self.left_of_run()) else None
+
+    def left(self) -> Spend:
+        """What may still be spent before the first of those limits."""
+        rests = (
+            self.budget.minus(self.spend),
+            self.left_today.minus(self.spend),
+            self.left_of_run(),
+        )
+        parts = zip(*rests, strict=True)
+        return Spend(*(min((n for n in part if n is not None), default=None) for part in parts))
 
     def enter(self, activity: str) -> None:
         log.debug("task %s: %s", self.task_id, activity)

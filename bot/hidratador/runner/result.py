@@ -32,6 +32,7 @@ class AttemptResult(NamedTuple):
     ending: Ending | None
     detail: str = ""  # the agent's summary, or what git or GitHub said
     warnings: tuple[str, ...] = ()
+    refused_hosts: tuple[str, ...] = ()
     kept: str = ""  # the folder with the work that could not go on the branch
     last_lines: str = ""  # of a failed attempt's output, for a terminal
     halts_loop: bool = False

@@ -9,17 +9,20 @@ from hidratador.core.command import MAX_REPORT, Command
 from hidratador.core.errors import AdapterError, Refusal, ValidationError
 from hidratador.core.rules import Verb
 from hidratador.engine.compose import postable
-from hidratador.engine.reconcile import reconcile_task
+from hidratador.operations.late_spend import record_late_spend
 from hidratador.operations.pulls import ensure_pull
 from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.report import OUTCOMES
+from hidratador.runner.agents.routes import is_model_name
 from hidratador.runner.description import describer
-from hidratador.runner.endings import Ending, Stop
+from hidratador.runner.endings import SPENT, Ending, Stop
 from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
 from hidratador.runner.push import push_unfinished
 from hidratador.runner.result import AttemptResult
 from hidratador.text.words import sentence
+
+_NOT_FOR_LACK_OF_A_HOST = (*SPENT, Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST)
 
 
 def submit(job: Job) -> AttemptResult:
@@ -64,8 +67,8 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
         stop.add_detail(f"the board was not told ({refusal.message})")
     except Refusal:
         # The session is over already, but a lease that ran out may have no record yet.
-        with suppress(Refusal), job.engine.writing():
-            reconcile_task(job.engine, job.task_id)
+        with suppress(Refusal):
+            record_late_spend(job.engine, job.task_id, job.lease.session.id, job.progress.spend)
             job.lease.refresh()
     return _result(job, diagnostics, stop)
 
@@ -83,6 +86,7 @@ def _explain(job: Job, stop: Stop) -> str:
     machine = ", on the runner's machine" if is_local else ""
     where = job.ref and f"The work is on {job.ref}{machine}."
     paragraphs = [sentence(stop.ending.meaning), where, stop.findings, job.report.summary]
+    paragraphs += job.report.problems
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -117,6 +121,9 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
     summary = job.report.summary[:300] if speaks_for_itself else ""
     first_finding = " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
     cap = "daily_cost" if policy.daily_cost else ""
+    cap = "cost_budget" if task.budget(policy).micro_dollars else cap
+    if stop.output and stop.ending not in _NOT_FOR_LACK_OF_A_HOST:
+        stop.add_detail(job.traffic.advice(stop.output))
     return AttemptResult(
         task_id=task.id,
         title=task.title,
@@ -126,16 +133,24 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         diagnostics=diagnostics,
         ending=stop.ending,
         detail="; ".join(filter(None, [summary, first_finding, stop.detail])),
-        warnings=job.saved.warnings,
+        warnings=(*job.saved.warnings, *job.report.problems, *_price_warnings(job, cap)),
+        refused_hosts=tuple(job.traffic.refused_hosts),
         kept=job.saved.kept,
         last_lines=stop.output,
         halts_loop=stop.halts_loop,
         spend=job.progress.spend,
-        cap="cost_budget" if task.budget(policy).micro_dollars else cap,
+        cap=cap,
         resets_at=job.launcher.resets_at,
         spent_budget=task.spent_budget(policy),
         changed_nothing=done and job.context.checkout is not None and not job.ref,
     )
+
+
+def _price_warnings(job: Job, cap: str) -> list[str]:
+    if not (cap := cap or ("--max-cost" if job.context.options.max_cost else "")):
+        return []
+    names = (name if is_model_name(name) else "the model" for name in job.launcher.unpriced_models)
+    return [f"{name} has no known price, so {cap} does not count its tokens" for name in names]
 
 
 def _fitted(text: str) -> str:

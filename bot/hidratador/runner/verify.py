@@ -13,7 +13,9 @@ def set_up(job: Job, workspace: Workspace) -> FailedCommand | None:
     failed = None
     if job.policy.setup:
         with workspace.during_setup():
-            failed = job.shell.run("setup", job.policy.setup, workspace.dirs)
+            untouched = job.context.checkout is not None and not job.start.earlier
+            dirs = workspace.dirs._replace(writes_cache=untouched)
+            failed = job.shell.run("setup", job.policy.setup, dirs)
     base_is_broken = failed and (not job.start.earlier or _fails_on_base(job, ()))
     job.progress.raise_if_stopped()
     if failed and base_is_broken:
@@ -53,7 +55,9 @@ def _fails_on_base(job: Job, commands: tuple[str, ...]) -> bool:
         return False
     job.progress.enter("trying the base")
     with temporary_workspace(job, checkout, Start(job.start.base_branch, job.start.base)) as base:
-        if job.shell.run("setup on the base", job.policy.setup, base.dirs):
+        if job.shell.run(
+            "setup on the base", job.policy.setup, base.dirs._replace(writes_cache=True)
+        ):
             return not commands
         job.shell.run("verify on the base", commands[:-1], base.dirs)
         return job.shell.run("verify on the base", commands[-1:], base.dirs) is not None

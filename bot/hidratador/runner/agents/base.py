@@ -4,39 +4,24 @@ import os
 import re
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend
+from hidratador.runner.agents.accounts import Account, ModelAccess, Outside
 from hidratador.runner.agents.prices import Usage
-from hidratador.runner.agents.report import AgentRole, Report, parse
+from hidratador.runner.agents.report import MAX_RESULT, AgentRole, Report, parse
 from hidratador.runner.agents.routes import Route
 from hidratador.runner.confine.process import Exit, Program
 from hidratador.runner.endings import Ending
 
-MAX_RESULT = 1 << 20
 _QUOTA_ERROR = (
     r"(?i)usage limit|hit your [\w -]{0,20}limit|out of (extra usage|credits)|credit balance"
     r"|spend(ing)? (cap|limit)|quota exceeded|insufficient.quota|exceeded your current quota"
 )
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
-
-
-def added(usages: Iterable[Usage]) -> Usage:
-    columns = ([n for n in column if n is not None] for column in zip(*usages, strict=True))
-    return Usage(*(sum(known) if known else None for known in columns))
-
-
-def greatest(*usages: Usage) -> Usage:
-    """Merges several accounts of the same spending, so that it counts once."""
-    columns = zip(*usages, strict=True)
-    return Usage(*(max((n for n in c if n is not None), default=None) for c in columns))
-
-
-def growth(before: Usage, now: Usage) -> Usage:
-    return Usage(*(new and new - (old or 0) for old, new in zip(before, now, strict=True)))
 
 
 class LaunchSpec(NamedTuple):
@@ -50,10 +35,7 @@ class LaunchSpec(NamedTuple):
     confined: bool = False
     role: AgentRole = AgentRole.WORK
     schema: JSON = AgentRole.WORK.schema  # of its result
-
-    @property
-    def key(self) -> str:
-        return self.env.get(self.route.key_env or "", "")
+    access: ModelAccess | None = None  # None if it finds its model by itself
 
 
 class Agent(ABC):
@@ -64,15 +46,19 @@ class Agent(ABC):
     credentials: ClassVar[str] = ""  # a pattern for the variables that lead it to its own model
     home_variable: ClassVar[str] = ""  # names the folder of its settings and its login
     home_default: ClassVar[str] = ""  # that folder, under the user's home
-    login_file: ClassVar[str] = ""  # in that folder; it may be renewed during the work
+    login_file: ClassVar[str] = ""  # in that folder
     package: ClassVar[str] = ""  # on npm, at the version that the work workflow installs
     key_variable: ClassVar[str] = ""  # where that workflow puts the model's key
+    url_variable: ClassVar[str] = ""  # and the address of a provider other than the usual one
+    calls_home: ClassVar[tuple[str, ...]] = ()  # hosts that it tries, and does without
+    knows_its_cost: ClassVar[bool] = True  # else it tells only tokens, and we price them
     has_turn_limit: ClassVar[bool] = False
 
     def __init__(self, spec: LaunchSpec) -> None:
         self.spec = spec
         self.usage = Usage()
         self.priced = Spend()  # the part of it that has a price
+        self.unpriced_models: set[str] = set()
         self.resets_at: int | None = None  # of a spent allowance, by this machine's clock
         self.turns: int | None = None
         self.final_event: str | None = None
@@ -102,8 +88,16 @@ class Agent(ABC):
         text = (read_regular(home / cls.login_file) or b"").decode(errors="replace") if home else ""
         return re.findall(r'(?i)(?:token|key)"\s*:\s*"([^"]{16,})"', text)
 
-    def write_settings(self, users: Path, own: Path) -> None:  # noqa: B027
+    @classmethod
+    def find_account(cls, outside: Outside, model: str | None) -> Account | None:
+        """The one that it would use by itself, if it were not confined."""
+        return None
+
+    def write_settings(self, users: Path) -> None:  # noqa: B027
         """Gives a confined launch those of the user's settings that choose and limit its model."""
+
+    def prompt(self, task: str) -> str:
+        return task
 
     @abstractmethod
     def command(self) -> Program: ...
@@ -212,6 +206,14 @@ def read_regular(path: Path) -> bytes | None:
         return None
     try:
         regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        return os.read(descriptor, MAX_RESULT).strip() if regular else None
+        return os.read(descriptor, MAX_RESULT + 1).rstrip() if regular else None
     finally:
         os.close(descriptor)
+
+
+def read_json(path: Path) -> JSON:
+    """One of the user's own files, which may be a link."""
+    try:
+        return parse(path.read_bytes()) if path.is_file() else {}
+    except OSError:
+        return {}

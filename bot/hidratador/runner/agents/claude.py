@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,25 +10,31 @@ from urllib.parse import urlsplit
 
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend, as_micro_dollars
+from hidratador.runner.agents.accounts import (
+    Account,
+    FixedKey,
+    ModelAccess,
+    Outside,
+    RenewedKey,
+    Token,
+)
 from hidratador.runner.agents.base import (
     LaunchSpec,
     StreamingAgent,
-    added,
-    greatest,
-    growth,
     is_quota_error,
     known_word,
-    read_regular,
+    read_json,
 )
-from hidratador.runner.agents.prices import Usage, price
+from hidratador.runner.agents.metering import UsageReading, read_messages
+from hidratador.runner.agents.prices import Usage, added, greatest, growth, price
 from hidratador.runner.agents.report import (
     count,
     judge_report,
     mentions_report,
-    parse,
     table,
     text,
 )
+from hidratador.runner.confine.gateway.gateway import Provider
 from hidratador.runner.confine.process import Program
 from hidratador.runner.endings import Ending, ending_of_status
 from hidratador.runner.secrets import is_secret
@@ -51,23 +58,26 @@ API_ERRORS = {
     "invalid_request": Ending.AGENT_ERROR,
     "max_output_tokens": Ending.AGENT_ERROR,
 }
-MESSAGE_USAGE = (
-    "input_tokens",
-    "cache_creation_input_tokens",
-    "cache_read_input_tokens",
-    "output_tokens",
-)
 MODEL_USAGE = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
-SETTINGS = ("model", "effortLevel", "permissions", "apiKeyHelper", "attribution")
+SETTINGS = ("model", "effortLevel", "permissions", "attribution")
+API = "https://api.anthropic.com"
+KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+OPEN_PARTS_OF_A_LOGIN = ("scopes", "subscriptionType", "rateLimitTier")
+FAR_EXPIRY = 4_102_444_800_000  # milliseconds, in the year 2100
+# The first asks no model, but renews only what has expired. A plain --print would run hooks.
+RENEW_EXPIRED = ("auth", "status")
+RENEW_REFUSED = (
+    *("--print", "--tools", "", "--setting-sources", "", "--strict-mcp-config"),
+    *("--no-session-persistence", "--", "ok"),
+)
 OPEN_MESSAGES = 1000  # far more than subagents can interleave
 
 
 class _Message(NamedTuple):
     """One request to the model."""
 
-    usage: Usage = Usage()
-    model: str = ""
-    cached_for_an_hour: int = 0
+    reading: UsageReading = UsageReading()
     priced: Spend = Spend()
 
 
@@ -79,6 +89,7 @@ class Claude(StreamingAgent):
         "|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"
     )
     home_variable, home_default, login_file = "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"
+    url_variable, calls_home = "ANTHROPIC_BASE_URL", ("*.datadoghq.com", "downloads.claude.ai")
     has_turn_limit = True
 
     def __init__(self, spec: LaunchSpec) -> None:
@@ -90,15 +101,52 @@ class Claude(StreamingAgent):
         self._said = ""
         self._result: JSON = {}
 
-    def write_settings(self, users: Path, own: Path) -> None:
-        theirs = parse(read_regular((users / "settings.json").resolve()) or b"")
+    @classmethod
+    def find_account(cls, outside: Outside, model: str | None) -> Account:
+        """In Claude Code's own order, in which its settings outrank the environment."""
+        folder = cls.settings_folder(outside.env)
+        assert folder
+        settings = read_json(settings_file := folder / "settings.json")
+        stored = {name: str(value) for name, value in table(settings.get("env")).items()}
+        env = {**outside.env, **stored}
+        if any(env.get(name, "").lower() not in ("", "0", "false") for name in CLOUDS):
+            return Account(Provider("", FixedKey()))
+        lines = (
+            line.partition(":") for line in env.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+        )
+        headers = {name.strip(): value.strip() for name, colon, value in lines if colon}
+        provider = Provider(env.get(cls.url_variable) or API, FixedKey(), headers)
+        variable = next((name for name in KEYS if env.get(name)), "")
+        helper = text(settings.get("apiKeyHelper"))
+        if helper and variable not in ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
+            key = outside.printed_key(["sh", "-c", helper])
+            return Account(provider._replace(key=key), file=settings_file)
+        if variable:
+            if variable == "ANTHROPIC_AUTH_TOKEN" and env.get("ANTHROPIC_API_KEY"):
+                headers["x-api-key"] = env["ANTHROPIC_API_KEY"]  # it would send both
+            file = settings_file if variable in stored else None
+            return Account(provider._replace(key=FixedKey(env[variable])), variable, file)
+        if login := table(read_json(file := folder / cls.login_file).get("claudeAiOauth")):
+            key = _login_key(file, outside._replace(env=env), provider.url)
+            open_parts = {name: login[name] for name in OPEN_PARTS_OF_A_LOGIN if name in login}
+            return Account(provider._replace(key=key), file=file, login=open_parts)
+        file = Path(outside.env.get(cls.home_variable) or Path.home(), ".claude.json")
+        console_key = text(read_json(file).get("primaryApiKey"))  # what a Console login leaves
+        provider = provider._replace(key=FixedKey(console_key))
+        return Account(provider, cls.key_variable, file if console_key else None)
+
+    def write_settings(self, users: Path) -> None:
+        theirs = read_json(users / "settings.json")
         settings = {key: theirs[key] for key in SETTINGS if key in theirs}
         settings["env"] = {
             name: value
             for name, value in table(theirs.get("env")).items()
-            if re.fullmatch(self.credentials, name) or not is_secret(name, str(value))
+            if not is_secret(name, str(value))
+            and not re.fullmatch(
+                r"(?i)ANTHROPIC_CUSTOM_HEADERS|\w+_PROXY|NODE_EXTRA_CA_CERTS", name
+            )
         }
-        (own / "settings.json").write_text(json.dumps(settings))
+        (self.spec.scratch / "settings.json").write_text(json.dumps(settings))
 
     def command(self) -> Program:
         spec, env = self.spec, dict(self.spec.env)
@@ -111,22 +159,33 @@ class Claude(StreamingAgent):
         if spec.max_turns:
             argv += ["--max-turns", str(spec.max_turns)]
         if spec.route.endpoint:
-            routed = self._route_variables(spec.route.endpoint)
-            env = {"CLAUDE_CODE_MAX_RETRIES": "3"} | env | routed  # its own 10 take minutes
-            # Settings files outrank the environment, and this one outranks the user's.
-            settings = spec.scratch / "settings.json"
-            settings.write_text(json.dumps({"env": routed}))
+            env.setdefault("CLAUDE_CODE_MAX_RETRIES", "3")  # its own 10 take minutes
+        if spec.access:
+            # Settings files outrank the environment, and this one outranks the others.
+            ours = self._access_variables(spec.access)
+            (settings := spec.scratch / "access.json").write_text(json.dumps({"env": ours}))
             argv += ["--settings", str(settings)]
+            env |= ours
+        if spec.access and spec.access.via_gateway:
+            env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+            argv += ["--disallowedTools=WebSearch"]  # the provider would run it
         return Program([*argv, *spec.arguments], env)
 
-    def _route_variables(self, endpoint: str) -> dict[str, str]:
-        key = self.spec.key or "none"  # with no key it would send the user's own login
-        gateway = urlsplit(endpoint).hostname != "api.anthropic.com"
-        return {
-            "ANTHROPIC_BASE_URL": endpoint.rstrip("/").removesuffix("/v1"),
-            "ANTHROPIC_API_KEY": key,
-            "ANTHROPIC_AUTH_TOKEN": key if gateway else "",  # many read only a bearer token
-        }
+    def _access_variables(self, access: ModelAccess) -> dict[str, str]:
+        account, key = access.account, access.key or "none"  # or it would send the user's login
+        url = access.url.rstrip("/").removesuffix("/v1")
+        variables = dict.fromkeys(KEYS, "") | {self.url_variable: url}
+        if account.login is not None:
+            if access.via_gateway:
+                stand_in = account.login | {"accessToken": key, "expiresAt": FAR_EXPIRY}
+                login = self.spec.scratch / self.login_file
+                login.write_text(json.dumps({"claudeAiOauth": stand_in}))
+            return variables
+        if account.variable:
+            return variables | {account.variable: key}
+        if urlsplit(account.provider.url).hostname != urlsplit(API).hostname:
+            variables["ANTHROPIC_AUTH_TOKEN"] = key  # many read only a bearer token
+        return variables | {"ANTHROPIC_API_KEY": key}
 
     def take(self, event: JSON) -> None:
         kind = event.get("type")
@@ -177,21 +236,18 @@ class Claude(StreamingAgent):
 
     def _meter(self, message_id: str, message: JSON) -> None:
         """Every block of a message repeats its usage, so only the growth is added."""
-        name, fields = message_id[:200], table(message.get("usage"))
+        name = message_id[:200]
         before = self._messages.pop(name, None) if name else None
         if before is None:
             before, self.turns = _Message(), (self.turns or 0) + 1
-        longer = count(table(fields.get("cache_creation")).get("ephemeral_1h_input_tokens"))
-        now = before._replace(
-            usage=greatest(before.usage, _usage(fields, MESSAGE_USAGE)),
-            model=text(message.get("model"))[:200] or before.model,
-            cached_for_an_hour=longer or before.cached_for_an_hour,
-        )
-        if now != before:  # the whole request is priced again, since its size sets the rate
-            now = now._replace(priced=price(now.usage, now.model, now.cached_for_an_hour))
+        now = before
+        if (reading := before.reading.then(read_messages(message))) != before.reading:
+            now = _Message(reading, price(*reading))  # all of it, since its size sets the rate
             self.priced = self.priced.plus(now.priced).minus(before.priced)
+            if reading.usage.tokens and now.priced.tokens is None:
+                self.unpriced_models.add(reading.model)
         self._messages[name] = now
-        self._streamed = added([self._streamed, growth(before.usage, now.usage)])
+        self._streamed = added([self._streamed, growth(before.reading.usage, reading.usage)])
         self.usage = greatest(self.usage, self._streamed)
         if len(self._messages) > OPEN_MESSAGES:
             del self._messages[next(iter(self._messages))]
@@ -203,8 +259,8 @@ class Claude(StreamingAgent):
         self.http_status = count(event.get("api_error_status"))
         # `usage` leaves out subagents and side calls; `modelUsage` has them.
         by_model = table(event.get("modelUsage")).values()
-        models = added(_usage(each, MODEL_USAGE) for each in by_model)
-        self.usage = greatest(self.usage, models, _usage(event.get("usage"), MESSAGE_USAGE))
+        models = added(_model_usage(each) for each in by_model)
+        self.usage = greatest(self.usage, models, read_messages(event).usage)
         # For a model that it does not know, its figure is a guess.
         bases = (table(each).get("costBasis") for each in (event, *by_model))
         if (
@@ -241,5 +297,20 @@ class Claude(StreamingAgent):
         return Ending.AGENT_ERROR
 
 
-def _usage(fields: object, keys: tuple[str, ...]) -> Usage:
-    return Usage(*(count(table(fields).get(key)) for key in keys))
+def _model_usage(fields: object) -> Usage:
+    return Usage(*(count(table(fields).get(key)) for key in MODEL_USAGE))
+
+
+def _login_key(file: Path, outside: Outside, url: str) -> RenewedKey:
+    def read() -> Token:
+        login = table(read_json(file).get("claudeAiOauth"))
+        expires = login.get("expiresAt")
+        expired = isinstance(expires, int | float) and expires / 1000 <= time.time()
+        return Token(text(login.get("accessToken")), expired)
+
+    def renew(stale: Token) -> None:
+        argv = [str(outside.agent), *(RENEW_EXPIRED if stale.expired else RENEW_REFUSED)]
+        env = {"ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        outside.run(argv, env | {"CLAUDE_CODE_MAX_RETRIES": "2"})
+
+    return RenewedKey(read, renew)

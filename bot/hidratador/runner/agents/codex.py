@@ -1,23 +1,31 @@
 """Codex, as `codex exec --json`."""
 
+import base64
 import json
 import re
+import time
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from hidratador.core.codec import JSON
+from hidratador.runner.agents.accounts import (
+    Account,
+    FixedKey,
+    ModelAccess,
+    Outside,
+    RenewedKey,
+    Token,
+)
 from hidratador.runner.agents.base import (
     LaunchSpec,
     Lines,
     StreamingAgent,
-    greatest,
-    growth,
     is_quota_error,
     known_word,
+    read_json,
 )
-from hidratador.runner.agents.prices import Usage, price
+from hidratador.runner.agents.prices import Usage, greatest, growth, price
 from hidratador.runner.agents.report import (
     count,
     judge_report,
@@ -26,6 +34,7 @@ from hidratador.runner.agents.report import (
     table,
     text,
 )
+from hidratador.runner.confine.gateway.gateway import Provider
 from hidratador.runner.confine.process import CHUNK, Exit, Program
 from hidratador.runner.endings import Ending, ending_of_status
 
@@ -40,7 +49,16 @@ ERROR_WORDS = {
     Ending.MISCONFIGURED: ("missing environment variable", "sign in again"),
     Ending.UNAVAILABLE: ("stream disconnected", "connection failed", "high demand", "at capacity"),
 }
-SETTINGS = r"model(_\w+)?|profiles?|service_tier|\w+_base_url|forced_\w+"
+SETTINGS = r"model(_(?!providers)\w+)?|service_tier"
+API, CHATGPT = "https://api.openai.com/v1", "https://chatgpt.com/backend-api/codex"
+PROVIDER, KEY = "hidratador", "CODEX_API_KEY"  # as we name them to it
+CLAIMS = "https://api.openai.com/auth"  # in a login's tokens
+FAR_EXPIRY = 4_102_444_800  # in the year 2100
+# `codex login status` renews nothing.
+RENEW = (
+    *("exec", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"),
+    *("--config", "features.hooks=false", "--sandbox", "read-only"),
+)
 MAX_RECONNECTS = 5  # it would wait for an unreachable endpoint for ever
 
 
@@ -49,6 +67,8 @@ class Codex(StreamingAgent):
     package, key_variable = "@openai/codex@0.177.4", "CODEX_API_KEY"
     credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
     home_variable, home_default, login_file = "CODEX_HOME", ".codex", "auth.json"
+    url_variable, knows_its_cost = "OPENAI_BASE_URL", False
+    calls_home = ("chatgpt.com", "*.chatgpt.com", "github.com", "api.github.com")
 
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)
@@ -61,11 +81,47 @@ class Codex(StreamingAgent):
         self._reconnects = 0
         self._model = spec.route.model or ""
 
-    def write_settings(self, users: Path, own: Path) -> None:
-        with suppress(OSError, ValueError):
-            theirs = tomllib.loads((users / "config.toml").read_text("utf-8"))
-            kept = (key for key in theirs if re.fullmatch(SETTINGS, key))
-            (own / "config.toml").write_text("".join(f"{k} = {_toml(theirs[k])}\n" for k in kept))
+    @classmethod
+    def find_account(cls, outside: Outside, model: str | None) -> Account:
+        env, folder = outside.env, cls.settings_folder(outside.env)
+        assert folder
+        config = _read_config(folder)
+        name = config.get("model_provider", "openai")
+        own = table(table(config.get("model_providers")).get(str(name)))
+        if name != "openai" and not own.get("base_url"):  # one that it has built in, as Bedrock
+            return Account(Provider("", FixedKey()))
+        url = text(own.get("base_url") or config.get("openai_base_url")) or env.get(
+            cls.url_variable
+        )
+        headers = {key: str(value) for key, value in table(own.get("http_headers")).items()}
+        named = table(own.get("env_http_headers")).items()
+        headers |= {key: env[str(variable)] for key, variable in named if env.get(str(variable))}
+        provider = Provider(url or API, FixedKey(), headers, table(own.get("query_params")))
+        if own and (own.get("env_key") or not own.get("requires_openai_auth")):
+            return _own_providers_account(own, provider, outside, folder / "config.toml")
+        login = read_json(file := folder / cls.login_file)
+        if not env.get(KEY) and table(login.get("tokens")) and login.get("auth_mode") != "apikey":
+            return _login_account(file, provider._replace(url=url or CHATGPT), outside)
+        if not env.get(KEY) and (stored := text(login.get("OPENAI_API_KEY"))):
+            return Account(provider._replace(key=FixedKey(stored)), KEY, file)
+        variable = "OPENAI_API_KEY" if env.get("OPENAI_API_KEY") and not env.get(KEY) else KEY
+        return Account(provider._replace(key=FixedKey(env.get(variable, ""))), variable)
+
+    def write_settings(self, users: Path) -> None:
+        def kept(theirs: JSON) -> JSON:
+            names = (name for name in theirs if re.fullmatch(SETTINGS, name))
+            return {n: theirs[n] for n in names if n != "model_provider" or not self.spec.access}
+
+        theirs, access = _read_config(users), self.spec.access
+        settings = kept(theirs)
+        if profiles := table(theirs.get("profiles")):
+            settings["profiles"] = {name: kept(table(each)) for name, each in profiles.items()}
+        if access and not access.via_gateway:
+            provider = access.account.provider
+            more = {"http_headers": dict(provider.headers), "query_params": dict(provider.query)}
+            settings["model_providers"] = {PROVIDER: {"name": PROVIDER, **more}}
+        lines = (f"{name} = {_toml(value)}\n" for name, value in settings.items())
+        (self.spec.scratch / "config.toml").write_text("".join(lines), "utf-8")
 
     def command(self) -> Program:
         spec, env = self.spec, dict(self.spec.env)
@@ -77,13 +133,27 @@ class Codex(StreamingAgent):
             argv += ["--sandbox", "danger-full-access" if spec.confined else "workspace-write"]
         if spec.route.model:
             argv += ["--model", spec.route.model]
-        if spec.route.endpoint:
-            provider = {"name": "hidratador", "base_url": spec.route.endpoint}
-            provider |= {"env_key": spec.route.key_env} if spec.route.key_env else {}
-            argv += ["--config", 'model_provider="hidratador"']
-            for key, value in provider.items():
-                argv += ["--config", f"model_providers.hidratador.{key}={json.dumps(value)}"]
+        if spec.access:
+            for key, value in self._access_settings(spec.access).items():
+                argv += ["--config", f"{key}={_toml(value)}"]
+            if spec.access.key and spec.access.account.login is None:
+                env[KEY] = spec.access.key
         return Program([*argv, *spec.arguments, "-"], env)
+
+    def _access_settings(self, access: ModelAccess) -> JSON:
+        """As a provider of our own, to which it speaks plain HTTP: no WebSocket, and no zstd."""
+        provider: JSON = {"name": PROVIDER, "base_url": access.url}
+        if (login := access.account.login) is not None:
+            provider["requires_openai_auth"] = True
+            if access.via_gateway:
+                stand_in = _stand_in(login, access.key)
+                (self.spec.scratch / self.login_file).write_text(json.dumps(stand_in))
+        elif access.key:
+            provider["env_key"] = KEY
+        settings = {f"model_providers.{PROVIDER}.{key}": value for key, value in provider.items()}
+        if access.via_gateway:
+            settings["web_search"] = "disabled"  # the provider would run it
+        return {"model_provider": PROVIDER} | settings
 
     def take(self, event: JSON) -> None:
         kind, item = event.get("type"), table(event.get("item"))
@@ -114,6 +184,11 @@ class Codex(StreamingAgent):
             yield text(table(event.get("error", event)).get("message"))
 
     def poll(self) -> Ending | None:
+        if not (self.spec.access and self.spec.access.via_gateway):
+            self._read_log()
+        return Ending.UNAVAILABLE if self._reconnects >= MAX_RECONNECTS else None
+
+    def _read_log(self) -> None:
         """The stream gives usage only when a turn succeeds, but Codex's own log has it live."""
         if self._log is None and re.fullmatch(r"[0-9a-f-]{36}", self._thread):
             self._log = next(self._home.glob(f"sessions/*/*/*/*{self._thread}.jsonl"), None)
@@ -124,7 +199,6 @@ class Codex(StreamingAgent):
                     for entry in self._log_lines.events(chunk):
                         self._take_logged(entry.get("type"), table(entry.get("payload")))
                 self._log_offset = log.tell()
-        return Ending.UNAVAILABLE if self._reconnects >= MAX_RECONNECTS else None
 
     def _take_logged(self, kind: object, payload: JSON) -> None:
         if kind == "turn_context" and not self.spec.route.model:
@@ -135,10 +209,11 @@ class Codex(StreamingAgent):
         """Each figure is a running total, and its input includes what the cache served or took."""
         keys = ("input_tokens", "cache_write_input_tokens", "cached_input_tokens", "output_tokens")
         usage = Usage(*(count(table(total).get(key)) for key in keys))
-        cached = (usage.cache_write or 0) + (usage.cache_read or 0)
-        uncached = usage.input and max(usage.input - cached, 0)
-        before, self.usage = self.usage, greatest(self.usage, usage._replace(input=uncached))
-        self.priced = self.priced.plus(price(growth(before, self.usage), self._model))
+        before, self.usage = self.usage, greatest(self.usage, usage.without_cache())
+        cost = price(more := growth(before, self.usage), self._model)
+        self.priced = self.priced.plus(cost)
+        if more.tokens and cost.tokens is None:
+            self.unpriced_models.add(self._model)
 
     def judge(self, end: Exit) -> Ending:
         ending = super().judge(end)
@@ -167,6 +242,67 @@ class Codex(StreamingAgent):
             return ending_of_status(self.http_status)
         matching = (v for v, words in ERROR_WORDS.items() if any(w in self._error for w in words))
         return next(matching, Ending.AGENT_ERROR)
+
+
+def _read_config(folder: Path) -> JSON:
+    """With the profile that it names applied."""
+    try:
+        config = tomllib.loads((folder / "config.toml").read_text("utf-8"))
+    except (OSError, ValueError):
+        return {}
+    return config | table(table(config.get("profiles")).get(text(config.get("profile"))))
+
+
+def _own_providers_account(own: JSON, provider: Provider, outside: Outside, file: Path) -> Account:
+    if variable := text(own.get("env_key")):
+        return Account(provider._replace(key=FixedKey(outside.env.get(variable, ""))), variable)
+    helper = table(own.get("auth"))
+    if command := text(helper.get("command")):
+        key = outside.printed_key([command, *map(str, helper.get("args", ()))])
+        return Account(provider._replace(key=key), KEY, file)
+    token = text(own.get("experimental_bearer_token"))
+    return Account(provider._replace(key=FixedKey(token)), KEY, file if token else None)
+
+
+def _login_account(file: Path, provider: Provider, outside: Outside) -> Account:
+    def read() -> Token:
+        token = text(table(read_json(file).get("tokens")).get("access_token"))
+        expires = count(_claims(token).get("exp"))
+        return Token(token, expired=expires is not None and expires <= time.time())
+
+    def renew(stale: Token) -> None:
+        """It may renew the login and still fail, or wait for ever, so the file decides."""
+        argv = [str(outside.agent), *RENEW]
+        if provider.url != CHATGPT:
+            argv += ["--config", f"openai_base_url={_toml(provider.url)}"]
+        outside.run([*argv, "ok"], until=lambda: read().value not in (stale.value, ""))
+
+    tokens = table(read_json(file).get("tokens"))
+    headers = dict(provider.headers)
+    if account := text(tokens.get("account_id")):
+        headers["chatgpt-account-id"] = account
+    plan = table(_claims(text(tokens.get("id_token"))).get(CLAIMS)).get("chatgpt_plan_type")
+    provider = provider._replace(key=RenewedKey(read, renew), headers=headers)
+    return Account(provider, file=file, login={"chatgpt_plan_type": plan} if plan else {})
+
+
+def _claims(token: str) -> JSON:
+    try:
+        return parse(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+    except (IndexError, ValueError):
+        return {}
+
+
+def _stand_in(claims: JSON, placeholder: str) -> JSON:
+    """A login whose tokens never expire, and have the placeholder for a signature."""
+    parts = (json.dumps(part) for part in ({"alg": "none"}, {"exp": FAR_EXPIRY, CLAIMS: claims}))
+    head = ".".join(base64.urlsafe_b64encode(part.encode()).decode().rstrip("=") for part in parts)
+    tokens = dict.fromkeys(("id_token", "access_token"), f"{head}.{placeholder}")
+    return {
+        "auth_mode": "chatgpt",
+        "tokens": tokens | {"refresh_token": "", "account_id": PROVIDER},
+        "last_refresh": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+    }
 
 
 def _toml(value: object) -> str:

@@ -6,14 +6,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hidratador.runner.agents import agents
+from hidratador.runner.agents.accounts import Account, FixedKey, Outside
 from hidratador.runner.agents.base import Agent, read_regular
 from hidratador.runner.agents.report import parse
 from hidratador.runner.agents.routes import Route
 from hidratador.runner.confine.confinement import Confinement, SandboxDirs
+from hidratador.runner.confine.gateway.gateway import Provider
+from hidratador.runner.confine.paths import within
 from hidratador.runner.secrets import SHORTEST_SECRET, is_secret
 
 _GITHUB_SECRET = r"(HIDRATADOR|GH|GITHUB|ACTIONS)_\w*(TOKEN|PAT\b|PRIVATE_KEY)\w*"
-_TOKEN_SHAPE = r"\bgh[pousr]_[A-Za-z0-9]{20}|\bgithub_pat_\w{20}"
+_TOKEN_SHAPE = r"\bgh[pousr]_[A-Za-z0-9]{20}|\bgithub_pat_\w{20}|\bghs_[A-Za-z0-9]+_[\w.-]{20}"
 # Ways to borrow our credentials, to steer git or a later workflow step, or left by an outer run.
 _WITHHELD = (
     r"GIT_(?!AUTHOR_|COMMITTER_EMAIL|SSL_|CEILING_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))\w+"
@@ -45,35 +48,61 @@ class Credentials:
             if not (name in self._passed or self._is_withheld(name, value))
         }
 
-    def for_agent(self, agent: type[Agent], route: Route, dirs: SandboxDirs) -> dict[str, str]:
-        """On a route, that rung's key and no other. Otherwise, what leads to its own model."""
+    def account_for(self, agent: type[Agent], program: Path | None, route: Route) -> Account | None:
+        """None if the agent is left to find its model by itself."""
+        if route.endpoint:
+            return Account(Provider(route.endpoint, FixedKey(self.key_for(route))))
+        if self._confinement.network is None:
+            return None
+        account = agent.find_account(Outside(self._env, program), route.model)
+        return account if account and account.provider.url else None
 
-        def is_given(name: str) -> bool:
+    def keeps_outside(self, account: Account, route: Route) -> bool:
+        """Whether the gateway holds its key: unless the owner has given that to the sandbox."""
+        if self._confinement.network is None:
+            return False
+        if account.file:
+            return not within(account.file, self._confinement.host.allowed)
+        return (route.key_env or account.variable) not in self._passed
+
+    def for_agent(
+        self, agent: type[Agent], route: Route, account: Account | None, dirs: SandboxDirs
+    ) -> dict[str, str]:
+        """On a route, that rung's key and no other. Otherwise, what leads to its own model."""
+        env = self.for_commands(dirs)
+        if account and self.keeps_outside(account, route):
+            names = (route.key_env, account.variable)
+            key = next((self._env[name] for name in names if name and name in self._env), "")
+            copies = {n for n, value in env.items() if len(key) >= SHORTEST_SECRET and key in value}
+            return {name: env[name] for name in env.keys() - copies} | self._passed
+
+        def is_given(name: str, value: str) -> bool:
             if route.endpoint:
                 return name == route.key_env
-            if self._confinement.confines:
-                return bool(re.fullmatch(agent.credentials, name))
-            return _is_model_credential(name)
+            if not self._confinement.confines:
+                return _is_model_credential(name)
+            is_withheld = self._confinement.network and _may_hold_a_key(name, value)
+            return bool(re.fullmatch(agent.credentials, name)) and not is_withheld
 
-        return self.for_commands(dirs) | {k: v for k, v in self._env.items() if is_given(k)}
+        return env | {name: value for name, value in self._env.items() if is_given(name, value)}
 
     @contextmanager
-    def login_for(self, agent: Agent) -> Iterator[list[Path]]:
-        """Lends the one file, since a CLI renews its login and the old one then stops working."""
-        confinement, folder = self._confinement, agent.settings_folder(self._env)
-        own_login = confinement.confines and not confinement.is_container
-        if folder is None or agent.spec.route.endpoint or not own_login:
-            yield []
+    def settings_for(self, agent: Agent) -> Iterator[None]:
+        """A copy of the user's settings, and their real login only if they have allowed that."""
+        spec, folder = agent.spec, agent.settings_folder(self._env)
+        if folder is None or spec.route.endpoint or self._confinement.network is None:
+            yield
             return
-        agent.write_settings(folder, agent.spec.scratch)
-        real, lent = (folder / agent.login_file).resolve(), agent.spec.scratch / agent.login_file
-        if not real.is_file():
-            yield []
+        agent.write_settings(folder)
+        access = spec.access
+        if not access or access.via_gateway or access.account.login is None:
+            yield
             return
+        real, lent = (folder / agent.login_file).resolve(), spec.scratch / agent.login_file
         lent.symlink_to(real)
         try:
-            yield [real]
-        finally:
+            yield
+        finally:  # a CLI renews its login, and the old one then stops working
             if parse(renewed := read_regular(lent) or b""):  # it replaced the link with a file
                 with suppress(OSError):
                     real.write_bytes(renewed)
@@ -113,3 +142,7 @@ def without_github(environ: Mapping[str, str], token: str = "") -> dict[str, str
 def _is_model_credential(name: str) -> bool:
     """Whether a variable leads some agent to its own login or provider."""
     return any(re.fullmatch(agent.credentials, name) for agent in agents().values())
+
+
+def _may_hold_a_key(name: str, value: str) -> bool:
+    return is_secret(name, value) or name.endswith("_HEADERS")

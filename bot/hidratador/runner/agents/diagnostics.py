@@ -2,9 +2,8 @@
 
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend, as_dollars
-from hidratador.runner.agents.base import added
 from hidratador.runner.agents.launch import AgentConfig, Launch
-from hidratador.runner.agents.prices import Usage
+from hidratador.runner.agents.prices import Usage, added
 from hidratador.runner.agents.routes import Route
 from hidratador.runner.endings import Ending
 
@@ -23,7 +22,7 @@ def diagnose(
     """Usage and time are the attempt's; the rest comes from the launch that decided it."""
     launch = launch or Launch(Route(), ending)
     agent = launch.agent
-    usage = added([Usage(), *(each.agent.usage for each in launches if each.agent)])
+    usage = added([Usage(), *(each.usage for each in launches)])
     routed = [each for each in launches if each.route.model]
     return {
         "result": ending.value,
@@ -50,6 +49,6 @@ def _route(launch: Launch) -> JSON:
         "endpoint": launch.route.endpoint,
         "model": launch.route.model,
         "result": launch.ending.value,
-        "tokens": launch.agent.spend.tokens if launch.agent else None,
+        "tokens": launch.spend.tokens,
         "seconds": launch.seconds,
     }

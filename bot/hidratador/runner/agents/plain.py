@@ -17,7 +17,7 @@ class Plain(Agent):
 
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)
-        self._file = spec.scratch / "result.json"
+        self.result_file = spec.scratch / "result.json"
         self._tokens: int | None = None
         self._cost: int | None = None
         self._tail = b""
@@ -28,12 +28,12 @@ class Plain(Agent):
         return Spend(self._tokens, self._cost, self._tokens if self._cost is None else None)
 
     def command(self) -> Program:
-        route = self.spec.route
+        access = self.spec.access
         ours = {
-            "HIDRATADOR_RESULT": str(self._file),
-            "HIDRATADOR_ENDPOINT": route.endpoint,
-            "HIDRATADOR_MODEL": route.model,
-            "HIDRATADOR_API_KEY": self.spec.key,
+            "HIDRATADOR_RESULT": str(self.result_file),
+            "HIDRATADOR_ENDPOINT": access and access.url,
+            "HIDRATADOR_MODEL": self.spec.route.model,
+            "HIDRATADOR_API_KEY": access and access.key,
         }
         return Program(
             self.spec.arguments, {**self.spec.env, **{k: v for k, v in ours.items() if v}}
@@ -46,7 +46,7 @@ class Plain(Agent):
         return chunk
 
     def poll(self) -> None:
-        written = parse(read_regular(self._file) or b"")
+        written = parse(read_regular(self.result_file) or b"")
         if (tokens := count(written.get("tokens"))) is not None:
             self._tokens = max(tokens, self._tokens or 0)
         if (cost := as_micro_dollars(written.get("cost"))) is not None:
@@ -54,7 +54,7 @@ class Plain(Agent):
 
     def judge(self, end: Exit) -> Ending:
         self.poll()
-        written = read_regular(self._file)
+        written = read_regular(self.result_file)
         misplaced = mentions_report(self._tail.decode(errors="replace"))
         self.result_place = "file" if written else "stdout" if misplaced else "absent"
         ending = Ending.INVALID_RESULT

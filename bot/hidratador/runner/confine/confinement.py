@@ -9,6 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import ClassVar, NamedTuple
 
 from hidratador.core.errors import AdapterError
+from hidratador.core.hosts import HostPattern
+from hidratador.runner.confine.network.network import Network, NetworkNeeds
+from hidratador.runner.confine.network.traffic import Traffic
 from hidratador.runner.confine.paths import within
 from hidratador.runner.confine.process import Exit, Program, run_process
 
@@ -28,6 +31,7 @@ class HostConfig(NamedTuple):
     cache: Path  # shared by this board's runs
     personal: tuple[Path, ...] = ()  # the checkout, the ledger and what is kept beside it
     allowed: tuple[Path, ...] = ()
+    allowed_hosts: tuple[HostPattern, ...] = ()
 
 
 class SandboxDirs(NamedTuple):
@@ -38,6 +42,9 @@ class SandboxDirs(NamedTuple):
     private: Path  # ours. The programs get only `home` and `tmp` in it
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
+    writes_cache: bool = False  # only for `setup` on the untouched base, which may reach any host
+    traffic: Traffic | None = None
+    needs: NetworkNeeds = NetworkNeeds()
 
     @property
     def home(self) -> Path:
@@ -57,6 +64,7 @@ class Confinement:
 
     def __init__(self, host: HostConfig) -> None:
         self.host = host
+        self.network: Network | None = None  # only where programs get one of ours
 
     def prepare(self, dirs: SandboxDirs) -> None:
         """Makes the folders that the programs need."""

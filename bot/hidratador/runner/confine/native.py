@@ -5,17 +5,30 @@ import os
 import shutil
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from hidratador.runner.confine import paths, toolchains
-from hidratador.runner.confine.confinement import Confinement, SandboxDirs
+from hidratador.runner.confine.confinement import Confinement, HostConfig, SandboxDirs
+from hidratador.runner.confine.network.network import Link, Network
+from hidratador.runner.confine.network.traffic import Traffic
 from hidratador.runner.confine.process import Exit, Program
 
 
 class Native(Confinement):
     confines = True
+    shares_loopback: ClassVar[bool] = False
+    network: Network
+
+    def __init__(self, host: HostConfig) -> None:
+        super().__init__(host)
+        self.network = Network(host.env, host.cache, host.allowed_hosts, self.shares_loopback)
+
+    def link(self, program: Program, dirs: SandboxDirs) -> AbstractContextManager[Link]:
+        traffic = dirs.traffic or Traffic()
+        return self.network.link(program.env, dirs.needs, traffic, dirs.private, dirs.writes_cache)
 
     @cached_property
     def tools(self) -> set[Path]:
@@ -77,11 +90,13 @@ class Bubblewrap(Native):
 
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
-        argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--share-net"]
-        argv += ["--cap-drop", "ALL", "--die-with-parent", "--new-session"]
-        argv += ["--proc", "/proc", "--dev", "/dev", *self._mounts(dirs), "--remount-ro", "/"]
-        argv += ["--chdir", str(dirs.folder), "--", *program.argv]
-        yield Program(argv, program.env, _sandboxed_group)
+        with self.link(program, dirs) as link:
+            mounts = self._mounts(dirs._replace(readable=(*dirs.readable, *link.readable)))
+            argv = [shutil.which("bwrap") or "bwrap", "--unshare-all"]
+            argv += ["--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+            argv += ["--proc", "/proc", "--dev", "/dev", *mounts, "--remount-ro", "/"]
+            argv += ["--chdir", str(dirs.folder), "--", *link.bridge, *program.argv]
+            yield Program(argv, link.env, _sandboxed_group, link.descriptors)
 
     def exit_of(self, end: Exit, errors: bytes) -> Exit:
         if end.code == 1 and errors.startswith(b"bwrap: "):
@@ -94,7 +109,7 @@ class Bubblewrap(Native):
     def _mounts(self, dirs: SandboxDirs) -> list[str]:
         """Each overrides those above it in the tree, so parents go first."""
         system, writable = [Path(folder) for folder in paths.SYSTEM], self.writable(dirs)
-        readable = {*system, Path("/etc/resolv.conf").resolve(), *self.readable(dirs)}
+        readable = {*system, *self.readable(dirs)}
         readable |= {path.resolve() for path in readable}
         mounts = {Path(name): ["--bind", str(dirs.tmp), name] for name in ("/tmp", "/var/tmp")}
         for path in sorted(readable | writable | self.hidden):
@@ -125,12 +140,17 @@ def _sandboxed_group(bubblewrap: int) -> int:
 
 class Seatbelt(Native):
     remedy = "Check that /usr/bin/sandbox-exec works, or use --sandbox."
+    shares_loopback = True  # macOS has no network namespaces
+
+    def environment(self, dirs: SandboxDirs) -> dict[str, str]:
+        # Claude Code ignores TMPDIR, and /tmp cannot be written.
+        return super().environment(dirs) | {"CLAUDE_CODE_TMPDIR": str(dirs.tmp)}
 
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
-        yield Program(
-            ["/usr/bin/sandbox-exec", "-p", self.profile(dirs), *program.argv], program.env
-        )
+        with self.link(program, dirs) as link:
+            profile = self.profile(dirs._replace(readable=(*dirs.readable, *link.readable)))
+            yield Program(["/usr/bin/sandbox-exec", "-p", profile, *program.argv], link.env)
 
     def profile(self, dirs: SandboxDirs) -> str:
         """Of the rules that match, the last one counts."""
@@ -140,14 +160,14 @@ class Seatbelt(Native):
             return " ".join(f"(subpath {name})" for name in names)
 
         writable, logins = self.writable(dirs), self.hidden & paths.logins_in(self.tools)
-        resolver = '(literal "/private/var/run/mDNSResponder")'
         return f"""(version 1) (allow default)
             (deny file-write* appleevent-send lsopen)
             (deny file-read-data {under({*self.hidden, dirs.private.parent})})
             (allow file-read-data {under(self.readable(dirs) | writable)})
             (deny file-read-data (literal "/no/such/file") {under(logins)})
             (allow file-write* (subpath "/dev") {under(writable)})
-            (deny network-outbound (subpath "/"))
-            (allow network-outbound {resolver} {under(writable)})
+            (deny network*)
+            (allow network-bind network-inbound (local ip "localhost:*") {under(writable)})
+            (allow network-outbound (remote ip "localhost:*") {under(writable)})
             (deny process-info* signal) (allow process-info* signal (target same-sandbox))
-            (deny mach-lookup (global-name "com.apple.SecurityServer"))"""
+            (deny mach-lookup (global-name "com.apple.dnssd.service"))"""

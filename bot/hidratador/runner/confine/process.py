@@ -25,6 +25,7 @@ class Program(NamedTuple):
     argv: Sequence[str]
     env: Mapping[str, str]
     group: Callable[[int], int] = int  # from its process id to the group that is asked to end
+    descriptors: Sequence[int] = ()  # which it inherits
 
 
 class Exit(NamedTuple):
@@ -49,6 +50,7 @@ def run_process(
             command.argv,
             cwd=folder,
             env=command.env,
+            pass_fds=command.descriptors,
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

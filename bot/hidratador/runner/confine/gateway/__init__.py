@@ -1,0 +1,1 @@
+"""The gateway: an agent's way to its model, on which the key stays outside."""
