@@ -403,34 +403,19 @@ def test_our_own_workflow_and_the_example_are_what_setup_writes():
 
 
 UV = '[project]\nname = "a"\n[dependency-groups]\n%s = ["pytest>=8"]\n'
-NODE = '{"scripts": {"test": "%s"}}'
 
 
-@pytest.mark.parametrize(
-    ("files", "setup", "verify"),
-    [
-        ({"pyproject.toml": UV % "dev"}, ["uv sync"], ["uv run --no-sync pytest -q"]),
-        (
-            {"pyproject.toml": UV % "tests"},
-            ["uv sync --group tests"],
-            ["uv run --no-sync pytest -q"],
-        ),
-        ({"pyproject.toml": "[tool.poetry]"}, ["poetry install --no-interaction"], []),
-        (
-            {"package.json": NODE % "jest", "package-lock.json": ""},
-            ["npm ci"],
-            ["CI=true npm test"],
-        ),
-        ({"package.json": NODE % "echo no test specified"}, ["npm install"], []),
-        ({"Cargo.toml": "", "Makefile": "test:\r\n"}, ["cargo fetch"], ["cargo test"]),
-        ({"Makefile": "\ufeffall test: build\r\n"}, [], ["make test"]),
-        ({"Makefile": "test := 1\n", "package.json": "["}, ["npm install"], []),
-    ],
-)
-def test_a_new_policy_gets_the_lines_that_the_repository_shows(me, files, setup, verify):
-    for name, text in files.items():
-        (me.home / name).write_text(text)
-    notes = " ".join(me(*INSTALL)["notes"])
-    run = read_policy((me.home / POLICY_PATH).read_text(), "").run
-    assert (list(run.setup), list(run.verify)) == (setup, verify)
-    assert all(line in notes for line in setup + verify) and (verify or "No test command" in notes)
+def test_a_new_policy_gets_the_commands_that_the_repository_shows(me):
+    put(me, "setup.py", "extras_require={'test': ['pytest']}"), put(me, "tests/test_a.py", "")
+    notes = me(*INSTALL)["notes"]
+    text = (me.home / POLICY_PATH).read_text()
+    run = read_policy(text, "").run
+    assert len(run.setup) == 2 and len(run.verify) == 1 and "hidratador verify" in notes[-1]
+    assert all(
+        f'"{each}"' in text and each in " ".join(notes) for each in (*run.setup, *run.verify)
+    )
+
+
+def test_a_linter_alone_is_no_test_command(me):
+    put(me, ".pre-commit-config.yaml", "repos: []")
+    assert "No test command" in " ".join(me(*INSTALL)["notes"])

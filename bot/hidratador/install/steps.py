@@ -83,6 +83,8 @@ def setup(
             if dry_run
             else "Commit .github/ and push it to the default branch."
         )
+    if step == "install" and rules.run.verify and not dry_run:
+        notes.append("Next, run `hidratador verify` to try the policy's commands in the sandbox.")
     return {
         "board": board.name if answer else "local",
         "action": action or None,
@@ -99,13 +101,14 @@ def _tooling_notes(tooling: Tooling) -> list[str]:
     notes = [
         f"`run` will {what} with: {'; '.join(commands)}"
         for what, commands in (
-            ("prepare each worktree", tooling.setup),
+            ("prepare each checkout", tooling.setup),
             ("verify work", tooling.verify),
         )
         if commands
     ]
-    missing = f"No test command was found. Add `verify` commands to [run] in {POLICY_PATH}."
-    return notes if tooling.verify else [*notes, missing]
+    if not tooling.runs_tests:
+        notes.append(f"No test command was found. Add one to `verify` in {POLICY_PATH}.")
+    return notes
 
 
 def _agent(given: str | None, recorded: str) -> str:
