@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hidratador.runner.advice import known_cause
 from hidratador.runner.confine.toolchains import private_environment, with_uv_pythons
 from hidratador.runner.secrets import Secrets, is_secret
 from hidratador.runner.workspace.folders import remove_tree
@@ -99,6 +100,28 @@ def test_the_users_packages_and_an_allowed_cache_are_found_where_tools_look(worl
 
     assert project.read(task, "found").split() == ["hello", "rendered", "rendered"]
     assert (packages / "greet.py").read_text() == "print('hello')\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "words"),
+    [
+        ("ci.sh: line 3: frobnicate: command not found", "`frobnicate` was not found"),
+        ("make[1]: frobnicate: No such file or directory", "`frobnicate` was not found"),
+        ("/usr/bin/env: \u2018frobnicate\u2019: No such file", "`frobnicate` was not found"),
+        ("error: Failed to spawn: `sh`", "is not on a run's PATH"),
+        ("error: The lockfile at `uv.lock` needs to be updated, but", "lock file is out of date"),
+        ("AssertionError: user: not found\ncat: notes.txt: No such file or directory", None),
+    ],
+)
+def test_advice_names_the_cause(output, words):
+    advice = known_cause(output, in_container=False)
+    assert words in advice if words else advice == ""
+
+
+def test_a_missing_program_is_named_with_a_remedy(world):
+    result = Project(world, setup=["frobnicate --all"]).run(world.ready(), "true")
+    assert "`frobnicate` was not found: install it" in result["error"]
+    assert "hidratador verify" in result["hint"]
 
 
 def test_a_folder_of_any_depth_is_removed_and_no_link_is_followed(tmp_path):

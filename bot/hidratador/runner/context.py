@@ -10,6 +10,7 @@ from typing import NamedTuple
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.hosts import HostPattern, open_pattern
 from hidratador.core.policy import RunPolicy
+from hidratador.runner.advice import known_cause
 from hidratador.runner.agents import COMMAND, agent_named, agents, named_agents
 from hidratador.runner.agents.credentials import Credentials, is_github_secret
 from hidratador.runner.agents.launch import AgentConfig
@@ -47,8 +48,12 @@ class Context(NamedTuple):
         return given or os.path.basename(_program_name(self.worker))[:100]
 
     def advice(self, output: str, dirs: SandboxDirs) -> str:
-        """The flag that would give a failed program what its output says that it lacks."""
-        return self.confinement.advice(output, dirs) or self.credentials.advice(output)
+        """How to give a failed program what its output says that it lacks."""
+        return (
+            known_cause(output, self.confinement.is_container)
+            or self.confinement.advice(output, dirs)
+            or self.credentials.advice(output)
+        )
 
 
 def with_policy(options: Options, policy: RunPolicy, top: Path) -> Options:

@@ -9,6 +9,20 @@ from hidratador.runner.agents.report import table
 from hidratador.runner.endings import Ending
 from hidratador.runner.result import AttemptResult
 
+_FIX_THE_BASE = (
+    "Fix the cause on this machine, on the base or in the policy's [run] until "
+    "`hidratador verify` passes on the base"
+)
+_BEFORE_RUNNING_AGAIN: dict[Ending | None, str] = {
+    Ending.SETUP_FAILED: _FIX_THE_BASE,
+    Ending.BASE_FAILING: _FIX_THE_BASE,
+    Ending.CHECKOUT_FAILED: "Fix what git reports, so that `git fetch` works in this checkout",
+    Ending.RATE_LIMITED: "Wait for the model's limit to reset, or give other models with --routes",
+    Ending.UNAVAILABLE: "Check the model's endpoint, or give other models with --routes",
+    Ending.HOLD: "Lift the hold",
+    Ending.MAX_COST: "Raise --max-cost",
+}
+
 
 def needs_you(runs: list[AttemptResult], mirror: Mirror, shell: UserShell) -> list[JSON]:
     """One line for each task, from its last run, and one for each misconfigured route."""
@@ -36,14 +50,14 @@ def action_for(run: AttemptResult, mirror: Mirror, shell: UserShell) -> str:
     task, branch = run.task_id, run.diagnostics.get("branch")
     if run.ending == Ending.DAILY_COST:
         return "Wait, or raise daily_cost in the policy."
-    if run.status == REVIEW and run.ending != Ending.DONE:  # a revision that was given back
-        return f"Run {task} again."
+    # A revision that is given back is in REVIEW.
+    if run.status == READY or (run.status == REVIEW and run.ending != Ending.DONE):
+        first = _BEFORE_RUNNING_AGAIN.get(run.ending)
+        return f"{first}, then run {task} again." if first else f"Run {task} again to carry it on."
     if (now := mirror.expected(task)) and now.status == run.status in (REVIEW, BLOCKED):
         action = wait_of(now, mirror, shell).action
         unmerged = run.status == REVIEW and branch and not run.pull_request
         return f"Review and merge {branch}, then: {action}" if unmerged else action
-    if run.status == READY:
-        return f"{'Lift the hold, then run' if run.ending == Ending.HOLD else 'Run'} {task} again."
     return shell.command("task-show", task).text
 
 
