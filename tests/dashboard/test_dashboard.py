@@ -137,7 +137,7 @@ def test_a_task_has_its_history_and_the_board_its_days_spend(world):
     assert history["failure"]["summary"] == second["summary"] == "x" * 3000
     assert [(c["name"], c["state"]) for c in history["pull"]["checks"]] == [("tests", "failed")]
     spent = embedded(world.machine())["spent"]
-    assert (spent["cost"], spent["cap"], spent["capped_until"]) == (1.25, 50, None)
+    assert (spent["cost"], spent["cap"]) == (1.25, 50)
     assert [(task["id"], task["cost"]) for task in spent["tasks"]] == [(work.id, 1.25)]
 
 
@@ -188,13 +188,28 @@ def test_the_cap_lifts_when_enough_of_the_spending_is_a_day_old(world):
         times.append(world.github.clock.now())
         world.later(3600)
 
-    until = datetime.fromisoformat(embedded(me)["spent"]["capped_until"]).timestamp()
+    (ask,) = embedded(me)["asks"]
+    until = datetime.fromisoformat(re.search(r"until (\S+Z)", ask["action"])[1]).timestamp()
 
     assert until == pytest.approx(times[1] + 86_400, abs=10)
     world.later(until - world.github.clock.now() - 30)
     assert me("next")["tasks"] == []
     world.later(31)
-    assert me("next")["tasks"] and embedded(me)["spent"]["capped_until"] is None
+    assert me("next")["tasks"] and embedded(me)["asks"] == []
+
+
+def test_on_the_local_board_too_the_days_spend_is_that_of_the_last_day(world):
+    me = world.local()
+    me.db.parent.mkdir()
+    (me.db.parent / "hidratador.toml").write_text("daily_cost = 5")
+    me("task-add", "A", "--objective", "x")
+    me("release", me.start("A"), "--cost", 6)
+    assert [ask["cause"] for ask in embedded(me)["asks"]] == ["daily_cost"]
+
+    world.later(86_401)
+
+    board = embedded(me)
+    assert (board["spent"]["cost"], board["spent"]["tasks"], board["asks"]) == (0, [], [])
 
 
 def test_a_transcript_needs_the_printed_key_and_is_in_no_export(world):

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import time
+from datetime import datetime
 from urllib.parse import urlencode
 
 import pytest
@@ -120,7 +121,7 @@ def test_it_refreshes_by_itself_and_says_when_it_no_longer_can(world, page):
 
     world.ready(title="Rate limits").label(world.admin, "hold:all")
     expect(page.locator(".card .title")).to_have_text(["Rate limits"])
-    expect(page.locator("#held")).to_be_visible()
+    expect(page.locator(".board_held")).to_be_visible()
     expect(page.locator("#stale")).to_be_hidden()
     world.github.exhaust(world.bot)
     expect(page.locator("#stale")).to_contain_text("rate limit")
@@ -165,8 +166,8 @@ def test_every_command_on_the_page_works_as_shown(world, page, on_github):
     expect(page.locator("#needs > ul > li")).to_have_count(11)
     held = page.locator("#needs > ul > li", has=page.get_by_role("link", name="held", exact=True))
     expect(held).to_contain_text("on hold")
-    expect(held.locator("code").nth(1)).to_contain_text("resume")
-    morning.type(None, page.locator("#held code").inner_text())
+    expect(held.locator("code").first).to_contain_text(re.compile("resume( held|$)"))
+    morning.type(None, page.locator(".board_held code").inner_text())
     for name in [name for name in morning.ids if name not in ("cancelled", "egg")]:
         open_export(page, morning.me)
         page.reload()
@@ -461,3 +462,36 @@ def test_the_filter_takes_names_and_paths_whole_and_finds_a_merged_pull_request(
         expect(titles(page)).to_have_text(found)
     pull = page.locator(".card").get_by_role("link", name=f"PR #{work.pull.number}")
     expect(pull).to_have_attribute("href", work.pull.url)
+
+
+def test_at_the_cap_it_says_until_when_and_what_to_do(world, page):
+    world.policy("daily_cost = 5")
+    fail(me := world.machine(), world.ready(), "Stuck", "--cost", 6)
+    tomorrow = datetime.fromtimestamp(world.github.clock.now() + 86_400)
+    open_export(page, me)
+    for words in ("Nothing starts", f"until {tomorrow:%b} {tomorrow.day}", "raise daily_cost"):
+        expect(page.locator("#stops")).to_contain_text(words)
+
+
+def test_a_red_pull_requests_card_has_its_link_size_turn_and_next_step(world, page):
+    work = InReview(world)
+    work.ci("failure")
+    open_export(page, world.machine())
+
+    card = page.locator(".card")
+    expect(card.get_by_role("link", name="PR #2")).to_have_attribute("href", work.pull.url)
+    expect(card.locator(".pull")).to_have_text("PR #2 · 1 file, +12 \u22123 · checks fail")
+    expect(card.locator(".turn")).to_have_text("Waits for a runner")
+    expect(card.locator(".steps")).to_contain_text("hidratador run")
+    expect(page.locator("#needs")).to_be_hidden()
+
+
+def test_the_quickest_decisions_come_first(world, page):
+    me = world.machine()
+    fail(me, add(me, "Failed"))
+    large, small = InReview(world, title="Large"), InReview(world, title="Small")
+    large.pull.additions = 900
+    large.ci("success"), small.ci("success")
+    me.apply("fail", me.start(add(me, "Asks")), "--category", "question", "--summary", "Port?")
+    open_export(page, world.machine())
+    expect(page.locator("#needs .title")).to_have_text(["Asks", "Small", "Large", "Failed"])

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from hidratador.api.backend import Backend
-from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import AdapterError
 from hidratador.core.spend import DAY, as_dollars
@@ -17,9 +16,10 @@ from hidratador.ledger.journal import Entry
 from hidratador.ledger.mirror import Mirror, no_such_task
 from hidratador.operations.watch import Watcher
 from hidratador.reports import cards
-from hidratador.reports.cost import bill, cap_lifts_at
+from hidratador.reports.cost import bill
 from hidratador.reports.history import all_with_history, task_history
 from hidratador.reports.snapshot import Snapshot
+from hidratador.reports.waits import board_asks
 
 __all__ = ["Entry", "Monitor", "Overview"]
 _MAX_SPENDERS = 100
@@ -30,6 +30,7 @@ class Overview(NamedTuple):
     cards: list[JSON]
     counts: dict[str, int]
     held: bool
+    asks: list[JSON]  # what stops the whole board
     spent: JSON  # in the last 24 hours
 
 
@@ -63,9 +64,8 @@ class Monitor(Watcher):
 
     def overview(self, with_cards: bool = True) -> Overview:
         with self._reading() as mirror:
-            spent = _days_spend(mirror)
-            # The daily cap stops holding tasks back by the clock alone.
-            version = f"{mirror.version()}.{spent['capped_until'] or ''}"
+            asks = board_asks(mirror, self.shell)
+            version = f"{mirror.version()}.{len(asks)}"  # the daily cap lifts by the clock alone
             if with_cards and version != self._cards[0]:
                 self._cards = version, cards.cards(Snapshot(mirror), self.shell)
             return Overview(
@@ -73,7 +73,8 @@ class Monitor(Watcher):
                 cards=self._cards[1] if with_cards else [],
                 counts=mirror.counts(),
                 held=bool(mirror.board_holds()),
-                spent=spent,
+                asks=[ask.to_json() for ask in asks],
+                spent=_days_spend(mirror),
             )
 
     def feed(self, status: str | None = None, offset: int = 0, limit: int = 100) -> JSON:
@@ -117,6 +118,7 @@ class Monitor(Watcher):
     @contextmanager
     def _reading(self) -> Iterator[Mirror]:
         with closing((mirror := self._backend.open_mirror()).ledger), mirror.ledger.snapshot():
+            mirror.now = max(mirror.now, self.synced_at)  # or the local board has none
             yield mirror
 
 
@@ -125,7 +127,6 @@ def _days_spend(mirror: Mirror) -> JSON:
     return {
         "cost": as_dollars(day.last_24h.micro_dollars),
         "cap": as_dollars(mirror.policy.daily_cost),
-        "capped_until": stamp(cap_lifts_at(mirror)),
         "unpriced_tokens": day.last_24h.unpriced or 0,
         "task_count": len(day.tasks),
         "tasks": [

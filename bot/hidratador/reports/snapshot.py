@@ -19,6 +19,7 @@ class Snapshot(Mirror):
 
     def __init__(self, mirror: Mirror) -> None:
         super().__init__(mirror.ledger, mirror.board, mirror.repo)
+        self.now = mirror.now  # the local board stores no time
         self._remembered = {}
         self._costs: dict[int, int] = {}
         self._holds = super().board_holds()

@@ -22,6 +22,7 @@ from hidratador.text.words import shortened
 _RANKS = {"question": 1, "budget": 2, "dead_end": 2, "cycle": 2, "accept": 3, "review_ready": 3}
 _RANKS |= {"draft": 5, "hold": 6}
 _TO_LOOK_INTO = 4
+_LONG_DIFF = 100_000  # lines
 
 
 class Explanation(NamedTuple):
@@ -51,7 +52,7 @@ def wait_of(task: Task, mirror: Mirror, shell: UserShell) -> Explanation:
         cause=wait.cause,
         reason=f"{wait.reason}: {shortened(wait.detail, 300)}" if wait.detail else wait.reason,
         needs_you=needs_you(task, wait),
-        rank=_RANKS.get(wait.cause, _TO_LOOK_INTO),
+        rank=_rank(task, wait.cause),
         steps=list(map(shell.show, steps)),
     )
 
@@ -79,6 +80,13 @@ def asks(mirror: Mirror, shell: UserShell) -> list[JSON]:
     found: list[tuple[str | None, Explanation]] = [(None, ask) for ask in board_asks(mirror, shell)]
     found += sorted(tasks, key=lambda pair: pair[1].rank)
     return [{"task_id": id_, "reason": ask.reason, "action": ask.action} for id_, ask in found]
+
+
+def _rank(task: Task, cause: str) -> int:
+    """Of two reviews, that of fewer lines is the quicker."""
+    pull = task.pull_status
+    lines = pull.additions + pull.deletions if pull and cause == "review_ready" else 0
+    return _RANKS.get(cause, _TO_LOOK_INTO) * _LONG_DIFF + min(lines, _LONG_DIFF - 1)
 
 
 def _reader(mirror: Mirror, shell: UserShell) -> str:

@@ -1,5 +1,6 @@
 """Commands that look at the whole board."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -11,8 +12,13 @@ from hidratador.cli.frame import command, current, view
 
 @command("status")
 def status(board: Board) -> Result:
-    """Show the whole board: tasks, sessions and failures."""
-    return board.status()
+    """Show what needs you, what is running and what it cost. Its JSON has the whole board."""
+    found = board.status()
+    if current().on_terminal:
+        from hidratador.cli.views.status import show
+
+        current().show = partial(show, day=board.cost(days=1).to_json())
+    return found
 
 
 @command("failures")
