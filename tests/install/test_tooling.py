@@ -128,6 +128,6 @@ def test_the_hosts_that_lock_files_download_from(tmp_path):
     files = {
         "uv.lock": 'source = { registry = "https://ada:pw@Index.test/simple" }',
         "package-lock.json": '"resolved": "https://npm.test/a.tgz", "url": "https://donate.test"',
-        "yarn.lock": '  resolved "https://yarn.test/a.tgz"',
+        "yarn.lock": '  resolved "https://yarn.test/a.tgz"\n  resolved "http://localhost:4873/b"',
     }
     assert chosen_for(tmp_path, files).download_hosts == ("index.test", "npm.test", "yarn.test")

@@ -106,6 +106,8 @@ def _tooling_notes(tooling: Tooling) -> list[str]:
         )
         if commands
     ]
+    if hosts := ", ".join(tooling.download_hosts):
+        notes.append(f"Agents may download from the hosts in the lock files: {hosts}.")
     if not tooling.runs_tests:
         notes.append(f"No test command was found. Add one to `verify` in {POLICY_PATH}.")
     return notes

@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from hidratador.core.hosts import download_pattern
 from hidratador.install.tooling.node import node
 from hidratador.install.tooling.project import ProjectFiles, Toolchain
 from hidratador.install.tooling.python import PRE_COMMIT_CONFIG, python
@@ -72,7 +73,7 @@ def _gradle(files: ProjectFiles) -> Toolchain:
 
 
 def _wrapper(files: ProjectFiles, name: str) -> str:
-    """A project that was committed on Windows has it without leave to execute."""
+    """A project that was committed on Windows may have it without the executable bit."""
     if not files.has(name):
         return ""
     return f"./{name}" if os.access(files.root / name, os.X_OK) else f"bash {name}"
@@ -89,4 +90,13 @@ def _download_hosts(files: ProjectFiles) -> tuple[str, ...]:
     for name in _LOCK_FILES:
         key = _PIPENV_DOWNLOAD if name == "Pipfile.lock" else _DOWNLOAD
         hosts.update(re.findall(key + _HOST, files.text(name)))
-    return tuple(sorted({host.lower() for host in hosts}))
+    return tuple(sorted({host.lower() for host in hosts if _may_be_listed(host)}))
+
+
+def _may_be_listed(host: str) -> bool:
+    """A policy that named this machine, for one, would be refused."""
+    try:
+        download_pattern(host)
+    except ValueError:
+        return False
+    return True
