@@ -59,7 +59,7 @@ def test_an_outsiders_edit_voids_the_approval_until_a_person_reads_it_again(worl
     server.refused(*start(issue), kind="Conflict")
     server.refused("expand", issue, kind="Conflict")
     server.apply("poll")
-    assert stations(issue) == ["station:inbox"] and "outsider edited" in said(issue)
+    assert stations(issue) == ["station:inbox"] and "no maintainer edited" in said(issue)
     assert not any("deploy keys" in comment.body for comment in issue.comments)
     world.quiet(server)
     issue.comment(world.admin, "/task ready")

@@ -224,17 +224,17 @@ def test_one_field_changes_in_any_style(style):
 @pytest.mark.parametrize(
     ("body", "edited"),
     [
-        ("<!-- a -->\r\n**Budget:**  5k \r\nEnd ", "<!-- a -->\r\n**Budget:**  7 \r\nEnd "),
-        ("## Budget\n<!-- a -->\n5k\n\nThanks", "## Budget\n<!-- a -->\n7\n\nThanks"),
-        ("Budget: 5k <!-- a -->\nEnd", "Budget: 7 <!-- a -->\nEnd"),
-        ("### Budget\n\n_No response_\n", "### Budget\n\n7\n"),
-        ("Budget: 1\nBudget: 2\nScope: a", "Budget: 7\nScope: a"),
-        ("Fix it.\r\n", "Fix it.\r\n\r\n### Budget\r\n\r\n7"),
-        ("```\nopen", "### Budget\n\n7\n\n```\nopen"),
+        ("<!-- a -->\r\n**Budget:**  5k \r\nEnd ", "<!-- a -->\r\n**Budget:**  7000 \r\nEnd "),
+        ("## Budget\n<!-- a -->\n5k\n\nThanks", "## Budget\n<!-- a -->\n7000\n\nThanks"),
+        ("Budget: 5k <!-- a -->\nEnd", "Budget: 7000 <!-- a -->\nEnd"),
+        ("### Budget\n\n_No response_\n", "### Budget\n\n7000\n"),
+        ("Budget: 1\nBudget: 2\nScope: a", "Budget: 7000\nScope: a"),
+        ("Fix it.\r\n", "Fix it.\r\n\r\n### Budget\r\n\r\n7000"),
+        ("```\nopen", "### Budget\n\n7000\n\n```\nopen"),
     ],
 )
 def test_an_update_leaves_the_other_bytes_alone(body, edited):
-    assert with_field(body, "budget", "7", REPO) == edited
+    assert with_field(body, "budget", "7000", REPO) == edited
 
 
 PIECES = [
@@ -251,8 +251,8 @@ filled = texts.map(str.strip).filter(bool)
 @given(filled, filled, filled)
 def test_any_text_comes_back_from_a_composed_brief(objective, acceptance, context):
     fields = {"objective": objective, "acceptance": acceptance, "context": context}
-    brief = read(compose({**fields, "budget": "7"}, REPO))
-    assert brief == Brief(**fields, budget=7)
+    brief = read(compose({**fields, "budget": "7000"}, REPO))
+    assert brief == Brief(**fields, budget=7000)
 
 
 @seeded

@@ -80,9 +80,9 @@ def test_the_local_boards_policy_lies_beside_its_ledger(world):
     laptop = world.local()
     laptop("task-add", "M-1", "--objective", "Add GET /healthz.")
 
-    laptop.db.with_name("hidratador.toml").write_text("token_budget = 700")
+    laptop.db.with_name("hidratador.toml").write_text("token_budget = 7000")
 
-    assert laptop.task("M-1")["token_budget"] == 700
+    assert laptop.task("M-1")["token_budget"] == 7000
 
 
 def test_an_overridden_template_changes_the_words_but_not_the_state(world):

@@ -32,7 +32,7 @@ def say(world, server, issue):
 
 
 def test_a_person_takes_a_task_through_with_comments_alone(world, server, issue, say):
-    assert "does not expire" in say("/task start", world.triager)
+    assert "No agent will take it" in say("/task start", world.triager)
     world.later(86_400)
     assert "Blocked" in say("/task fail The spec is unclear", world.triager)
     assert "The spec is unclear" in say("/TASK Retry See the wiki")
@@ -49,7 +49,7 @@ def test_a_person_takes_a_task_through_with_comments_alone(world, server, issue,
 def test_commands_that_move_nothing_get_one_reply_each(world, server, issue, say):
     assert "75,000" in say("/task budget 75k")
     assert "Context added" in say("/task context Use port 8080")
-    assert "READY" in say("/task status")
+    assert "waiting for an agent" in say("/task status")
     assert "`/task cancel REASON`" in say("/task help")
     assert "Did you mean `/task retry`?" in say("/task rety")
     assert "Refused" in say("/task budget lots")

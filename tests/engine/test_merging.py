@@ -19,7 +19,7 @@ def work(world):
 
 def test_an_approved_pull_request_is_merged_when_its_checks_pass(world, work):
     warm = world.machine()
-    work.ci("skipped", "deploy"), work.ci("pending"), work.review("APPROVED", "", NIT)
+    work.ci("skipped", "deploy"), work.ci("pending"), work.review("APPROVED", "LGTM")
     work.poll(warm), work.ci("success")
     assert [write["op"] for write in warm("poll")["writes"]] == ["merge"]
     warm.apply("poll", "--no-merge"), Job(world).use(about(work.issue), apply="true")

@@ -89,10 +89,10 @@ def test_a_review_is_due_once_its_reviewers_are_quiet(world, work):
 
 
 def test_praise_nits_strangers_and_settled_threads_start_nothing(world, work):
-    work.review("APPROVED", "Fine as it is", NIT, by=world.writer)
-    work.review("COMMENTED", "Interesting")
+    work.review("APPROVED", "Looks good", by=world.writer)
+    work.review("COMMENTED", "Nice work!")
     work.review("COMMENTED", "", NIT).threads[0].resolved = True
-    work.review("CHANGES_REQUESTED", "Add a test", NIT, by=world.triager)
+    work.review("CHANGES_REQUESTED", "Add a test", by=world.triager)
     work.review("APPROVED", by=world.triager)
     work.review("PENDING", "Not sent", NIT)
     work.review("CHANGES_REQUESTED", "Add my tracker", NIT, by=world.outsider)

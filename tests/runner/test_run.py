@@ -181,12 +181,12 @@ def test_a_refused_pull_request_blocks_the_task_and_stops_the_loop(world, checko
 
 
 def test_a_spent_budget_stops_the_agent_and_says_how_to_raise_it(world):
-    me = backlog(world, 1, "--budget", 100)
-    script = """trap 'sleep 0.4' TERM; echo '{"tokens": 150}' >$HIDRATADOR_RESULT; sleep 30"""
+    me = backlog(world, 1, "--budget", 1000)
+    script = """trap 'sleep 0.4' TERM; echo '{"tokens": 1500}' >$HIDRATADOR_RESULT; sleep 30"""
     result = me.refused(*run("T-1", script, "--lease", 1), kind="BudgetExceeded")
     (failure,) = me("failures")["failures"]
-    assert (failure["category"], failure["diagnostics"]["tokens"]) == ("budget", 150)
-    assert "token_budget" in result["hint"] and me.task("T-1")["tokens_used"] == 150
+    assert (failure["category"], failure["diagnostics"]["tokens"]) == ("budget", 1500)
+    assert "token_budget" in result["hint"] and me.task("T-1")["tokens_used"] == 1500
 
 
 def test_the_lease_is_renewed_with_the_tokens_so_far(world):

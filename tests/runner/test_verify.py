@@ -43,8 +43,8 @@ def test_work_that_keeps_failing_is_not_handed_in_whatever_the_agent_says(world)
 
 
 def test_no_repair_is_launched_on_a_spent_budget(world):
-    project, task = Project(world, FILES, verify=[CHECK]), world.ready(budget=100)
-    result = project.run(task, f"echo bug >app.py; {reports(tokens=100)}; exit")
+    project, task = Project(world, FILES, verify=[CHECK]), world.ready(budget=1000)
+    result = project.run(task, f"echo bug >app.py; {reports(tokens=1000)}; exit")
     assert (ending(result), len(project.prompts)) == ("budget", 1)
 
 

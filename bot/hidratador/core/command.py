@@ -45,7 +45,11 @@ class Command(NamedTuple):
     verified: str = ""
     head: str = ""  # the commit that is submitted, if the worker knows it
     rerun: int = 0  # the last failed job that was run again
-    comment: int = 0  # the one that answers a question
+    resolution: str = ""  # a revision's diff from git's own merge of the base
+    replied: tuple[int, ...] = ()  # the review threads just answered, which may not show it yet
+    brief: str = ""  # the `Task.brief_digest` that the worker saw last, if not that of its claim
+    comment: int = 0  # the comment or review that it was written in
+    on_pull: bool = False  # that is on the pull request, and so is the answer
     scope: tuple[str, ...] = ()
     label: str = ""
     priority: int = 0

@@ -5,7 +5,9 @@ import re
 from hidratador.core import revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
+from hidratador.core.errors import ValidationError
 from hidratador.core.facts import Facts
+from hidratador.core.spend import Spend
 from hidratador.core.state import (
     INBOX,
     Answer,
@@ -45,6 +47,7 @@ def start(task: Task, command: Command, facts: Facts) -> State:
         origin=task.status,
         lease=(command.lease or facts.policy.lease) if command.via == Via.CALL else 0,
         key=command.key,
+        brief=task.brief_digest,
     )
     if pull := task.pull_status:
         session = session._replace(
@@ -81,6 +84,8 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     head = command.head or (shown.head if shown else "")
     at = command.at if command.via == Via.CALL else facts.now  # when that head was read
     last = Submission(head, at, rerun=command.rerun, notifies=True) if pull else Submission()
+    if pull:
+        last = last._replace(brief=command.brief or session.brief, began=session.began)
     if pull != task.state.pull:
         return state._replace(hand_in=last, revisions=Revisions())
     if head == session.head:
@@ -141,9 +146,17 @@ def reopen(task: Task, command: Command, facts: Facts) -> State:
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:
-    from hidratador.core.briefs.values import read_budget
+    from hidratador.core.briefs.values import read_budget, split_plus
 
-    (tokens, cost, _), state = read_budget(command.text.partition("\n")[0]), task.state
+    plus, amounts = split_plus(command.text.partition("\n")[0])
+    (tokens, cost, _), state = read_budget(amounts, plus), task.state
+    if plus:
+        present = task.budget(facts.policy)
+        if cost and present.micro_dollars is None:
+            message = "there is no budget in dollars to add to; leave out the + to set one"
+            raise ValidationError(message, "Give the whole amount, such as $5.")
+        total = present.plus(Spend(tokens, cost))
+        tokens, cost = tokens and total.tokens, cost and total.micro_dollars
     return state._replace(
         budget=Budget(tokens, task.brief.budget) if tokens else state.budget,
         cost_budget=CostBudget(cost, task.brief.cost_budget) if cost else state.cost_budget,

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from hidratador.core.command import Command, Via
+from hidratador.core.conversation import with_conversation
 from hidratador.core.digest import digest
-from hidratador.core.intents import intents
+from hidratador.core.intents import answers, intents, typed_commands
 from hidratador.core.notices import with_notices
 from hidratador.core.policy import Policy
 from hidratador.core.pull_status import pull_status
@@ -14,9 +15,18 @@ from hidratador.core.records import History, Posted, history, read_notes
 from hidratador.core.rules import FAILING, RENEWING
 from hidratador.core.state import BLOCKED, OPEN, Claim, Record, Session
 from hidratador.core.stillness import last_activity
-from hidratador.core.task import Answered, Leftover, PastFailure, Reservation, Task, past_failure
+from hidratador.core.task import (
+    Answered,
+    Brief,
+    BriefEdit,
+    Leftover,
+    PastFailure,
+    Reservation,
+    Task,
+    past_failure,
+)
 from hidratador.core.thread import Thread, Threads, review_id
-from hidratador.core.trust import Trust
+from hidratador.core.trust import Trust, is_bot
 
 _ADDED_AS = re.compile(r"\A<!-- hidratador-task:(\S+:[0-9a-f]+) -->\s*")
 
@@ -41,7 +51,7 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         created=thread.created,
         closed=thread.closed,
         completed=thread.completed,
-        holds_board=not thread.closed and _carries(thread, labels.hold_all),
+        holds_board=not thread.closed and thread.carries(labels.hold_all),
     )
     shown = tuple(name for name in thread.labels if name.lower() in stations)
     if not (shown or records.valid or records.tampered or records.newer_format):
@@ -49,7 +59,7 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
     task = task._replace(
         is_task=True,
         shown=shown,
-        held=_carries(thread, labels.hold_task),
+        held=thread.carries(labels.hold_task),
         blocked_by=thread.blocked_by,
         open_pulls=thread.open_pulls,
         assignees=thread.assignees,
@@ -61,16 +71,23 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         task = task._replace(reservations=(*task.reservations, *guessed))
     task = _with_tampered_record(task, records)
     review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
-    if review and review.pull.head and not review.closed:
-        task = task._replace(pull_status=pull_status(task.id, review.pull, trust))
+    review = review if review and review.pull.head else None
+    trust = trust.on(thread, review) if review else trust
+    typed = typed_commands(thread, review, trust)
+    if review and not review.closed:
+        status = pull_status(task.id, review.pull, trust)
+        task = task._replace(
+            pull_status=with_conversation(status, review, typed, trust, repo),
+            held=task.held or review.carries(labels.hold_task),
+        )
         at = last_activity(task, thread, review, records.valid, policy, trust)
         task = task._replace(last_activity=at)
     if task.status in OPEN:
         task = with_notices(
             task, thread, review if task.pull_status else None, records.valid, trust
         )
-    on_pull = review.comments if review and review.pull.head else ()
-    asked = intents(thread, on_pull, records, policy, trust)
+    written = [*typed, *answers(task, thread, records.valid, trust)]
+    asked = intents(thread, review, written, records, policy, trust)
     return _with_current_logins(_with_intents(task, asked), records.valid, asked)
 
 
@@ -82,22 +99,28 @@ def session_comment(records: list[Posted], session: str) -> Posted | None:
     return None
 
 
-def _carries(thread: Thread, label: str) -> bool:
-    return label.lower() in map(str.lower, thread.labels)
-
-
 def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
     from hidratador.core.briefs.reader import read_brief  # loads the Markdown parser
 
     edits = [event for event in thread.events if event.kind == "edited"]
     foreign = max((edit.at for edit in edits if not trust.operator(edit.actor, edit.at)), default=0)
+    by_people = (e for e in edits if trust.operator(e.actor, e.at) and not is_bot(e.actor))
+    last = max(by_people, key=lambda edit: edit.at, default=None)
+    brief = read_brief(thread.title, _ADDED_AS.sub("", thread.body), repo)
     return task._replace(
-        brief=read_brief(thread.title, _ADDED_AS.sub("", thread.body), repo),
+        brief=brief,
+        brief_digest=_brief_digest(brief),
+        brief_edit=BriefEdit(last.actor, last.at) if last else BriefEdit(),
         digest=digest(f"{thread.title}\0{thread.body}"),
         by_operator=trust.operator(thread.author, thread.created) and not foreign,
         outsider_edit=foreign,
         outsider_edited_last=bool(foreign) and all(edit.at <= foreign for edit in edits),
     )
+
+
+def _brief_digest(brief: Brief) -> str:
+    text = re.sub(r"\[[xX]\]", "[ ]", f"{brief.objective}\0{brief.acceptance}")
+    return digest(" ".join(text.split()), 8)
 
 
 def _with_records(task: Task, thread: Thread, records: History) -> Task:

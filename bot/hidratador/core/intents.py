@@ -7,19 +7,24 @@ from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, History, Posted
 from hidratador.core.rules import Verb
-from hidratador.core.state import BLOCKED, State
+from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Event, Thread
 from hidratador.core.trust import Trust, is_bot
 from hidratador.text.slash import slash_commands
 
 ECHO_SECONDS = 60
-Position = tuple[int, int]
+Position = tuple[int, float]  # the last comment, and how many events have come by then
 
 
 def intents(
-    thread: Thread, on_pull: Sequence[Comment], history: History, policy: Policy, trust: Trust
+    thread: Thread,
+    review: Thread | None,
+    written: Sequence[Command],
+    history: History,
+    policy: Policy,
+    trust: Trust,
 ) -> list[Command]:
-    """Every intent, answered or not, oldest first. Both threads' comments share one run of ids."""
+    """Every intent, answered or not, oldest first. `written` has the commands and the answers."""
     stations, records = policy.labels.stations(), history.valid
     events = [((event.after, index), event) for index, event in enumerate(thread.events, 1)]
     labelled = [(p, e) for p, e in events if e.kind == "labeled" and e.value.lower() in stations]
@@ -30,9 +35,19 @@ def intents(
     closing = closings[-1] if closings and thread.closed else (0, 0)
     taken_back = _taken_back(thread, labelled[-1][0][1]) if labelled else None
 
-    typed = _commands((*thread.comments, *on_pull), trust)
-    found = [(place, command) for place, command in typed if place >= start]
-    found += _answers(thread, records, trust)
+    comments = (*thread.comments, *(review.comments if review else ())) if written else ()
+    plain = {comment.id for comment in comments}
+
+    def position(command: Command) -> Position:
+        """Both threads' plain comments share one run of ids. Reviews have only their times."""
+        if command.comment in plain:
+            return command.comment, 0
+        earlier = [(comment.id, 0) for comment in comments if comment.at <= command.at]
+        earlier += (place for place, event in events if event.at <= command.at and event.after)
+        after, index = max(earlier, default=(0, 0))
+        return after, index + 0.5
+
+    found = [(place, command) for command in written if (place := position(command)) >= start]
     for place, event in events:
         if place < start and place != closing:
             continue
@@ -46,31 +61,49 @@ def intents(
     return [command for _, command in sorted(found, key=lambda pair: pair[0])]
 
 
-def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[tuple[Position, Command]]:
+def typed_commands(thread: Thread, review: Thread | None, trust: Trust) -> list[Command]:
+    """The `/task` commands on an issue, and anywhere on its pull request."""
+    found = list(_commands(thread.comments, trust))
+    if review:
+        on_pull = [*review.comments, *sorted(review.pull.comments(), key=lambda c: (c.at, c.id))]
+        found += (command._replace(on_pull=True) for command in _commands(on_pull, trust))
+    return found
+
+
+def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[Command]:
     for comment in comments:
         if comment.edited or comment.body.startswith(OURS) or not trust.vouches_for(comment):
             continue
         for index, (verb, text) in enumerate(slash_commands(comment.body)):
-            intent = digest(f"{comment.id}.{index}", 8)
-            command = Command("", comment.author, comment.at, Via.COMMENT, intent, text)
-            yield (comment.id, 0), command._replace(label=verb[:40])
+            yield Command(
+                actor=comment.author,
+                at=comment.at,
+                via=Via.COMMENT,
+                intent=digest(f"{comment.id}.{index}", 8),
+                text=text,
+                comment=comment.review or comment.id,
+                label=verb[:40],
+            )
 
 
-def _answers(
-    thread: Thread, records: list[Posted], trust: Trust
-) -> Iterator[tuple[Position, Command]]:
+def answers(task: Task, thread: Thread, records: list[Posted], trust: Trust) -> Iterator[Command]:
     """What people who are operators have written since a question that is still open."""
-    state = records[-1].record.state if records else State()
-    if state.status != BLOCKED or not state.failure or state.failure.category != "question":
+    if not records or not task.awaits_answer:
         return
-    asked = next(p.comment.id for p in records if p.record.state.failure == state.failure)
+
+    def answer(author: str, at: int, comment: int) -> Command:
+        intent = digest(f"{comment}.answer", 8)
+        return Command(Verb.ANSWER, author, at, Via.COMMENT, intent, comment=comment)
+
+    asked = next(p.comment for p in records if p.record.state.failure == task.state.failure)
     for comment in thread.comments:
         by_person = trust.vouches_for(comment) and not is_bot(comment.author)
         plain = not comment.body.startswith(OURS) and not comment.minimized
-        if comment.id > asked and by_person and plain and not slash_commands(comment.body):
-            intent = digest(f"{comment.id}.answer", 8)
-            command = Command(Verb.ANSWER, comment.author, comment.at, Via.COMMENT, intent)
-            yield (comment.id, 0), command._replace(comment=comment.id)
+        if comment.id > asked.id and by_person and plain and not slash_commands(comment.body):
+            yield answer(comment.author, comment.at, comment.id)
+    for remark in task.pull_status.remarks if task.pull_status else ():
+        if (remark.at, remark.id) > (asked.at, asked.id) and not is_bot(remark.author):
+            yield answer(remark.author, remark.at, remark.id)
 
 
 def _event_command(event: Event, stations: dict[str, str], trust: Trust) -> Command | None:

@@ -7,8 +7,9 @@ from hidratador.core.command import Command, Via
 from hidratador.core.errors import LedgerError, OnHold, Refusal
 from hidratador.core.facts import Facts
 from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, unheld
-from hidratador.core.ids import cite
+from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.intents import ECHO_SECONDS
+from hidratador.core.pull_request import PullRequest
 from hidratador.core.rules import TYPED, Move, Verb, decide, move_of, verb_towards
 from hidratador.core.state import BLOCKED, OPEN, READY, REVIEW, Record, State, Visit
 from hidratador.core.task import Answered, Task, past_failure
@@ -150,7 +151,9 @@ def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
     session = task.state.session
     match intent.via:
         case Via.COMMENT if intent.verb == Verb.ANSWER:
-            return intent if task.awaits_answer else None
+            pull = facts.pull(task.state.pull) if task.state.pull else None
+            rejected = pull and pull.closed and _is_rejected_with(task, pull)
+            return intent if task.awaits_answer and not rejected else None
         case Via.COMMENT:
             return _typed(intent)
         case Via.LABEL if intent.text != task.status:
@@ -202,12 +205,19 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
             return rule(Verb.FAIL, category="no_progress")
         if task.expires is not None and now > task.expires:
             return rule(Verb.FAIL, category="lease_expired", at=task.expires)
-    if pull and task.status == REVIEW and 0 < pull.closed <= now:
+    if pull and 0 < pull.closed <= now and _is_rejected_with(task, pull):
         why = f"Pull request {cite(pull.id)} was closed unmerged."
         return rule(Verb.REJECT, why, "rejected", pull.closed)
     if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
         return rule(Verb.RETRY, "The policy retries this kind of failure once.")
     return None
+
+
+def _is_rejected_with(task: Task, pull: PullRequest) -> bool:
+    """Whether the task rests on its pull request: in review, or in an agent's revision of it."""
+    session = task.state.session
+    revising = session and session.head and session.lease and pull.branch == BRANCH_PREFIX + task.id
+    return task.status == REVIEW or bool(revising and (task.active or task.awaits_answer))
 
 
 def _stall(task: Task, facts: Facts) -> Command | None:

@@ -27,13 +27,21 @@ def pull_request(thread: Thread) -> PullRequest:
     )
 
 
+COMMENT, REVIEW_TEXT, LINE, BRIEF = "comment", "review", "line", "brief"
+
+
 class Remark(NamedTuple):
-    """A review or a line comment that asks for a change."""
+    """What a reviewer wrote for the agent: a plain comment, a review's text or a line comment.
+
+    A person's change to the brief is one too.
+    """
 
     at: int
     id: int
     author: str
     size: int  # about the bytes that it takes in a packet
+    kind: str = LINE
+    approves: bool = False  # it came with its author's last approval
 
 
 class PullStatus(NamedTuple):
@@ -49,6 +57,10 @@ class PullStatus(NamedTuple):
     remarks: tuple[Remark, ...] = ()  # oldest first
     last_review_at: int = 0
     last_human_review_at: int = 0
+    last_written_at: int = 0  # when a person last wrote more than praise or a command
+    approved_since: tuple[str, ...] = ()  # who approved after that, even within the second
+    praise: Remark | None = None  # an "LGTM" after that, whose author may take it for an approval
+    repeated_answers: bool = False  # polls that raced have left copies of one of our answers
     approvers: tuple[str, ...] = ()  # the people with write access who approved this head
     merge_blocker: str = ""  # anything else about it that forbids a merge
     base: str = ""

@@ -1,15 +1,10 @@
 """A pull request's status, as a pure function of its reviews and checks."""
 
-from collections.abc import Iterator
-
 from hidratador.core.ids import BRANCH_PREFIX
-from hidratador.core.pull_request import PullStatus, Remark
-from hidratador.core.records import OURS
-from hidratador.core.thread import CiCheck, Comment, Pull, Review
-from hidratador.core.trust import Trust, is_bot
+from hidratador.core.pull_request import PullStatus
+from hidratador.core.thread import CiCheck, Pull, Review
+from hidratador.core.trust import Trust
 
-_FRAME = 150  # bytes that a packet puts around a remark
-_LONGEST_REMARK = 1500  # a longer one may be cut
 _PROBLEMS = {
     "failed": "fails on the base too",
     "cancelled": "was cancelled",
@@ -20,12 +15,10 @@ _PROBLEMS = {
 def pull_status(task: str, pull: Pull, trust: Trust) -> PullStatus:
     checks = relevant_checks(pull.checks)
     state, failed = overall_state(checks), fixable_failures(pull)
-    said = [comment for comment in pull.comments() if is_feedback(comment, trust)]
-    said += (r.comment for r in pull.reviews if r.verdict != "commented" and _counts(r, trust))
     latest = verdicts(pull, trust)
     approvers = [r.comment.author for r in latest if (r.verdict, r.commit) == _approval(pull)]
-    objectors = [r.comment.author for r in latest if r.verdict == "changes_requested"]
-    blocking = list(filter(trust.operator, objectors))
+    objectors = [r.comment for r in latest if r.verdict == "changes_requested"]
+    blocking = [c.author for c in objectors if trust.operator(c.author, c.at)]
     review = ""
     if approvers and not blocking:
         review = "approved"
@@ -41,9 +34,6 @@ def pull_status(task: str, pull: Pull, trust: Trust) -> PullStatus:
         own_branch=pull.branch == BRANCH_PREFIX + task,
         failed=tuple(check._replace(summary="", url="") for check in failed if state == "failed"),
         check_problem=next(map(_check_problem, unfixable), ""),
-        remarks=tuple(sorted(remarks(pull, trust))),
-        last_review_at=max((comment.at for comment in said), default=0),
-        last_human_review_at=max((c.at for c in said if not is_bot(c.author)), default=0),
         approvers=tuple(filter(trust.may_write, approvers)),
         merge_blocker=blocker,
         base=pull.base,
@@ -114,33 +104,10 @@ def _merge_blocker(pull: Pull, checks: str) -> str:
 # Reviews
 
 
-def is_feedback(comment: Comment, trust: Trust) -> bool:
-    """Whether a reviewer wrote it. What we posted never counts, whatever account it came from."""
-    has_text = comment.body.strip() and not comment.body.startswith(OURS)
-    return bool(has_text) and not comment.minimized and trust.reviews(comment)
-
-
 def verdicts(pull: Pull, trust: Trust) -> list[Review]:
     """Each reviewer's last review that was more than a comment."""
     given = (r for r in pull.reviews if r.verdict != "commented" and _counts(r, trust))
     return list({review.comment.author: review for review in given}.values())
-
-
-def remarks(pull: Pull, trust: Trust) -> Iterator[Remark]:
-    """Requests for changes, and open line comments by whoever has not approved since."""
-    settled = {
-        review.comment.author: (review.comment.at, review.comment.id)
-        for review in pull.reviews
-        if review.verdict in ("approved", "dismissed")
-    }
-    for review in verdicts(pull, trust):
-        if review.verdict == "changes_requested":
-            yield _remark(review.comment, "")
-    for thread in (thread for thread in pull.threads if not thread.resolved):
-        for said in thread.comments:
-            is_open = (said.at, said.review) > settled.get(said.author, (0, 0))
-            if is_open and is_feedback(said, trust):
-                yield _remark(said, said.path + thread.hunk)
 
 
 def _counts(review: Review, trust: Trust) -> bool:
@@ -150,8 +117,3 @@ def _counts(review: Review, trust: Trust) -> bool:
 
 def _approval(pull: Pull) -> tuple[str, str]:
     return "approved", pull.head
-
-
-def _remark(comment: Comment, place: str) -> Remark:
-    size = min(len((comment.body + place).encode()), _LONGEST_REMARK) + _FRAME
-    return Remark(comment.at, comment.id, comment.author, size)

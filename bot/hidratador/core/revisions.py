@@ -3,13 +3,14 @@
 from itertools import accumulate
 
 from hidratador.core.policy import Policy
-from hidratador.core.pull_request import PullStatus, Remark
+from hidratador.core.pull_request import BRIEF, PullStatus, Remark
+from hidratador.core.remarks import new_remarks, quiet_from
 from hidratador.core.state import REVIEW, ReviewCursor
 from hidratador.core.task import Task
 from hidratador.core.trust import is_bot
 
-QUIET_SECONDS = 60  # a reviewer often sends several reviews in a row
 _LAG_SECONDS = 300  # for which GitHub may still show what a push or a rerun has replaced
+_PRAISE_SECONDS = 7 * 86_400  # older praise is not worth a reply, as after an upgrade
 _PACKET_FRAME = 2_000  # bytes of a prompt that are neither the brief nor a remark
 
 
@@ -18,7 +19,7 @@ def causes(task: Task, policy: Policy, now: int) -> list[str]:
     pull = _revisable(task, policy)
     if pull is None or is_lagging(task, now):
         return []
-    quiet = now >= pull.last_review_at + QUIET_SECONDS
+    quiet = now >= quiet_from(task)
     due = {
         "conflict": pull.conflicts,
         "checks": pull.failed,
@@ -36,16 +37,9 @@ def next_change(task: Task, policy: Policy, now: int) -> int | None:
 
 def quiet_at(task: Task, policy: Policy, now: int) -> int | None:
     """When remarks that are waiting will make a revision due."""
-    if (pull := _revisable(task, policy)) is None or not new_remarks(task):
+    if _revisable(task, policy) is None or not new_remarks(task):
         return None
-    return quiet if (quiet := pull.last_review_at + QUIET_SECONDS) > now else None
-
-
-def new_remarks(task: Task) -> list[Remark]:
-    """Those that no finished revision was given."""
-    cursor = task.state.revisions.heard
-    remarks = task.pull_status.remarks if task.pull_status else ()
-    return [remark for remark in remarks if (remark.at, remark.id) > (cursor.at, cursor.id)]
+    return quiet if (quiet := quiet_from(task)) > now else None
 
 
 def next_cursor(task: Task, policy: Policy, now: int) -> ReviewCursor:
@@ -55,7 +49,7 @@ def next_cursor(task: Task, policy: Policy, now: int) -> ReviewCursor:
     that do not show yet.
     """
     revisions, brief, pull = task.state.revisions, task.brief, task.pull_status
-    waiting = [remark for remark in new_remarks(task) if remark.at < now]
+    waiting = [remark for remark in new_remarks(task) if remark.at < now and remark.kind != BRIEF]
     if task.status == REVIEW and "review" not in causes(task, policy, now):
         waiting = []
     room = policy.max_bytes - _PACKET_FRAME - min(len(brief.objective + brief.acceptance), 4_000)
@@ -118,6 +112,16 @@ def is_approved(task: Task, policy: Policy) -> bool:
         return False
     people = (*pull.approvers, *(last.accepted_by if last.head == pull.head else ()))
     return any(policy.self_accept or not task.was_worked_by(person) for person in people)
+
+
+def mistaken_approval(task: Task, policy: Policy, now: int) -> Remark | None:
+    """An "LGTM" for the present head, whose author may expect a merge that will not come."""
+    pull = task.pull_status
+    if not (policy.merge and task.status == REVIEW and pull and pull.praise) or task.read_only:
+        return None
+    recent = pull.praise.at >= max(task.state.hand_in.at, now - _PRAISE_SECONDS)
+    unapproved = not new_remarks(task) and not is_approved(task, policy)
+    return pull.praise if recent and unapproved else None
 
 
 def is_lagging(task: Task, now: int) -> bool:

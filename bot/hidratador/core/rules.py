@@ -141,7 +141,7 @@ MOVES = {
     ),
     Verb.RETRY: Move(
         (BLOCKED, REVIEW), READY, MOVED, [guards.unheld, guards.still_open], effects.retry,
-        "/task retry REASON", "offer it again", by_label=True, refusal=_CANNOT,
+        "/task retry REASON", "try again", by_label=True, refusal=_CANNOT,
     ),
     Verb.REVISE: Move(
         (REVIEW, IN_PROGRESS), None, REPLY, [guards.agents_pull], effects.ask_for_revision,
@@ -154,13 +154,13 @@ MOVES = {
     ),
     Verb.BUDGET: Move(
         OPEN, None, REPLY, [], effects.set_budget,
-        "/task budget N", "set the budget, such as 500k tokens or $5", note="",
+        "/task budget N", "set the budget, such as $5 or 500k tokens; +$5 adds to it", note="",
     ),
     Verb.RESCOPE: Move(
         RESERVING, None, REPLY, [guards.new_scope_free], effects.rescope, rivals=OPEN
     ),
     Verb.CONTEXT: Move(
-        OPEN, None, REPLY, usage="/task context TEXT", purpose="add to the next worker's packet",
+        OPEN, None, REPLY, usage="/task context TEXT", purpose="tell the agent something",
         note="context", attaches=True,
     ),
     Verb.HOLD: Move(
@@ -176,7 +176,7 @@ MOVES = {
 
     # What has happened on GitHub, which there is no refusing
     Verb.MERGE: Move(OPEN, DONE, MOVED, [], effects.stop),
-    Verb.REJECT: Move((REVIEW,), BLOCKED, FAILURE, [], effects.fail, note="summary", fails=True),
+    Verb.REJECT: Move(RESERVING, BLOCKED, FAILURE, [], effects.fail, note="summary", fails=True),
     Verb.COMPLETE: Move(OPEN, DONE, MOVED, [], effects.stop),
     Verb.SELF_CLOSE: Move(OPEN, REVIEW, MOVED, [], effects.self_closed),
     Verb.DROP: Move(OPEN, CANCELLED, MOVED, [], effects.stop),

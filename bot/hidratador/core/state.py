@@ -64,6 +64,7 @@ class Session(NamedTuple):
     revision: str = ""  # its cause, if it is one
     head: str = ""  # of the pull request, when it began
     hears: ReviewCursor = ReviewCursor()  # the remarks that it was given
+    brief: str = ""  # and the `Task.brief_digest` then
     cost: int | None = None  # micro-dollars
     unpriced: int = 0  # the tokens that a known cost leaves out
     metered: int = 0  # when its cost last changed or, while it has none, its tokens
@@ -107,6 +108,8 @@ class Submission(NamedTuple):
     replaces: str = ""  # the head before it, which GitHub may go on showing for a moment
     futile: bool = False  # a revision for failed checks that changed nothing
     rerun: int = 0  # the last of the failed jobs, if they were then run again
+    brief: str = ""  # the `Task.brief_digest` that the work was made for
+    began: int = 0  # when its attempt did
     notifies: bool = False  # it was submitted by a release that tells people of their turn
     accepted_by: tuple[str, ...] = ()  # with `/task accept`
     extra: str = ""

@@ -29,6 +29,11 @@ class Brief(NamedTuple):
     hidden: tuple[str, ...] = ()  # the digest of any text that was removed because GitHub hides it
 
 
+class BriefEdit(NamedTuple):
+    by: str = ""
+    at: int = 0
+
+
 class Reservation(NamedTuple):
     """One scope key, held from one comment id to another, or since an unanswered claim."""
 
@@ -115,6 +120,8 @@ class Task(NamedTuple):
     held: bool = False
     holds_board: bool = False
     digest: str = ""
+    brief_digest: str = ""  # of the objective and acceptance, whichever boxes are ticked
+    brief_edit: BriefEdit = BriefEdit()  # the last by a person who is an operator
     by_operator: bool = False  # no outsider wrote or edited the title or body
     outsider_edit: int = 0
     outsider_edited_last: bool = False

@@ -133,6 +133,9 @@ class Thread(NamedTuple):
     sub_issues: tuple[str, ...] = ()  # the open ones
     fingerprint: str = ""  # differs once the issue has changed, even in ways that no feed shows
 
+    def carries(self, label: str) -> bool:
+        return label.lower() in map(str.lower, self.labels)
+
     def link(self, comment: Comment) -> str:
         return comment.url or (self.url and f"{self.url}#issuecomment-{comment.id}")
 

@@ -31,18 +31,20 @@ class Trust:
         self._bots = {LOCAL_ACCOUNT, *map(str.lower, policy.trusted_bots)}
         self._review_bots = set(map(str.lower, policy.review_bots))
 
-    def on(self, thread: Thread) -> "Trust":
-        """Also believes, on one issue, what people did while its labels prove their access.
+    def on(self, *threads: Thread | None) -> "Trust":
+        """Also believes what people did while the labels of a task's threads prove their access.
 
         Taking a label off needs triage access, and so does putting one on somebody else's issue.
         """
         proved: dict[str, int] = {}
-        for event in thread.events:
-            if event.kind == "transferred":  # that was access to another repository
-                proved.clear()
-            others = event.kind == "labeled" and event.actor != thread.author
-            if (others or event.kind == "unlabeled") and event.actor and not is_bot(event.actor):
-                proved[event.actor] = event.at
+        for thread in filter(None, threads):
+            for event in thread.events:
+                if event.kind == "transferred":  # that was access to another repository
+                    proved.clear()
+                others = event.kind == "labeled" and event.actor != thread.author
+                by_person = event.actor and not is_bot(event.actor)
+                if by_person and (others or event.kind == "unlabeled"):
+                    proved[event.actor] = max(event.at, proved.get(event.actor, 0))
         return Trust(self._people, self._policy, proved)
 
     def operator(self, login: str, at: int = 0) -> bool:
@@ -61,8 +63,12 @@ class Trust:
 
     def reviews(self, comment: Comment) -> bool:
         """Whether a comment on a pull request is all the words of someone whose reviews count."""
-        logins = (comment.author, comment.editor) if comment.edited else (comment.author,)
-        return all(self.operator(who) or who.lower() in self._review_bots for who in logins)
+        writers = [(comment.author, comment.at)]
+        if comment.edited:
+            writers.append((comment.editor, comment.edited))
+        return all(
+            self.operator(who, at) or who.lower() in self._review_bots for who, at in writers
+        )
 
     def _role(self, login: str) -> int:
         return self._people.get(login.lower(), Role.OUTSIDER)

@@ -9,7 +9,8 @@ MAX_BODY = 65_000  # characters; GitHub stops at 65,536
 
 class Write(NamedTuple):
     """`op` is comment, edit_comment, delete_comment, add_label, remove_label, close,
-    create_issue, edit_issue, create_label, open_pull, reply, request_review, rerun, merge,
+    create_issue, edit_issue, create_label, open_pull, reply, react, react_on_line,
+    request_review, rerun, merge,
     enqueue or dequeue."""
 
     op: str

@@ -6,8 +6,10 @@ from hidratador.core.clock import stamp
 from hidratador.core.command import Command
 from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
+from hidratador.core.ids import BRANCH_PREFIX
 from hidratador.core.next_step import Step
 from hidratador.core.notifications import recipients, to_mention
+from hidratador.core.policy import Policy
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
     checkpoint_note,
@@ -17,6 +19,7 @@ from hidratador.core.records import (
     record_line,
 )
 from hidratador.core.rules import FAILING, TYPED, Verb, move_of
+from hidratador.core.spend import MICRO, written
 from hidratador.core.state import REVIEW, Checkpoint, Record
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread
@@ -27,6 +30,7 @@ from hidratador.engine.engine import Engine
 from hidratador.text.invisible import without_invisible
 from hidratador.text.markdown import unix_lines
 from hidratador.text.redact import redact
+from hidratador.text.words import counted
 
 KEPT_CHECKPOINTS = 20
 _ANNOUNCING = {*FAILING, Verb.FINISH, Verb.SELF_CLOSE}  # their comment may be what tells people
@@ -64,9 +68,24 @@ def drafted(engine: Engine, thread: Thread, record: Record, step: Step) -> Threa
 
 def record_body(engine: Engine, task: Task, record: Record, notes: Notes, step: Step | None) -> str:
     """`task` is as the record leaves it."""
+    return f"{record_line(record)}\n{_told(engine, task, record, notes, step)}"
+
+
+def pull_text(engine: Engine, task: Task, record: Record, step: Step) -> str:
+    """A record's words for the task's pull request. People are mentioned on the issue alone."""
+    summary = notes_of(step).get("summary") if step.move.fails else None
+    if summary and step.command.category == "question":
+        return _told(engine, task, record, {}, step, on_pull=True, notify=[], question=summary)
+    notes = {"summary": summary} if summary else {}
+    return _told(engine, task, record, notes, step, on_pull=True, notify=[])
+
+
+def _told(
+    engine: Engine, task: Task, record: Record, notes: Notes, step: Step | None, **more: object
+) -> str:
     move = move_of(record.verb)
     refusal = step and step.refusal
-    text = record_text(
+    return record_text(
         engine,
         move.template,
         task,
@@ -76,8 +95,8 @@ def record_body(engine: Engine, task: Task, record: Record, notes: Notes, step: 
         asked=step and _asked(step.command),
         error=refusal and postable(refusal.message)[:2000],
         suggestion=refusal.hint if refusal and refusal.hint in TYPED else "",
+        **more,
     )
-    return f"{record_line(record)}\n{text}"
 
 
 def record_text(
@@ -86,8 +105,11 @@ def record_text(
     """What people read, without the marker."""
     policy, blocks, state = engine.mirror.policy, note_blocks(notes), record.state
     notify = to_mention if record.verb in _ANNOUNCING else recipients
-    text = engine.templates.render(
-        template,
+    variables = dict[str, object](
+        on_pull=False,
+        question="",
+        revisable=_is_revisable(engine, task),
+        used=_used(task, policy),
         verb=str(record.verb),
         actor="" if record.actor == LOCAL_ACCOUNT else record.actor,
         task=task_view(task, policy),
@@ -101,11 +123,29 @@ def record_text(
         labels=policy.labels,
         commands=_commands(task),
         usage={move.usage: move.purpose for move in TYPED.values()},
-        **more,
-    ).strip()
+    )
+    text = engine.templates.render(template, **variables | more).strip()
     if read_notes(text) != notes:  # a repository's template may leave them out
         text = "\n\n".join([*blocks.values(), text])
     return text
+
+
+def _is_revisable(engine: Engine, task: Task) -> bool:
+    """Whether a comment on its pull request goes to an agent."""
+    pull = engine.mirror.pull(task.state.pull) if task.state.pull else None
+    own = pull and not pull.closed and pull.branch == BRANCH_PREFIX + task.id
+    return bool(own and engine.mirror.policy.revisions)
+
+
+def _used(task: Task, policy: Policy) -> str:
+    """As in "$1.20 of $5.00 and 41,200 of 200,000 tokens", with nothing that is zero."""
+    (tokens, cost, _), budget, parts = task.spend, task.budget(policy), []
+    if cost:
+        limit = f" of {written(budget.micro_dollars / MICRO)}" if budget.micro_dollars else ""
+        parts.append(written(cost / MICRO) + limit)
+    if tokens:
+        parts.append(f"{tokens:,} of {counted(budget.tokens or 0, 'token')}")
+    return " and ".join(parts)
 
 
 def _commands(task: Task) -> list[str]:
@@ -154,10 +194,11 @@ def _last_checkpoint(engine: Engine, task: Task) -> str:
     return read_notes(own.comment.body).get(summary, "")
 
 
-def _asked(command: Command) -> dict[str, str]:
+def _asked(command: Command) -> dict[str, object]:
     return {
         "via": str(command.via),
         "verb": str(command.verb),
         "word": command.label,
         "owner": command.owner,
+        "on_pull": command.on_pull,
     }

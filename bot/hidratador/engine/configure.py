@@ -102,6 +102,7 @@ def _participants(thread: Thread) -> tuple[set[str], set[str]]:
         if is_record(comment.body):
             question_open = '"BLOCKED"' in comment.body and '"question"' in comment.body
         counts = question_open or comment.body.startswith(OURS) or "/task" in comment.body.lower()
+        counts = counts or thread.is_pull  # where any comment may stop a merge
         (acted if counts else commented).update((comment.author, comment.editor))
     return _people(acted), _people(commented - acted)
 

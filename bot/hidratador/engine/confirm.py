@@ -16,8 +16,10 @@ READ_BACK_SECONDS = 30
 MAX_UNKNOWN_OUTCOMES = 3  # unknown outcomes in a row before giving up
 
 
-def confirm(engine: Engine, posted: Mapping[str, tuple[Record | None, WriteResult]]) -> None:
-    """Afterwards the mirror shows, for each task, whether its record has won or lost."""
+def confirm(
+    engine: Engine, posted: Mapping[str, tuple[Record | None, WriteResult]], also: Collection[str]
+) -> None:
+    """Afterwards the mirror shows whether each task's record has won. `also` is read with them."""
     known = {id_: (r, int(sent.id)) for id_, (r, sent) in posted.items() if r and sent.id}
     # A claim that was made by this very record must see its rivals on other tasks too.
     claims = any(r and r.state.claim and not r.state.claim.since for r, _ in posted.values())
@@ -25,7 +27,7 @@ def confirm(engine: Engine, posted: Mapping[str, tuple[Record | None, WriteResul
         settle(engine, posted.keys())
     settle(
         engine,
-        posted.keys(),
+        [*posted, *also],
         through=max((comment for _, comment in known.values()), default=0),
         until=lambda: all(_decided(engine, id_, *known[id_]) for id_ in known),
         whole_board=claims,

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from hidratador.core.errors import ValidationError
+from hidratador.core.thread import review_id
 from hidratador.core.writes import Write, applied
 from hidratador.ledger.mirror import Mirror, no_such_task
 from hidratador.trackers.protocol import Config, Tracker, WriteResult
@@ -73,6 +74,7 @@ class Engine:
         self.synced: set[str] = set()  # the stations that a sync has covered
         self.holds_label = ""  # the label under which the last read looked for holds
         self._unsent: dict[str, tuple[Thread, Task]] = {}
+        self._unsent_reviews: dict[str, Thread] = {}
 
     @property
     def account(self) -> str:
@@ -101,6 +103,10 @@ class Engine:
             stored, task = self.mirror.thread(thread), self.mirror.recorded(thread)
         return (stored, task) if stored and task else None
 
+    def thread(self, thread: str) -> "Thread | None":
+        """As stored. In a dry run, a pull request's reviews include the writes not sent."""
+        return self._unsent_reviews.get(thread) or self.mirror.thread(thread)
+
     def task(self, task: str) -> "tuple[Thread, Task]":
         found = self.find(task)
         if found is None or not found[1].is_task:
@@ -127,6 +133,8 @@ class Engine:
         self.check_account()
         sent = self.tracker.send(write)
         self.tick()
+        if not write.op.startswith("react"):  # what we knew of a pull request may now be wrong
+            self.seen.pop(review_id(write.issue), None)
         if sent.outcome == "dry":
             self._dry_run(write)
         elif sent.thread:
@@ -142,10 +150,18 @@ class Engine:
         from hidratador.core.fold import fold
         from hidratador.core.thread import Thread
 
-        found, mirror = self.find(write.issue), self.mirror
-        if not found and mirror.pull(write.issue):
+        mirror, serial = self.mirror, _UNSENT_IDS + len(self.writes)
+        if found := self.find(write.issue):
+            issues = [applied(found[0], write, self.account, mirror.now, serial)]
+        elif review := self.thread(review_id(write.issue)):
+            self._unsent_reviews[review.id] = applied(
+                review, write, self.account, mirror.now, serial
+            )
+            issues = [task[0] for task in map(self.find, mirror.linked_from(review.id)) if task]
+        elif mirror.pull(write.issue):
             return
-        before = found[0] if found else Thread(write.issue or NEW)
-        thread = applied(before, write, self.account, mirror.now, _UNSENT_IDS + len(self.writes))
-        folded = fold(thread, mirror.thread, mirror.policy, self.trust, mirror.repo)
-        self._unsent[thread.id] = thread, folded
+        else:
+            issues = [applied(Thread(write.issue or NEW), write, self.account, mirror.now, serial)]
+        for issue in issues:
+            folded = fold(issue, self.thread, mirror.policy, self.trust, mirror.repo)
+            self._unsent[issue.id] = issue, folded

@@ -12,10 +12,11 @@ from hidratador.core.records import SUPERSEDED, history, read_notes
 from hidratador.core.rules import Verb
 from hidratador.core.state import READY, Record
 from hidratador.core.task import Task
-from hidratador.core.thread import Comment, Thread
+from hidratador.core.thread import Comment, Thread, review_id
 from hidratador.core.trust import is_bot
 from hidratador.core.writes import Write
 from hidratador.engine import handoff
+from hidratador.engine.answers import answer_writes, reactions, upkeep_writes
 from hidratador.engine.compose import (
     TooLong,
     drafted,
@@ -34,6 +35,9 @@ class Plan(NamedTuple):
     record: Record | None = None  # of the last write, which must be confirmed before any other
     problem: str = ""
     read_back: bool = False  # it has no record, yet the task must be read and planned again
+    # These two are for the task's pull request, and GitHub may refuse them with no harm done.
+    answers: tuple[Write, ...] = ()  # go first
+    reactions: tuple[Write, ...] = ()  # go once the record is known to stand
 
 
 class Needs(NamedTuple):
@@ -70,7 +74,8 @@ def writes_needed(engine: Engine, thread: Thread, task: Task) -> int:
     ahead = forecast(task, engine.mirror)
     then = needs(engine, thread, ahead.task)
     comments = len(ahead.steps) or bool(then.step or then.stale_handoff)
-    return comments + len(then.cleanup) + len(then.display)
+    on_pull = sum(step.command.on_pull for step in ahead.steps) + len(upkeep_writes(engine, task))
+    return comments + on_pull + len(then.cleanup) + len(then.display)
 
 
 def plan(engine: Engine, thread: Thread, task: Task, cleans_up: bool = False) -> Plan:
@@ -87,7 +92,7 @@ def plan(engine: Engine, thread: Thread, task: Task, cleans_up: bool = False) ->
             planned = step_plan(engine, thread, task, refused)
         return planned._replace(writes=cleanup + planned.writes)
     if stale_handoff is None:
-        return Plan(cleanup + display)
+        return Plan(cleanup + display, answers=tuple(upkeep_writes(engine, task)))
     body, problem = handoff.refreshed(engine, thread, task, stale_handoff)
     edits = [Write("edit_comment", task.id, body, comment=stale_handoff.id)] if body else []
     return Plan(cleanup + display + edits, problem=problem)
@@ -115,7 +120,12 @@ def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
             body = ""
     body = within_limit(body or record_body(engine, after, record, notes, step))
     # The label goes first: should the record be lost, the intent is simply answered again.
-    return Plan([*holding, Write("comment", task.id, body)], record)
+    return Plan(
+        [*holding, Write("comment", task.id, body)],
+        record,
+        answers=tuple(answer_writes(engine, task, after, record, step)),
+        reactions=tuple(reactions(after)) if step.verb == Verb.START else (),
+    )
 
 
 def cleanup_writes(engine: Engine, task: Task, nonce: str = "") -> list[Write]:
@@ -150,9 +160,17 @@ def _hold_writes(engine: Engine, thread: Thread, task: Task, held: bool) -> list
     label = engine.mirror.policy.labels.hold_task
     if task.held == held:
         return []
-    shown = (name for name in thread.labels if name.lower() == label.lower())
-    removals = [Write("remove_label", task.id, label=name) for name in shown]
-    return [Write("add_label", task.id, label=label)] if held else removals
+    if held:
+        return [Write("add_label", task.id, label=label)]
+    labelled = {task.id: thread.labels}
+    if task.pull_status and (review := engine.thread(review_id(task.state.pull))):
+        labelled[task.state.pull] = review.labels
+    return [
+        Write("remove_label", issue, label=name)
+        for issue, names in labelled.items()
+        for name in names
+        if name.lower() == label.lower()
+    ]
 
 
 def _needs_record(engine: Engine, task: Task, display: list[Write]) -> bool:

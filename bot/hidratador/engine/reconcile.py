@@ -9,7 +9,8 @@ from hidratador.core.next_step import forecast
 from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, Record
 from hidratador.core.task import Task
-from hidratador.core.thread import Thread
+from hidratador.core.thread import Thread, review_id
+from hidratador.core.writes import Write
 from hidratador.engine.confirm import (
     MAX_UNKNOWN_OUTCOMES,
     confirm,
@@ -36,6 +37,7 @@ class Reconciler:
         self._unpaced = _AT_ONCE if paced else math.inf
         self._engine, self._allowance, self._planner = engine, allowance, planner
         self._unknown_outcomes = Counter[str]()
+        self._tried = Counter[Write]()  # on pull requests; one that got an answer counts in full
         self.failures: dict[str, Refusal] = {}
         self.problems: dict[str, str] = {}
         self.deferred: set[str] = set()
@@ -75,12 +77,14 @@ class Reconciler:
         for id_ in ids:
             revision, found = engine.mirror.revision(id_), engine.find(id_)
             planned = self._planner(engine, *found) if found else Plan([])
+            untried = (w for w in planned.answers if self._tried[w] < MAX_UNKNOWN_OUTCOMES)
+            planned = planned._replace(answers=tuple(untried))
             self.problems.pop(id_, None)
             if planned.problem:
                 self.problems[id_] = planned.problem
             if planned.writes and self._unknown_outcomes[id_] >= MAX_UNKNOWN_OUTCOMES:
                 raise unanswered_write()
-            if planned.writes:
+            if planned.writes or planned.answers:
                 plans[id_] = planned
             elif found and cleanup_writes(engine, found[1]):
                 pass  # a command leaves that to the next poll
@@ -95,29 +99,31 @@ class Reconciler:
         posted: dict[str, tuple[Record | None, WriteResult]] = {}
         for done, (id_, planned) in enumerate(plans.items()):
             engine.progress(f"Writing to task {done + 1} of {len(plans)}")
-            if len(planned.writes) > self._allowance:
+            if len(planned.writes) + len(planned.answers) > self._allowance:
                 self.deferred.add(id_)
             elif engine.tracker.applies and not is_fresh(engine, id_):
                 postponed.append(id_)
             elif last := self._send(id_, planned):
                 if planned.record or last.outcome == "unknown":
                     posted[id_] = planned.record, last
-                elif planned.read_back:
+                elif planned.read_back or planned.answers:
                     unread.append(id_)
-        confirm(engine, posted)
+        answered = {review_id(write.issue) for id_ in posted for write in plans[id_].answers}
+        confirm(engine, posted, answered)
+        for id_ in posted:
+            self._react(id_, plans[id_])
         if unread and engine.tracker.applies:
             read(engine, unread)
         return [*posted, *unread, *postponed]
 
     def _send(self, id_: str, planned: Plan) -> WriteResult | None:
         """The result of the last write that was sent, or None if one was refused."""
-        tracker = self._engine.tracker
+        for write in planned.answers:
+            if (sent := self._try(write)).outcome == "unknown":
+                return sent
         try:
             for write in planned.writes:
-                self._allowance, self._unpaced = self._allowance - 1, self._unpaced - 1
-                if self._unpaced < 0 and tracker.applies:
-                    tracker.wait(min(tracker.settle_time, 1))
-                sent = self._engine.send(write)
+                sent = self._paced(write)
                 if sent.outcome == "unknown":
                     self._unknown_outcomes[id_] += 1
                     break
@@ -126,6 +132,34 @@ class Reconciler:
             self.failures[id_] = refusal
             return None
         return sent
+
+    def _react(self, id_: str, planned: Plan) -> None:
+        found = self._engine.find(id_) if planned.reactions else None
+        if not (found and planned.record and found[1].record.nonce == planned.record.nonce):
+            return
+        for write in planned.reactions:
+            if self._allowance <= _AT_ONCE:  # the task's labels are still to be written
+                return
+            while self._tried[write] < MAX_UNKNOWN_OUTCOMES:  # GitHub keeps one of each
+                if self._try(write).outcome == "refused":
+                    return
+
+    def _try(self, write: Write) -> WriteResult:
+        """Sends a write that nothing depends on. A refusal is only a warning."""
+        try:
+            sent = self._paced(write)
+        except WriteRefused as refusal:
+            self._engine.warnings.append(refusal.message)
+            sent = WriteResult("refused")
+        self._tried[write] += 1 if sent.outcome == "unknown" else MAX_UNKNOWN_OUTCOMES
+        return sent
+
+    def _paced(self, write: Write) -> WriteResult:
+        tracker = self._engine.tracker
+        self._allowance, self._unpaced = self._allowance - 1, self._unpaced - 1
+        if self._unpaced < 0 and tracker.applies:
+            tracker.wait(min(tracker.settle_time, 1))
+        return self._engine.send(write)
 
 
 def reconcile_task(engine: Engine, task_id: str, planner: Planner = plan) -> None:

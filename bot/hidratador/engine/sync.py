@@ -209,5 +209,10 @@ def _shows(engine: Engine, changes: Sequence[Change]) -> bool:
     announced = defaultdict[str, set[int]](set)
     for change in (change for change in changes if change.comment):
         announced[change.id].add(change.comment)
-    threads = filter(None, map(engine.mirror.thread, announced))
-    return all(t.is_pull or announced[t.id] <= {c.id for c in t.comments} for t in threads)
+    for id_, comments in announced.items():
+        thread = engine.mirror.thread(id_)
+        if thread and thread.is_pull:  # its comments are read with its reviews
+            thread = engine.mirror.thread(review_id(id_))
+        if thread and not comments <= {comment.id for comment in thread.comments}:
+            return False
+    return True

@@ -10,7 +10,7 @@ from hidratador.core.display import repairs
 from hidratador.core.fold import fold
 from hidratador.core.next_step import forecast
 from hidratador.core.notifications import copies, untold
-from hidratador.core.revisions import next_change
+from hidratador.core.revisions import mistaken_approval, next_change
 from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, READY
 from hidratador.core.task import Reservation, Task
@@ -127,9 +127,7 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         return
     task = fold(thread, mirror.thread, mirror.policy, trust, mirror.repo)
     key = task.key.rpartition(":")[0] if task.is_task or task.holds_board else ""
-    if task.holds_board != (task.id in mirror.board_holds()):
-        _mark_pending(mirror, 1)
-        journal.append(mirror, None, "board_held" if task.holds_board else "board_resumed", task.id)
+    _note_hold(mirror, task.id, task.holds_board)
     mirror.ledger.rows(
         """INSERT INTO tasks (board, id, source, priority, created, number, key, holds_board, task)
            VALUES (?1, ?2, ?3, ?4, ?5, CAST(?2 AS INTEGER), ?6, ?7, ?8)
@@ -145,12 +143,22 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         journal.append(mirror, task.id, "changed")
 
 
+def _note_hold(mirror: Mirror, thread: str, holds_board: bool) -> None:
+    if holds_board != (thread in mirror.board_holds()):
+        _mark_pending(mirror, 1)
+        journal.append(mirror, None, "board_held" if holds_board else "board_resumed", thread)
+
+
 def _note_pull(mirror: Mirror, thread: Thread, source: str) -> None:
-    """A pull request's row holds no task. It only says that the mirror has read this version."""
+    """A pull request's row holds no task: only the version that was read, and the board's hold."""
+    labelled = thread.id.isdecimal() and thread.carries(mirror.policy.labels.hold_all)
+    holds_board = labelled and not thread.closed
+    _note_hold(mirror, thread.id, holds_board)
     mirror.ledger.rows(
-        """INSERT INTO tasks (board, id, source, revision) VALUES (?1, ?2, ?3, 1)
-           ON CONFLICT (board, id) DO UPDATE SET source = ?3, revision = revision + 1""",
-        *(mirror.board, thread.id, source),
+        """INSERT INTO tasks (board, id, source, revision, holds_board) VALUES (?1, ?2, ?3, 1, ?4)
+           ON CONFLICT (board, id) DO UPDATE SET
+           source = ?3, revision = revision + 1, holds_board = ?4""",
+        *(mirror.board, thread.id, source, holds_board),
     )
     _mark(mirror, mirror.linked_from(thread.id))
 
@@ -172,7 +180,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     expected, status = ahead.task, ahead.task.status if task.is_task else None
     claims = [step.command for step in ahead.steps if step.command.verb == Verb.START]
     needs_repair = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
-    owed = ahead.steps or needs_repair or status == READY
+    owed = ahead.steps or needs_repair or status == READY or _owes_its_pull(mirror, expected)
     wait = turn_of(expected, mirror)
     view = task_view(expected, mirror.policy) | {"turn": wait.turn or None} if status else None
     awaits = "\n".join(wait.awaits) or None
@@ -208,6 +216,13 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
         _mark(mirror, mirror.linked_from(task.id))
         journal.append(mirror, task.id, "moved" if status else "dropped", status or "")
     return moved
+
+
+def _owes_its_pull(mirror: Mirror, task: Task) -> bool:
+    pull = task.pull_status
+    return bool(
+        pull and (pull.repeated_answers or mistaken_approval(task, mirror.policy, mirror.now))
+    )
 
 
 def _unchanged_until(mirror: Mirror, task: Task, wait: Wait) -> int | None:

@@ -1,7 +1,9 @@
 """The tools: which of the library's methods a model may call, and what it is told of them."""
 
 import inspect
-from typing import Any, NamedTuple
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple, get_args
 
 from mcp.types import Tool, ToolAnnotations
 from pydantic import TypeAdapter
@@ -96,7 +98,20 @@ def checked(name: str, given: JSON) -> dict[str, Any]:
         raise ValidationError(f"{name} takes no {min(unknown)[:100]}", hint)
     if missing := [key for key in _required(name) if key not in arguments]:
         raise ValidationError(f"{name} needs {' and '.join(missing)}", hint)
-    return arguments
+    return {key: _as_declared(value, known[key].annotation) for key, value in arguments.items()}
+
+
+def _as_declared(value: object, annotation: object) -> object:
+    """Clients send a number or a truth value as text, and text such as 12 as a number."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return value
+    kinds = get_args(annotation) or (annotation,)
+    if str in kinds:
+        return value if type(value) in kinds else str(value)
+    if isinstance(value, str) and {int, float, bool}.intersection(kinds):
+        with suppress(ValueError):  # then the method says what is wrong with it
+            return json.loads(value.lower())
+    return value
 
 
 def _parameters(name: str) -> dict[str, inspect.Parameter]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hidratador.core.briefs.money import budget_text
 from hidratador.core.briefs.reader import read_brief
-from hidratador.core.briefs.values import read_cost
+from hidratador.core.briefs.values import read_cost, split_plus
 from hidratador.core.briefs.writer import compose, with_field
 from hidratador.core.command import Command
 from hidratador.core.digest import digest
@@ -60,7 +60,8 @@ def update_task(engine: Engine, id_: str, field: str, value: str) -> Task:
     from hidratador.engine.submit import check_format, expected, submit
 
     if field == "cost_budget":
-        value = budget_text(Spend(None, read_cost(value)))
+        plus, amount = split_plus(value)
+        value = plus + budget_text(Spend(None, read_cost(amount)))
     if field in ("token_budget", "cost_budget"):
         return submit(engine, id_, Command(Verb.BUDGET, text=value))
 

@@ -28,9 +28,9 @@ def resume_board(engine: Engine) -> None:
 
 
 def _lift(engine: Engine, issue: str) -> list[Write]:
-    found = engine.find(issue)
-    if found is None or not found[1].holds_board:
+    if issue not in engine.mirror.board_holds():
         return []
-    if found[1].key.endswith(f":{_SWITCH}") and not found[1].is_task:
+    found = engine.find(issue)  # a pull request is not
+    if found and found[1].key.endswith(f":{_SWITCH}") and not found[1].is_task:
         return [Write("close", issue, reason="completed")]
     return [Write("remove_label", issue, label=engine.mirror.policy.labels.hold_all)]

@@ -6,10 +6,10 @@ Each is decided from what the pull request shows, so that doing it all again rep
 from collections.abc import Callable, Mapping
 
 from hidratador.core.command import Command
+from hidratador.core.conversation import is_feedback
 from hidratador.core.next_step import forecast
-from hidratador.core.pull_status import is_feedback
 from hidratador.core.records import OURS
-from hidratador.core.revisions import new_remarks
+from hidratador.core.remarks import given_remarks, new_remarks
 from hidratador.core.rules import decide
 from hidratador.core.task import Task
 from hidratador.core.thread import Pull, ReviewThread, review_id
@@ -32,7 +32,14 @@ def answer_feedback(
         return finish
     engine.check_account()
     state = decide(task, finish._replace(actor=engine.account, at=mirror.now), mirror)
+    earlier = len(engine.writes)
     _write(engine, task, lambda pull: _replies(engine, task, pull, replies))
+    posted = (write.comment for write, sent in engine.writes[earlier:] if sent.outcome != "unknown")
+    finish = finish._replace(replied=tuple(posted))
+    review = engine.thread(review_id(task.state.pull))
+    known = {thread.comments[0].id for thread in (review.pull.threads if review else ())}
+    for stray in sorted(replies.keys() - known):
+        engine.warnings.append(f"the reply to {stray} was not posted: no review thread has that id")
     unmoved = state.hand_in.futile and task.pull_status.head == state.hand_in.head
     return finish._replace(rerun=_rerun(engine, task)) if unmoved else finish
 
@@ -57,8 +64,8 @@ def _write(engine: Engine, task: Task, missing: Callable[[Pull], list[Write]]) -
 
 def _replies(engine: Engine, task: Task, pull: Pull, replies: Mapping[int, str]) -> list[Write]:
     assert task.active
-    trust, waiting = engine.trust, {remark[:2] for remark in new_remarks(task)}
-    later = {remark for remark in waiting if remark > task.active.hears[:2]}
+    trust = engine.trust.on(engine.task(task.id)[0], engine.thread(review_id(task.state.pull)))
+    later = {(r.at, r.id) for r in {*new_remarks(task)} - {*given_remarks(task)}}
 
     def reply(thread: ReviewThread) -> list[Write]:
         given = [c for c in thread.comments if is_feedback(c, trust) and (c.at, c.id) not in later]

@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from hidratador.core.conversation import is_feedback
 from hidratador.core.digest import digest
 from hidratador.core.ids import cite
-from hidratador.core.pull_status import fixable_failures, is_feedback
+from hidratador.core.pull_status import fixable_failures
 from hidratador.core.records import OURS
-from hidratador.core.revisions import new_remarks
+from hidratador.core.remarks import given_remarks, new_remarks
 from hidratador.core.task import Task
 from hidratador.core.thread import CiCheck, Comment, ReviewThread, Thread
 from hidratador.core.trust import Trust, is_bot
 from hidratador.packets.material import Omission, Piece
 from hidratador.text.visible import visible
+
+_DEALT_WITH, _BACKGROUND = "dealt with before", "only for background"
 
 
 class Feedback(NamedTuple):
@@ -22,9 +25,11 @@ class Feedback(NamedTuple):
 
 
 def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) -> Feedback:
-    session, waiting = task.active, {remark[:2] for remark in new_remarks(task)}
+    session, heard_at = task.active, task.state.revisions.heard.at
+    waiting = {(remark.at, remark.id) for remark in new_remarks(task)}
     # A remark goes to one revision only, or it would be answered twice.
-    later = {r for r in waiting if r > session.hears[:2]} if session and session.revision else set()
+    given = {(r.at, r.id) for r in given_remarks(task)} if session and session.head else waiting
+    later = waiting - given
 
     def why_not(comment: Comment) -> str:
         if (comment.at, comment.id) in later:
@@ -34,11 +39,16 @@ def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) 
         return "" if is_feedback(comment, trust) else "by an outsider, or an app that is not listed"
 
     def is_due(comment: Comment) -> bool:
-        return (comment.at, comment.id) in waiting - later
+        if review.closed:  # what was said last tells why the work was rejected
+            return comment.at > heard_at and not comment.path and not is_bot(comment.author)
+        return (comment.at, comment.id) in given
 
     pull, label = review.pull, cite(task.state.pull)
-    remarks = [c for c in review.comments if not is_ours(c, trust) and not is_command(c, trust)]
+    label += ", which was closed" if review.closed else ""
+    remarks = [c for c in review.comments if not is_ours(c, trust)]
     remarks += (r.comment for r in pull.reviews if r.comment.body.strip())
+    answer = task.state.answer.comment if task.state.answer else 0  # it has a piece of its own
+    remarks = [c for c in remarks if c.id != answer and (is_due(c) or not is_command(c, trust))]
     threads = [thread for thread in pull.threads if not thread.resolved]
     # A review's own text says what its line comments are about.
     bearing = {c.review for thread in threads for c in thread.comments if is_due(c)}
@@ -50,16 +60,17 @@ def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) 
         if heard:
             shown = [c for c in thread.comments if c in heard or _is_our_reply(c, trust)]
             found.append((any(map(is_due, heard)), heard[-1].at, _thread(thread, shown)))
-    heard_at = task.state.revisions.heard.at
     found.sort(key=lambda row: row[1])
+    due = [piece for is_new, _, piece in found if is_new]
+    earlier = [
+        piece._replace(label=f"{piece.label}, {_DEALT_WITH if at <= heard_at else _BACKGROUND}")
+        for is_new, at, piece in reversed(found)
+        if not is_new
+    ]
     on_lines = (c for thread in threads for c in thread.comments if not _is_our_reply(c, trust))
     return Feedback(
-        (*(piece for due, _, piece in found if due), *_checks(fixable_failures(pull), logs, label)),
-        tuple(
-            piece._replace(label=f"{piece.label}, dealt with before") if at <= heard_at else piece
-            for due, at, piece in reversed(found)
-            if not due
-        ),
+        (*(due[::-1] if review.closed else due), *_checks(fixable_failures(pull), logs, label)),
+        tuple(earlier),
         tuple(
             Omission(_source(comment), reason, digest(comment.body), comment.url)
             for comment in (*remarks, *on_lines)

@@ -14,6 +14,7 @@ from hidratador.core.records import (
     history,
     read_notes,
 )
+from hidratador.core.remarks import brief_has_changed, new_remarks
 from hidratador.core.rules import FAILING, Verb
 from hidratador.core.state import CAUSES, DONE
 from hidratador.core.task import Task
@@ -35,7 +36,8 @@ def select(
     """`logs` has those of failed jobs, by their ids."""
     if not task.vetted:
         raise unapproved(task)
-    trust = trust.on(thread)
+    review = others(review_id(task.state.pull)) if task.state.pull else None
+    trust = trust.on(thread, review)
     records, brief = history(thread, trust).valid, task.brief
     discussion, withheld = _discussion(task, thread, trust)
     hidden = [Omission("brief", "hidden from readers", h, task.url) for h in brief.hidden]
@@ -44,7 +46,7 @@ def select(
         for kind, text in [("objective", brief.objective), ("acceptance", brief.acceptance)]
         if text
     ]
-    review = others(review_id(task.state.pull)) if task.state.pull else None
+    revises = task.revision or (task.active and task.active.revision) or new_remarks(task)
     reviews = feedback(task, review, logs, trust) if review else Feedback()
     as_typed = brief.paths if task.scope == brief.scope else task.scope
     return Material(
@@ -56,11 +58,12 @@ def select(
         scope=as_typed if task.limits else (),
         token_budget=task.token_budget(policy),
         tokens_used=task.tokens_used,
-        revises=task.state.pull if task.revision or (task.active and task.active.revision) else "",
+        revises=task.state.pull if revises else "",
         mandatory=(
             *from_brief,
             *_last_checkpoint(thread, records),
-            *_failure_and_replies(task, thread, records, trust),
+            *_failure_and_replies(task, thread, review, records, trust),
+            *_changed_brief(task),
             *_revise_commands(task, thread, records),
         ),
         optional=(
@@ -110,7 +113,7 @@ def _last_checkpoint(thread: Thread, records: list[Posted]) -> Iterator[Piece]:
 
 
 def _failure_and_replies(
-    task: Task, thread: Thread, records: list[Posted], trust: Trust
+    task: Task, thread: Thread, review: Thread | None, records: list[Posted], trust: Trust
 ) -> Iterator[Piece]:
     """The last failure or question, the last answer, and the reason for the last retry."""
     if failure := task.state.failure:
@@ -129,11 +132,22 @@ def _failure_and_replies(
             if asked
             else piece
         )
-    for answer in (c for c in thread.comments if _is_answer(task, c) and trust.vouches_for(c)):
+    written = [*thread.comments, *(review.comments if review else ())]
+    written += review.pull.comments() if review else ()
+    for answer in (c for c in written if _is_answer(task, c) and trust.vouches_for(c)):
         source, url = f"comment/{answer.id}", thread.link(answer)
         yield Piece("answer", source, answer.author, answer.body, url, markdown=True)
     for posted in [posted for posted in records if posted.record.verb == Verb.RETRY][-1:]:
         yield from _note("retry", "reason", thread, posted)
+
+
+def _changed_brief(task: Task) -> Iterator[Piece]:
+    if task.pull_status and brief_has_changed(task):
+        text = (
+            "The objective or acceptance was changed after the work was submitted. "
+            "Make the work meet them as they read above."
+        )
+        yield Piece("request", "brief/changed", task.brief_edit.by, text, task.url)
 
 
 def _is_answer(task: Task, comment: Comment) -> bool:
@@ -164,8 +178,9 @@ def _dependency_results(task: Task, others: Threads, trust: Trust) -> Iterator[P
 
 
 def _discussion(task: Task, thread: Thread, trust: Trust) -> tuple[list[Piece], list[Omission]]:
-    # Whoever approves or answers has read what stands above.
-    approved = max(act.at if act else 0 for act in (task.state.approval, task.state.answer))
+    # Whoever approves or answers on the issue has read what stands above.
+    approved = task.state.approval.at if task.state.approval else 0
+    approved = max([approved, *(c.at for c in thread.comments if _is_answer(task, c))])
     pieces, withheld = [], []
     for comment in reversed(thread.comments):
         answer = _is_answer(task, comment) and trust.vouches_for(comment)

@@ -49,6 +49,7 @@ class Post:
 class Comment(Post):
     kind = "IssueComment"
     minimized = False
+    reactions = frozenset()  # (account, content)
 
     def __init__(self, issue, author, body):
         super().__init__(issue.repo, author, body)

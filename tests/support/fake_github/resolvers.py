@@ -42,6 +42,12 @@ def _issues(repo, labels=None, states=None, orderBy=None, filterBy=None):
     return repo.listing(repr((labels, states, order, filterBy)), make)
 
 
+def _pulls(repo, labels, states):
+    wanted = {name.lower() for name in labels}
+    labelled = (pull for pull in repo.pulls if wanted.intersection(map(str.lower, pull.labels)))
+    return [pull for pull in labelled if _state(pull) in states]
+
+
 def _object(repo, expression):
     if expression.rpartition(":")[0] not in ("", "HEAD", *repo.tags):
         return None
@@ -221,6 +227,7 @@ FIELDS = {
     "issueOrPullRequest": _numbered,
     "pullRequest": lambda repo, number: _numbered(repo, number, ["PullRequest"]),
     "issues": _issues,
+    "pullRequests": _pulls,
     "repository": attrgetter("repo"),
     "body": lambda post: post.body or "",
     "createdAt": lambda post: stamp(post.created_at),

@@ -204,6 +204,16 @@ def delete_comment(request, repo, comment):
     return Reply(204)
 
 
+@route("POST", r"/(?P<place>issues|pulls)/comments/(?P<comment>\d+)/reactions")
+def react(request, repo, place, comment):
+    if comment.kind != {"issues": "IssueComment", "pulls": "PullRequestReviewComment"}[place]:
+        raise ApiError(404, "Not Found")
+    if comment.issue.locked:
+        raise ApiError(403, "Unable to react because issue is locked.")
+    comment.reactions |= {(request.account, request.body["content"])}
+    return Reply(201, {"content": request.body["content"]})
+
+
 @route("GET", "/labels")
 def labels(request, repo):
     return Page(repo.labels.values(), shapes.label)

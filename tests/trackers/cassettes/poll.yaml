@@ -81,35 +81,39 @@ interactions:
       { ...text } templates: object(expression: \"HEAD:.github/hidratador\") { ...
       on Tree { entries { name object { ...text } } } } holds: issues(first: 5, labels:
       [$hold], states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes
-      { ...labels ...issue } } listed: issues(first: 100, after: $after, labels: $labels,
-      orderBy: { field: CREATED_AT, direction: ASC }) { pageInfo { hasNextPage endCursor
-      } nodes { ...labels ...issue } } } } fragment labels on Labelable { labels(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { name } } } fragment issue
-      on Issue { __typename id number title body url createdAt closedAt state stateReason
-      authorAssociation author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT,
-      REOPENED_EVENT, RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage
-      endCursor } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
-      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
-      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
-      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
-      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
-      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
-      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
-      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
-      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
-      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
-      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      { ...labels ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold],
+      states: OPEN) { nodes { ...labels ...pull } } listed: issues(first: 100, after:
+      $after, labels: $labels, orderBy: { field: CREATED_AT, direction: ASC }) { pageInfo
+      { hasNextPage endCursor } nodes { ...labels ...issue } } } } fragment labels
+      on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { name } } } fragment issue on Issue { __typename id number title body url createdAt
+      closedAt state stateReason authorAssociation author { ...who } timelineItems(first:
+      100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT,
+      UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT, TRANSFERRED_EVENT])
+      { pageInfo { hasNextPage endCursor } nodes { __typename ... on IssueComment
+      { ...comment } ... on LabeledEvent { id createdAt actor { ...who } label { name
+      } } ... on UnlabeledEvent { id createdAt actor { ...who } label { name } } ...
+      on AssignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
+      UnassignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
+      ClosedEvent { id createdAt actor { ...who } stateReason closer { __typename
+      } } ... on ReopenedEvent { id createdAt actor { ...who } } ... on TransferredEvent
+      { id createdAt actor { ...who } } ... on RenamedTitleEvent { id createdAt actor
+      { ...who } } } } userContentEdits(first: 100) { pageInfo { hasNextPage endCursor
+      } nodes { editedAt editor { ...who } } } blockedBy(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { number repository { nameWithOwner } } } closedByPullRequestsReferences(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
-      { total completed } } fragment comment on IssueComment { serial: fullDatabaseId
-      isMinimized body createdAt lastEditedAt authorAssociation author { ...who }
-      editor { ...who } } fragment text on Blob { text isTruncated } fragment who
-      on Actor { __typename login }", "variables": {"hold": "hold:all", "labels":
-      ["station:inbox", "station:ready", "station:in-progress", "station:blocked",
-      "station:review", "hold:task", "hold:all"], "after": null}}'
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
+      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
+      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
+      login }", "variables": {"hold": "hold:all", "labels": ["station:inbox", "station:ready",
+      "station:in-progress", "station:blocked", "station:review", "hold:task", "hold:all"],
+      "after": null}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -120,24 +124,24 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "listed": {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes":
-        [{"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes":
-        [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}}]},
-        "userContentEdits": {"pageInfo": {"hasNextPage": false, "endCursor": null},
-        "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage": false, "endCursor":
-        null}, "nodes": []}, "closedByPullRequestsReferences": {"pageInfo": {"hasNextPage":
-        false, "endCursor": null}, "nodes": []}, "updatedAt": "2026-05-28T20:26:42Z",
-        "timelineItemsTotal": {"totalCount": 1}, "commentsTotal": {"totalCount": 0},
-        "assigneesTotal": {"totalCount": 0}, "blockedByTotal": {"totalCount": 0},
-        "subIssuesSummary": {"total": 0, "completed": 0}}]}}}}'
+        "holdingPulls": {"nodes": []}, "listed": {"pageInfo": {"hasNextPage": false,
+        "endCursor": "100"}, "nodes": [{"labels": {"pageInfo": {"hasNextPage": false,
+        "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
+        "2026-05-28T20:26:42Z", "timelineItemsTotal": {"totalCount": 1}, "commentsTotal":
+        {"totalCount": 0}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
+        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}]}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -175,11 +179,12 @@ interactions:
 - request:
     body: '{"body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
       {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-      -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-      it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-      a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+      -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+      it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+      1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
       by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-      answers 200.\n```\n\n</details>"}'
+      answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives issues
+      to coding agents.</sub>"}'
     headers:
       accept:
       - application/vnd.github+json
@@ -195,11 +200,12 @@ interactions:
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
         "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "body_html": "", "body_text": "", "created_at":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "body_html": "", "body_text": "", "created_at":
         "2026-05-28T20:26:44Z", "updated_at": "2026-05-28T20:26:44Z", "issue_url":
         "http://hidratador.invalid/repos/acme/api/issues/1"}'
     headers:
@@ -217,30 +223,31 @@ interactions:
       object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
       object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } t0: issueOrPullRequest(number: 1) { ...labels ...issue ...pull } } } fragment
-      labels on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { name } } } fragment issue on Issue { __typename id number title body
-      url createdAt closedAt state stateReason authorAssociation author { ...who }
-      timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT,
-      TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on TransferredEvent { id createdAt actor { ...who } } ... on RenamedTitleEvent
-      { id createdAt actor { ...who } } } } userContentEdits(first: 100) { pageInfo
-      { hasNextPage endCursor } nodes { editedAt editor { ...who } } } blockedBy(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } closedByPullRequestsReferences(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { number repository { nameWithOwner } state } } ...counts } fragment
-      counts on Issue { updatedAt timelineItemsTotal: timelineItems { totalCount }
-      commentsTotal: comments { totalCount } assigneesTotal: assignees { totalCount
-      } blockedByTotal: blockedBy { totalCount } subIssuesSummary { total completed
-      } } fragment pull on PullRequest { __typename number createdAt id url closedAt
-      closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
+      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
+      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -256,24 +263,25 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"},
-        "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
-        {"__typename": "IssueComment", "serial": "5000000014", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
-        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
+        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
@@ -331,6 +339,43 @@ interactions:
     body: null
     headers:
       accept:
+      - application/vnd.github+json
+      if-none-match:
+      - W/"a196266c5037ddb1bc27a29f176a42e3cd68978d"
+    method: GET
+    uri: http://hidratador.invalid/repos/acme/api/issues/comments?direction=desc&per_page=100&sort=updated
+  response:
+    body:
+      string: '[{"id": 5000000014, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000014",
+        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000014",
+        "user": {"avatar_url": "", "events_url": "", "followers_url": "", "following_url":
+        "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
+        "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
+        "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "body_html": "", "body_text": "", "created_at":
+        "2026-05-28T20:26:44Z", "updated_at": "2026-05-28T20:26:44Z", "issue_url":
+        "http://hidratador.invalid/repos/acme/api/issues/1"}]'
+    headers:
+      content-type:
+      - application/json; charset=utf-8
+      date:
+      - Thu, 28 May 2026 20:26:45 GMT
+      etag:
+      - W/"df4f313f782038c5135f9c3a322073a4fa0e5d93"
+    status:
+      code: 200
+      message: OK
+- request:
+    body: null
+    headers:
+      accept:
       - application/vnd.github.sha
       if-none-match:
       - W/"b581a9e48fcb4add8cdaab3d885cb9978fc76850"
@@ -350,72 +395,37 @@ interactions:
       code: 304
       message: Not Modified
 - request:
-    body: null
-    headers:
-      accept:
-      - application/vnd.github+json
-      if-none-match:
-      - W/"a196266c5037ddb1bc27a29f176a42e3cd68978d"
-    method: GET
-    uri: http://hidratador.invalid/repos/acme/api/issues/comments?direction=desc&per_page=100&sort=updated
-  response:
-    body:
-      string: '[{"id": 5000000014, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000014",
-        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000014",
-        "user": {"avatar_url": "", "events_url": "", "followers_url": "", "following_url":
-        "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
-        "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
-        "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
-        by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "body_html": "", "body_text": "", "created_at":
-        "2026-05-28T20:26:44Z", "updated_at": "2026-05-28T20:26:44Z", "issue_url":
-        "http://hidratador.invalid/repos/acme/api/issues/1"}]'
-    headers:
-      content-type:
-      - application/json; charset=utf-8
-      date:
-      - Thu, 28 May 2026 20:26:45 GMT
-      etag:
-      - W/"52c2c9a7fea67c0739578905eb8f8997d21827cf"
-    status:
-      code: 200
-      message: OK
-- request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
       name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
       object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
       object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
       object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } t0: issueOrPullRequest(number: 1) { ...labels ...issue ...pull } } } fragment
-      labels on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { name } } } fragment issue on Issue { __typename id number title body
-      url createdAt closedAt state stateReason authorAssociation author { ...who }
-      timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT,
-      TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on TransferredEvent { id createdAt actor { ...who } } ... on RenamedTitleEvent
-      { id createdAt actor { ...who } } } } userContentEdits(first: 100) { pageInfo
-      { hasNextPage endCursor } nodes { editedAt editor { ...who } } } blockedBy(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } closedByPullRequestsReferences(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { number repository { nameWithOwner } state } } ...counts } fragment
-      counts on Issue { updatedAt timelineItemsTotal: timelineItems { totalCount }
-      commentsTotal: comments { totalCount } assigneesTotal: assignees { totalCount
-      } blockedByTotal: blockedBy { totalCount } subIssuesSummary { total completed
-      } } fragment pull on PullRequest { __typename number createdAt id url closedAt
-      closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
+      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
+      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -431,24 +441,25 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"},
-        "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
-        {"__typename": "IssueComment", "serial": "5000000014", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
-        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
+        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":

@@ -6,30 +6,31 @@ interactions:
       object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
       object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } t0: issueOrPullRequest(number: 1) { ...labels ...issue ...pull } } } fragment
-      labels on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { name } } } fragment issue on Issue { __typename id number title body
-      url createdAt closedAt state stateReason authorAssociation author { ...who }
-      timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT,
-      TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on TransferredEvent { id createdAt actor { ...who } } ... on RenamedTitleEvent
-      { id createdAt actor { ...who } } } } userContentEdits(first: 100) { pageInfo
-      { hasNextPage endCursor } nodes { editedAt editor { ...who } } } blockedBy(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } closedByPullRequestsReferences(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { number repository { nameWithOwner } state } } ...counts } fragment
-      counts on Issue { updatedAt timelineItemsTotal: timelineItems { totalCount }
-      commentsTotal: comments { totalCount } assigneesTotal: assignees { totalCount
-      } blockedByTotal: blockedBy { totalCount } subIssuesSummary { total completed
-      } } fragment pull on PullRequest { __typename number createdAt id url closedAt
-      closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
+      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
+      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -45,24 +46,25 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"},
-        "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
-        {"__typename": "IssueComment", "serial": "5000000014", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
-        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
+        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
         false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
@@ -114,30 +116,31 @@ interactions:
       object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
       object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } t0: issueOrPullRequest(number: 1) { ...labels ...issue ...pull } } } fragment
-      labels on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { name } } } fragment issue on Issue { __typename id number title body
-      url createdAt closedAt state stateReason authorAssociation author { ...who }
-      timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT,
-      TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on TransferredEvent { id createdAt actor { ...who } } ... on RenamedTitleEvent
-      { id createdAt actor { ...who } } } } userContentEdits(first: 100) { pageInfo
-      { hasNextPage endCursor } nodes { editedAt editor { ...who } } } blockedBy(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } closedByPullRequestsReferences(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { number repository { nameWithOwner } state } } ...counts } fragment
-      counts on Issue { updatedAt timelineItemsTotal: timelineItems { totalCount }
-      commentsTotal: comments { totalCount } assigneesTotal: assignees { totalCount
-      } blockedByTotal: blockedBy { totalCount } subIssuesSummary { total completed
-      } } fragment pull on PullRequest { __typename number createdAt id url closedAt
-      closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
+      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
+      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -153,24 +156,25 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"},
-        "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
-        {"__typename": "IssueComment", "serial": "5000000014", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
-        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
+        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}, {"__typename": "IssueComment", "serial":
         "5000000015", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60
@@ -198,30 +202,31 @@ interactions:
       object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
       object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
       orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } t0: issueOrPullRequest(number: 1) { ...labels ...issue ...pull } } } fragment
-      labels on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { name } } } fragment issue on Issue { __typename id number title body
-      url createdAt closedAt state stateReason authorAssociation author { ...who }
-      timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT,
-      TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor } nodes { __typename
-      ... on IssueComment { ...comment } ... on LabeledEvent { id createdAt actor
-      { ...who } label { name } } ... on UnlabeledEvent { id createdAt actor { ...who
-      } label { name } } ... on AssignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on UnassignedEvent { id createdAt actor { ...who } assignee
-      { ...who } } ... on ClosedEvent { id createdAt actor { ...who } stateReason
-      closer { __typename } } ... on ReopenedEvent { id createdAt actor { ...who }
-      } ... on TransferredEvent { id createdAt actor { ...who } } ... on RenamedTitleEvent
-      { id createdAt actor { ...who } } } } userContentEdits(first: 100) { pageInfo
-      { hasNextPage endCursor } nodes { editedAt editor { ...who } } } blockedBy(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } closedByPullRequestsReferences(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { number repository { nameWithOwner } state } } ...counts } fragment
-      counts on Issue { updatedAt timelineItemsTotal: timelineItems { totalCount }
-      commentsTotal: comments { totalCount } assigneesTotal: assignees { totalCount
-      } blockedByTotal: blockedBy { totalCount } subIssuesSummary { total completed
-      } } fragment pull on PullRequest { __typename number createdAt id url closedAt
-      closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
+      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
+      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
+      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
+      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
+      timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
+      assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
+      { total completed } } fragment pull on PullRequest { __typename number createdAt
+      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
       100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
       body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
@@ -237,24 +242,25 @@ interactions:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
         {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor": "100"},
-        "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id": "N_5000000012",
-        "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
-        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
-        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
-        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
-        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
-        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
-        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
-        {"__typename": "IssueComment", "serial": "5000000014", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
-        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
-        -->\n**Ready for attempt 1.** Approved by ada. Comment `/task start` to take
-        it.\n\n<details><summary>Handoff packet</summary>\n\nTask #1, attempt 1: `Add
-        a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
+        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
+        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
+        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
+        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
+        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
+        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
+        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
+        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
+        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
+        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
+        it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
+        1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
         by `ada`\n```text\nAdd GET /healthz.\n```\n\n**Acceptance** by `ada`\n```text\nIt
-        answers 200.\n```\n\n</details>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
+        answers 200.\n```\n\n</details>\n\n<sub>Posted by Hidratador, which gives
+        issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}, {"__typename": "IssueComment", "serial":
         "5000000015", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60

@@ -80,6 +80,7 @@ def _split_decimals(number: str) -> tuple[str, str]:
 def plain_line(line: str) -> str:
     """Lower case, with ordinary digits and spaces, and no emphasis or quotation marks."""
     line = line[:500]  # only a remark runs longer, and normalising is not linear
+    line = line.replace("\\$", "$")  # as people write it so that GitHub starts no formula
     if not line.isascii():
         from unicodedata import normalize
 

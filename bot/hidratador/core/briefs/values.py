@@ -6,7 +6,7 @@ Each reader raises ValidationError, quoting what it could not read.
 import re
 from collections.abc import Callable
 
-from hidratador.core.briefs.amounts import priority_line
+from hidratador.core.briefs.amounts import plain_line, priority_line
 from hidratador.core.briefs.decoration import Reading, T, entries, excerpt, split_remark
 from hidratador.core.briefs.money import budget_line
 from hidratador.core.briefs.path_list import is_list, prose_paths, scope_line, scope_paths
@@ -16,17 +16,36 @@ from hidratador.core.ids import branch_name
 from hidratador.core.scope import key
 from hidratador.core.spend import Spend
 
+MIN_TOKENS = 1_000  # no agent does anything with fewer, so the number was meant as dollars
 MAX_SCOPE_KEYS = 200
 MAX_DEPENDENCIES = 100
 
 
-def read_budget(text: str) -> Spend:
-    """Tokens and dollars may each have a line."""
+def read_budget(text: str, sign: str = "") -> Spend:
+    """Tokens and dollars may each have a line. `sign` is what was typed before the amount."""
     amounts = [budget_line(line).values[0] for line in entries(chosen(text)) or [text]]
     parts = [set(part) - {None} for part in zip(*amounts, strict=True)]
     if any(len(part) > 1 for part in parts):
         raise _several("budget", text)
-    return Spend(*(next(iter(part), None) for part in parts))
+    budget = Spend(*(next(iter(part), None) for part in parts))
+    if budget.tokens and budget.tokens < MIN_TOKENS:
+        guess = "" if budget.micro_dollars else f"; did you mean {sign}${budget.tokens}?"
+        raise ValidationError(
+            f"the budget {excerpt(sign + text)} is under {MIN_TOKENS:,} tokens{guess}",
+            "Write dollars with their sign, such as $5, or tokens such as 500k.",
+        )
+    return budget
+
+
+def split_plus(text: str) -> tuple[str, str]:
+    """The plus sign that makes a budget an addition, or "", and the amounts."""
+    plain = plain_line(text)
+    if plain.startswith("+"):
+        return "+", plain[1:].strip()
+    if re.search(r"[,;] ?\+", plain):
+        hint = "Begin with + to add both amounts, or leave it out to set both."
+        raise ValidationError(f"the budget {excerpt(text)} both sets and adds", hint)
+    return "", text
 
 
 def read_cost(text: str) -> int:

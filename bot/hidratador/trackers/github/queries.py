@@ -51,7 +51,9 @@ _CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
     templates: object(expression: "HEAD:{TEMPLATES_PATH}") {{
       ... on Tree {{ entries {{ name object {{ ...text }} }} }} }}
     holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...labels ...issue }} }}"""
+      orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{ nodes {{ ...labels ...issue }} }}
+    holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) {{
+      nodes {{ ...labels ...pull }} }}"""
 _VARIABLES = {
     "hold": "String!",
     "labels": "[String!]",

@@ -42,6 +42,7 @@ _SHALLOWEST = 10
 _REST_HISTORY = 3  # commits of a base whose checks are looked at, if each costs two requests
 _MAY_BE_HIDDEN = {
     "distance",
+    "holdingPulls",
     "headRef",
     "baseRef",
     "reviewRequests",
@@ -105,7 +106,7 @@ class Reader:
         shapes, gone = Shapes(self._client.repo), []
         threads: dict[str, Thread] = {}
         nodes = [
-            n for part in ("holds", "listed") for n in repository.get(part, {}).get("nodes", ())
+            n for part in ("holds", "holdingPulls", "listed") for n in nodes_of(repository, part)
         ]
         for index, thread in enumerate(ids):
             foreign = (data.get(f"t{index}") or {}).get("issueOrPullRequest")

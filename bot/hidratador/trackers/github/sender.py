@@ -60,6 +60,7 @@ def _request(write: Write) -> tuple[str, str, JSON | None]:
     pull = f"pulls/{write.issue}"
     given = {"title": write.title, "body": write.body}
     text = {name: value for name, value in given.items() if value is not None}
+    eyes = {"content": "eyes"}
     label = {"name": write.label, "color": write.color, "description": write.body}
     requests: dict[str, tuple[str, str, JSON | None]] = {
         "comment": ("POST", f"{issue}/comments", text),
@@ -72,6 +73,8 @@ def _request(write: Write) -> tuple[str, str, JSON | None]:
         "edit_issue": ("PATCH", issue, text),
         "create_label": ("POST", "labels", label),
         "open_pull": ("POST", "pulls", {**text, "head": write.branch, "base": write.base}),
+        "react": ("POST", f"{comment}/reactions", eyes),
+        "react_on_line": ("POST", f"pulls/comments/{write.comment}/reactions", eyes),
         "reply": ("POST", f"{pull}/comments/{write.comment}/replies", text),
         "request_review": ("POST", f"{pull}/requested_reviewers", {"reviewers": [write.reviewer]}),
         "rerun": ("POST", f"actions/runs/{write.run}/rerun-failed-jobs", None),
