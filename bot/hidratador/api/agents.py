@@ -11,8 +11,9 @@ class AgentFacts(NamedTuple):
     name: str
     package: str
     key_variable: str
+    url_variable: str
 
 
 def agent_facts(name: str) -> AgentFacts:
     agent = agents()[agent_named(name)]
-    return AgentFacts(agent.name, agent.package, agent.key_variable)
+    return AgentFacts(agent.name, agent.package, agent.key_variable, agent.url_variable)
