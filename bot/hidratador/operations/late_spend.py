@@ -16,7 +16,7 @@ from hidratador.engine.sync import refresh
 
 
 def record_late_spend(engine: Engine, task_id: str, session_id: str, spend: Spend) -> None:
-    """As one more checkpoint in the session's own comment, once the task is owed nothing else.
+    """As one more checkpoint in the session's own comment, once a record has ended it.
 
     A fold takes a session's figures from its most advanced copy, and its status from the newest.
     So this moves no task, tells nobody, and works even if another attempt has begun.
@@ -24,10 +24,11 @@ def record_late_spend(engine: Engine, task_id: str, session_id: str, spend: Spen
     edits: list[Write] = []
 
     def planner(engine: Engine, thread: Thread, task: Task) -> Plan:
-        if (owed := plan(engine, thread, task)).writes or edits:
-            return owed
-        edits.extend(_edit(engine, thread, task, session_id, spend))
-        return Plan(edits, read_back=True)
+        if not edits:
+            edits.extend(_edit(engine, thread, task, session_id, spend))
+            if edits:
+                return Plan(edits, read_back=True)
+        return plan(engine, thread, task)  # which may be the record that ends the session
 
     with engine.writing():
         refresh(engine, [task_id])
