@@ -1,14 +1,19 @@
-"""The real Claude Code and Codex, against a mock model. Opt in as docs/runner.md describes."""
+"""The real agents' programs, against a mock model. Opt in as docs/architecture.md describes."""
 
+import base64
+import json
 import os
 import shutil
 import subprocess
 import time
+from fnmatch import fnmatch
 
 import pytest
 from genai_prices import Usage, calc_price
 
-from support.model import CACHED, FRESH, OUTPUT, WRITTEN, model_endpoint
+from hidratador.runner.agents import agents
+from support.internet import mock_internet
+from support.model import CACHED, FRESH, OUTPUT, TOKENS, WRITTEN, model_endpoint
 from support.record import only_loopback
 from support.shell import cloned_for, git
 from support.world import COMMAND, REPO, result_of, stations
@@ -25,34 +30,129 @@ def endpoint():
 
 
 @pytest.fixture
-def go(world, tmp_path, endpoint):
+def me(world, tmp_path):
+    """A machine whose `work` runs a real agent, confined."""
     assert only_loopback(), "the CLIs call home: run this in a network namespace of its own"
     checkout, _ = cloned_for(world, tmp_path)
-    me = world.machine()
-    me.env["NO_PROXY"] = "127.0.0.1"
-    del me.env["HIDRATADOR_UNCONFINED"]
+    machine = world.machine()
+    machine.env["NO_PROXY"] = "127.0.0.1"
+    del machine.env["HIDRATADOR_UNCONFINED"]
 
-    def run(agent, issue, models, *flags):
+    def work(agent, issue, *flags):
         program = shutil.which(agent, path=None if AGENTS_IN == "1" else AGENTS_IN)
         assert program, f"{agent} is not installed"
-        (world.stubs / agent).unlink()
+        (world.stubs / agent).unlink(missing_ok=True)
         (world.stubs / agent).symlink_to(program)
+        command = ("--apply", "run", issue, "--agent", agent, "--timeout", 100, *flags)
+        machine.result = result_of(machine.spawn(*command, cwd=checkout))
+        return machine.result["runs"][0]
+
+    machine.work = work
+    return machine
+
+
+@pytest.fixture
+def go(me, endpoint):
+    def run(agent, issue, models, *flags):
         # Neither the user's own key nor their own settings may beat the route.
         me.env |= {"RUNG_KEY": "rung-key", "ANTHROPIC_API_KEY": "OWN", "OPENAI_API_KEY": "OWN"}
         (me.home / ".claude").mkdir()
         own = f'"ANTHROPIC_BASE_URL": "{endpoint.url}/OWN", "ANTHROPIC_AUTH_TOKEN": "OWN"'
         (me.home / ".claude/settings.json").write_text(f'{{"env": {{{own}}}}}')
-        routes = me.home / "routes.toml"
-        routes.write_text(
-            f'[[rungs]]\nendpoint = "{endpoint.url}/v1"\nkey_env = "RUNG_KEY"\nmodels = {models}'
-        )
-        command = ("--apply", "run", issue, "--agent", agent, "--routes", routes, *flags)
-        result = result_of(me.spawn(*command, "--timeout", 50, cwd=checkout))
+        routes, url = me.home / "routes.toml", endpoint.url + ("" if agent == "gemini" else "/v1")
+        routes.write_text(f'[[rungs]]\nendpoint = "{url}"\nkey_env = "RUNG_KEY"\nmodels = {models}')
+        run = me.work(agent, issue, "--routes", routes, *flags)
         assert "OWN" not in str(endpoint.requests)
         assert all("rung-key" in str(headers) for _, headers in endpoint.requests)
-        return result["runs"][0]
+        return run
 
     return run
+
+
+ACCOUNTS = {  # the variables of the user's own key and provider, that provider's path, and a model
+    "claude": ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", "claude-sonnet-4-5"),
+    "codex": ("CODEX_API_KEY", "OPENAI_BASE_URL", "/v1", "gpt-5-codex"),
+    "gemini": ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "", "gemini-2.5-pro"),
+    "opencode": ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", "anthropic/claude-sonnet-4-5"),
+    "copilot": ("COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BASE_URL", "/v1", "gpt-4.1"),
+    "qwen": ("OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", "qwen/qwen3-coder"),
+}
+ROWS = ["gemini", "opencode", "copilot", "qwen"]
+
+
+def is_delivered(world, issue):
+    return git(world.repo.remote, "diff", "--name-only", f"main..hidratador/{issue}") == "health.py"
+
+
+@pytest.mark.parametrize("agent", ACCOUNTS)
+def test_each_agent_works_through_the_gateway_and_what_was_served_is_recorded(
+    world, me, endpoint, agent
+):
+    key, base, path, model = ACCOUNTS[agent]
+    me.env |= {key: "the-users-own-key", base: endpoint.url + path}
+    endpoint.keys = {"the-users-own-key"}
+    run = me.work(agent, issue := world.ready(), "--model", model)
+    assert run["status"] == "REVIEW" and is_delivered(world, issue), me.result
+    task = world.machine().task(issue)
+    assert task["tokens_used"] == len(endpoint.served) * TOKENS > 0 and task["cost"]
+    assert run["diagnostics"]["cache_read_tokens"] == len(endpoint.served) * CACHED
+    assert "web_search" not in endpoint.last_body.lower()
+    usual = agents()[agent].calls_home
+    assert all(any(fnmatch(host, each) for each in usual) for host in run["refused_hosts"])
+
+
+@pytest.mark.parametrize("agent", ROWS)
+def test_an_agent_of_one_row_falls_back_from_a_refused_route(world, go, endpoint, agent):
+    run = go(agent, issue := world.ready(), ["locked", "worker"])
+    assert [route["result"] for route in run["diagnostics"]["routes"]] == ["misconfigured", "done"]
+    assert run["diagnostics"]["tokens"] == len(endpoint.served) * TOKENS
+    assert is_delivered(world, issue)
+
+
+def token(name, hours):
+    claims = {"exp": int(time.time() + hours * 3600), "email": "ada@example.com"}
+    claims["https://api.openai.com/auth"] = {"chatgpt_plan_type": "pro", "chatgpt_account_id": "a7"}
+    parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims))
+    return ".".join(
+        [*(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts), name]
+    )
+
+
+def log_in(me, agent, hours, url):
+    if agent == "claude":
+        login = {"accessToken": "access-1", "refreshToken": "refresh-1", "subscriptionType": "max"}
+        login |= {"expiresAt": int(time.time() + hours * 3600) * 1000, "scopes": ["user:inference"]}
+        name, login = ".claude/.credentials.json", {"claudeAiOauth": login}
+        me.env["ANTHROPIC_BASE_URL"] = url
+    else:
+        tokens = {"id_token": token("id", hours), "access_token": token("access-1", hours)}
+        tokens |= {"refresh_token": "refresh-1", "account_id": "a7"}
+        today = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        name, login = ".codex/auth.json", {"auth_mode": "chatgpt", "tokens": tokens}
+        login["last_refresh"], me.env["OPENAI_BASE_URL"] = today, f"{url}/v1"
+    (file := me.home / name).parent.mkdir()
+    file.write_text(json.dumps(login))
+    return file
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.parametrize("when", ["before", "midway"])
+def test_a_login_that_runs_out_is_renewed_outside(world, me, endpoint, tmp_path, agent, when):
+    login = log_in(me, agent, -1 if when == "before" else 8, endpoint.url)
+    endpoint.keys = {"access-2"} if when == "before" else {"access-1", "access-2"}
+    endpoint.midway = lambda: endpoint.keys.discard("access-1")
+    renewed = {"access_token": token("access-2", 8), "id_token": token("id", 8)}
+    renewed |= {"refresh_token": "refresh-2", "expires_in": 28800, "scope": "user:inference"}
+    answer = (200, json.dumps(renewed).encode(), {"Content-Type": "application/json"})
+    with mock_internet(tmp_path) as internet:
+        for host in ("platform.claude.com", "auth.openai.com"):
+            internet.sites[host] = lambda heard: answer
+        me.env |= internet.env | {"NODE_EXTRA_CA_CERTS": str(internet.certificate)}
+        run = me.work(agent, issue := world.ready(), "--model", ACCOUNTS[agent][3])
+    assert run["status"] == "REVIEW" and is_delivered(world, issue), me.result
+    assert run["diagnostics"]["tokens"] == 2 * TOKENS and "refresh-2" in login.read_text()
+    assert sum(b"refresh-1" in heard.body for heard in internet.heard) == 1
+    assert "placeholder" not in str(endpoint.requests)
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -169,11 +169,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.requests.append((self.path, dict(self.headers)))
-        body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        request = json.loads(body)
-        self.server.last_body = body
+        body = self.rfile.read(int(self.headers["Content-Length"])).decode(errors="replace")
         if self.server.keys and not any(key in str(self.headers) for key in self.server.keys):
             return self.answer(401, '{"error": {"type": "authentication_error", "message": "No"}}')
+        request, self.server.last_body = json.loads(body), body
         protocol = next((name for name in PATHS if f"/{name}" in self.path), "gemini")
         if named := re.search(r"/models/(.*):(stream)?", self.path):
             request |= {"model": named[1], "stream": bool(named[2])}

@@ -158,7 +158,7 @@ class Qwen(Row):
         ),
     )
     credentials = "(OPENAI|DASHSCOPE)_API_KEY|OPENAI_BASE_URL"
-    calls_home = ("*.rum.aliyuncs.com", "registry.npmjs.org")
+    calls_home = ("*.rum.aliyuncs.com", "models.dev", "registry.npmjs.org")
 
     @classmethod
     def settings_folder(cls, env: Mapping[str, str]) -> Path:
