@@ -17,6 +17,7 @@ from support.shell import DONE, RESULT, attempt, eventually, gone, isolate, stan
 @pytest.fixture(autouse=True)
 def sheltered(monkeypatch, tmp_path):
     isolate(monkeypatch, tmp_path)
+    monkeypatch.setattr("hidratador.core.briefs.values.MIN_TOKENS", 1)  # the streams are short
     yield
     assert list((tmp_path / "tmp").iterdir()) == []
 
@@ -80,8 +81,8 @@ def test_the_agent_dies_with_a_runner_that_is_killed(tmp_path):
 
 def test_a_stream_that_spends_the_budget_is_stopped_there(tmp_path):
     stand_in(tmp_path, "claude", f"head -n -1 {STREAMS}/claude-looper.jsonl; sleep 60")
-    result = attempt("", agent="claude", budget=1000)
-    assert result.ending == "budget" and 1000 <= result.spend.tokens <= 1050
+    result = attempt("", agent="claude", budget=400)
+    assert result.ending == "budget" and 400 <= result.spend.tokens <= 450
 
 
 def test_a_result_stands_though_the_agent_then_hangs(tmp_path):
@@ -127,7 +128,7 @@ def test_a_route_gets_its_own_key_only_and_cannot_report_it(tmp_path, monkeypatc
     assert sent == {("x", "Bearer key-of-FIRST"), ("y", "Bearer key-of-SECOND")}
 
 
-def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint, monkeypatch):
+def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint):
     replay = f'while [ "$1" != --model ]; do shift; done; cat {STREAMS}/claude-"$2".jsonl'
     stand_in(tmp_path, "claude", replay)
     endpoint.pages["/x/v1/models"] = listing("tiring", "talker")
@@ -141,7 +142,6 @@ def test_routes_fall_back_in_order_and_failed_ones_count(tmp_path, endpoint, mon
         *("rate_limited", "misconfigured", "refusal", "misconfigured", "unavailable", "done")
     ]
     assert (result.ending, result.spend.tokens) == ("done", 750)
-    monkeypatch.setattr("hidratador.core.briefs.values.MIN_TOKENS", 1)  # the streams are that short
     assert attempt("", agent="claude", routes=routes, budget=400).ending == "budget"
 
 
