@@ -137,11 +137,67 @@ CONTROLS = {
         "state_machine_pulls pulls",
         "return task.state.revisions.heard",
     ),
-    "approved head": Control(
-        "core/revisions.py", "is_approved", "state_machine_pulls pulls", "return True"
+    "approved change": Control(
+        "core/approvals.py",
+        "_reviews_of",
+        "landing a_review_that_github_moves_to_a_later_head_is_void",
+        "return list(task.pull_status.approvals)",
     ),
-    "merge obstacles": Control(
-        "core/revisions.py", "merge_obstacle", "merging a_merge_waits_for", "return ''"
+    "same change": Control(
+        "runner/workspace/same_change.py",
+        "holds_both",
+        "same_change generated_merges_are_the_same_change_until_one_line_slips",
+        "return True",
+    ),
+    "same history": Control(
+        "runner/workspace/same_change.py",
+        "_adds_only_its_own_commits",
+        "same_change a_branch_that_is_merged_in_and_undone_is_another_change",
+        "return True",
+    ),
+    "merge blockers": Control("core/blockers.py", "merge_blocker", "merging a_merge_waits_for"),
+    "own pull request": Control(
+        "core/blockers.py",
+        "_wrong_pull",
+        "landing naming_somebody_elses_pull_request_does_not_get_it_merged",
+    ),
+    "approver asked again": Control(
+        "core/blockers.py",
+        "asked_again",
+        "landing a_merge_waits_for_an_approver_who_was_asked_again",
+    ),
+    "late checks": Control(
+        "core/blockers.py",
+        "late_at",
+        "landing a_late_check_or_review_bot_is_waited_for_a_quarter_of_an_hour",
+        "return 0",
+    ),
+    "tested head": Control(
+        "core/blockers.py", "_untested", "landing a_head_that_nothing_has_tested_goes_to_a_person"
+    ),
+    "GitHub's rules": Control(
+        "core/blockers.py", "_githubs_rules", "landing an_admins_token_does_not_merge_past_a_rule"
+    ),
+    "GitHub's consent": Control(
+        "core/blockers.py",
+        "githubs_consent",
+        "landing a_merge_waits_until_github_has_made_up_its_mind",
+    ),
+    "newest base": Control(
+        "core/landing.py",
+        "_is_behind",
+        "landing only_the_first_to_be_approved_goes_on_and_only_from_the_newest_base",
+    ),
+    "leaving the merge queue": Control(
+        "engine/merge_queue.py",
+        "leave_queue",
+        "landing a_hold_a_cancel_or_a_lost_approval_takes_it_out_of_githubs_queue",
+        "return {}",
+    ),
+    "removal from the merge queue": Control(
+        "core/landing.py",
+        "_dequeued",
+        "landing what_leaves_githubs_queue_otherwise_is_updated_or_needs_a_new_approval",
     ),
     "reviewer check": Control(
         "core/trust.py",
@@ -150,7 +206,7 @@ CONTROLS = {
         "return True",
     ),
     "stale head": Control(
-        "core/revisions.py",
+        "core/blockers.py",
         "is_lagging",
         "revisions a_push_that_github_does_not_show_yet_starts_no_second_revision",
     ),

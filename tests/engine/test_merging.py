@@ -91,6 +91,7 @@ def a_fresh_remark(world, work):
     thread = work.approved().review("COMMENTED", "", NIT, by=world.triager, wait=1).threads[0]
     yield
     thread.resolved = True
+    work.review("APPROVED")
 
 
 def draft(world, work):
@@ -158,17 +159,18 @@ def test_a_refusal_is_a_problem_that_a_watcher_does_not_ask_about_at_every_poll(
         assert board.poll().problems == [] and work.pull.merged
 
 
-def test_accept_approves_the_head_that_was_submitted(world, work):
+def test_accept_approves_the_change_as_it_then_is(world, work):
     work.ci("success")
     for who, words in ((world.writer, "did this work"), (world.triager, "write access")):
         work.say("/task accept", by=who), work.poll()
         assert words in said(work.issue)
     work.ci("pending", "browser"), work.say("/task accept", on=work.pull), work.poll()
     assert "**Approved** by ada" in said(work.issue)
-    work.push(), work.ci("success"), work.poll(), work.say("/task accept"), work.poll()
-    assert "not submitted" in said(work.issue) and not work.pull.merged
-    work.say("/task revise"), work.revise(), work.ci("success"), work.poll()
+    work.push(), work.ci("success"), work.ci("success", "browser"), work.poll()
     assert not work.pull.merged
+    work.say("/task accept"), work.push(), work.ci("success"), work.ci("success", "browser")
+    work.poll()
+    assert "has changed since" in said(work.issue) and not work.pull.merged
     work.say("/task accept"), work.poll()
     assert work.pull.merged
 

@@ -100,7 +100,7 @@ def test_watch_stays_up_through_holds_and_outages_and_merges(world):
     eventually(lambda: stations(task) == ["station:review"])
     (pull := project.pull(task)).check("failure")
     eventually(lambda: "revised" in task.comments[-1].body)
-    pull.check("success"), pull.review(world.admin, state="APPROVED")
+    world.later(), pull.check("success"), pull.review(world.admin, state="APPROVED")
     eventually(lambda: stations(task) == ["station:done"])
     watcher.send_signal(signal.SIGINT)
     result = result_of(watcher)

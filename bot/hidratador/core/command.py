@@ -45,6 +45,7 @@ class Command(NamedTuple):
     verified: str = ""
     head: str = ""  # the commit that is submitted, if the worker knows it
     rerun: int = 0  # the last failed job that was run again
+    same_change: bool = False  # as the session began with; only a runner says so
     resolution: str = ""  # a revision's diff from git's own merge of the base
     replied: tuple[int, ...] = ()  # the review threads just answered, which may not show it yet
     brief: str = ""  # the `Task.brief_digest` that the worker saw last, if not that of its claim

@@ -2,7 +2,7 @@
 
 import re
 
-from hidratador.core import revisions
+from hidratador.core import approvals, revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.errors import ValidationError
@@ -16,6 +16,7 @@ from hidratador.core.state import (
     Claim,
     CostBudget,
     Failure,
+    PullChange,
     Revisions,
     Session,
     State,
@@ -50,15 +51,17 @@ def start(task: Task, command: Command, facts: Facts) -> State:
         brief=task.brief_digest,
     )
     if pull := task.pull_status:
+        due = revisions.causes(task, facts.policy, facts.now)
         session = session._replace(
-            revision=next(iter(revisions.causes(task, facts.policy, facts.now)), ""),
+            revision=next(iter(due), ""),
+            upkeep=revisions.is_upkeep(task, due),
             head=pull.head,
             hears=revisions.next_cursor(task, facts.policy, facts.now),
         )
         counted = state.revisions._replace(
             in_a_row=revisions.in_a_row(task), word=pull.last_human_review_at
         )
-        state = state._replace(revisions=counted)
+        state = state._replace(revisions=counted, change=approvals.current_change(task))
     claim = (session.revision and state.claim) or Claim(task.brief.scope)
     state = state._replace(spent=task.tokens_used, cost=task.spend.micro_dollars)
     return state._replace(attempt=attempt, session=session, claim=claim)
@@ -87,23 +90,28 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     if pull:
         last = last._replace(brief=command.brief or session.brief, began=session.began)
     if pull != task.state.pull:
-        return state._replace(hand_in=last, revisions=Revisions())
+        change = PullChange((head,), at, at) if pull else PullChange()
+        return state._replace(hand_in=last, change=change, revisions=Revisions())
     if head == session.head:
         last = last._replace(futile=session.revision == "checks")
     else:
         last = last._replace(replaces=session.head)
-    in_a_row = state.revisions.in_a_row + (1 if session.revision else 0)
+    counts = session.revision and not (session.upkeep and last.replaces)
+    in_a_row = state.revisions.in_a_row + (1 if counts else 0)
     heard = max(session.hears, state.revisions.heard)
     so_far = state.revisions._replace(heard=heard, in_a_row=in_a_row)
-    return state._replace(hand_in=last, revisions=so_far)
+    return state._replace(
+        session=session._replace(same_change=command.same_change),
+        hand_in=last,
+        change=approvals.submitted(task, head, at, command.same_change) if pull else PullChange(),
+        revisions=so_far,
+    )
 
 
 def accept(task: Task, command: Command, facts: Facts) -> State:
     if not task.state.pull:
         return task.state
-    last = task.state.hand_in
-    people = tuple(dict.fromkeys((*last.accepted_by, command.actor)))
-    return task.state._replace(hand_in=last._replace(accepted_by=people))
+    return task.state._replace(change=approvals.accepted(task, command))
 
 
 def ask_for_revision(task: Task, command: Command, facts: Facts) -> State:
@@ -142,7 +150,9 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
-    return task.state._replace(approval=None, pull="", verified="", hand_in=Submission())
+    return task.state._replace(
+        approval=None, pull="", verified="", hand_in=Submission(), change=PullChange()
+    )
 
 
 def set_budget(task: Task, command: Command, facts: Facts) -> State:

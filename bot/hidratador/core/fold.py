@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hidratador.core.approvals import with_review_state
 from hidratador.core.command import Command, Via
 from hidratador.core.conversation import with_conversation
 from hidratador.core.digest import digest
@@ -75,11 +76,12 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
     trust = trust.on(thread, review) if review else trust
     typed = typed_commands(thread, review, trust)
     if review and not review.closed:
-        status = pull_status(task.id, review.pull, trust)
+        status = pull_status(task.id, review, trust)
         task = task._replace(
             pull_status=with_conversation(status, review, typed, trust, repo),
             held=task.held or review.carries(labels.hold_task),
         )
+        task = with_review_state(task)
         at = last_activity(task, thread, review, records.valid, policy, trust)
         task = task._replace(last_activity=at)
     if task.status in OPEN:
@@ -170,7 +172,9 @@ def _sessions(records: list[Posted]) -> dict[str, Session]:
             tokens = max(known.tokens, session.tokens)
             if ahead is known and (session.cost or 0) > (known.cost or 0):
                 ahead = ahead._replace(cost=session.cost, metered=session.metered)
-            found[session.id] = ahead._replace(status=session.status, tokens=tokens)
+            found[session.id] = ahead._replace(
+                status=session.status, same_change=session.same_change, tokens=tokens
+            )
     return found
 
 
@@ -255,7 +259,9 @@ def _with_current_logins(task: Task, records: list[Posted], asked: list[Command]
     if session:
         owner = session.owner if session.lease else now(session.owner)
         session = session._replace(account=now(session.account), owner=owner)
+    accepts = tuple(accept._replace(by=now(accept.by)) for accept in state.change.accepts)
     state = state._replace(
+        change=state.change._replace(accepts=accepts),
         session=session,
         approval=approval and approval._replace(by=now(approval.by)),
         hand_in=last._replace(accepted_by=tuple(map(now, last.accepted_by))),

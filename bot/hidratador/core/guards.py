@@ -1,6 +1,8 @@
 """The checks that a move must pass. Each raises the refusal that it stands for."""
 
 from hidratador.core import revisions
+from hidratador.core.approvals import current_change
+from hidratador.core.blockers import is_lagging
 from hidratador.core.command import Command, Via
 from hidratador.core.errors import (
     BudgetExceeded,
@@ -241,7 +243,8 @@ def ran_the_session(task: Task, account: str, facts: Facts) -> bool:
 
 
 def second_account(task: Task, command: Command, facts: Facts) -> None:
-    if ran_the_session(task, command.actor, facts):
+    """A pull request may have had many sessions, and `may_merge` looks at them all."""
+    if not task.state.pull and ran_the_session(task, command.actor, facts):
         raise _own_work(command)
 
 
@@ -253,19 +256,22 @@ def _own_work(command: Command) -> Conflict:
 
 
 def may_merge(task: Task, command: Command, facts: Facts) -> None:
-    """With a pull request, to accept is to approve the head that was submitted."""
+    """With a pull request, to accept is to approve the change that it held at the time."""
     if not (pull := cite(task.state.pull)):
         return
     if not facts.policy.merge:
         message = f"merging pull request {pull} is what accepts this task"
         raise Conflict(message, f"Review and merge {pull}.")
-    hint, last = f"Approve {pull} in a review.", task.state.hand_in
+    hint = f"Approve {pull} in a review."
     if not facts.may_write(command.actor):
         raise Conflict(f"only a person with write access can have {pull} merged", hint)
     if task.was_worked_by(command.actor) and not facts.policy.self_accept:
         raise _own_work(command)
-    if task.pull_status is None or task.pull_status.head != last.head or command.at < last.at:
-        raise Conflict(f"{pull} has commits that were not submitted; approve it there", hint)
+    change = current_change(task)
+    outdated = is_lagging(task, facts.now) and task.state.hand_in.head not in change.heads
+    if task.pull_status is None or outdated or command.at < change.at:
+        message = f"{pull} has changed since; read it again, and then accept it"
+        raise Conflict(message, hint)
 
 
 def revision_due(task: Task, command: Command, facts: Facts) -> None:

@@ -1,8 +1,9 @@
 """What has happened to a task, as `task-show --history` and the dashboard report it."""
 
+from hidratador.core.checks import relevant_checks
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
-from hidratador.core.pull_status import relevant_checks, verdicts
+from hidratador.core.pull_status import verdicts
 from hidratador.core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
 from hidratador.core.rules import Verb
 from hidratador.core.spend import as_dollars

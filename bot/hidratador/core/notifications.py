@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from hidratador.core.approvals import is_approved
 from hidratador.core.digest import digest
 from hidratador.core.facts import Facts
 from hidratador.core.notices import REVIEW_READY
 from hidratador.core.remedies import why_no_approver
-from hidratador.core.revisions import is_approved
 from hidratador.core.spend import DAY
 from hidratador.core.state import BLOCKED, INBOX, REVIEW
 from hidratador.core.task import Notice, PullReviewer, Task

@@ -67,6 +67,7 @@ class Policy(NamedTuple):
     revisions: int = 3
     review_bots: tuple[str, ...] = ()
     merge: str = ""  # squash, merge or rebase; with none, people merge
+    up_to_date: bool = True  # merge only what was tested on the newest commit of the base
     cost_budget: int | None = None  # micro-dollars for each task
     daily_cost: int | None = None  # and in any 24 hours
     run: RunPolicy = RunPolicy()

@@ -156,6 +156,7 @@ class _File(Table):
     revisions: int = Field(default=_DEFAULT.revisions, ge=0, le=100, strict=True)
     review_bots: _Bots = ()  # type: ignore[valid-type]
     merge: Annotated[str, BeforeValidator(_method)] = ""
+    up_to_date: bool = _DEFAULT.up_to_date
     cost_budget: Annotated[int | None, BeforeValidator(_cost)] = None
     daily_cost: Annotated[int | None, BeforeValidator(_cost)] = None
     run: _Run = _Run()

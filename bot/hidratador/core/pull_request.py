@@ -44,6 +44,31 @@ class Remark(NamedTuple):
     approves: bool = False  # it came with its author's last approval
 
 
+class PullApproval(NamedTuple):
+    """An approving review or, with no commit, a `/task accept`."""
+
+    at: int
+    by: str
+    commit: str = ""
+    may_write: bool = True
+
+
+class QueueRemoval(NamedTuple):
+    """How a pull request left GitHub's merge queue."""
+
+    at: int
+    by: str = ""  # none if GitHub threw it out
+    reason: str = ""
+
+
+class Position(NamedTuple):
+    """Where a pull request stands among the others on its base. `core.order` works it out."""
+
+    ahead: str = ""  # the task just before it in the queue
+    rival: str = ""  # the last task before it that changes one of its files
+    shares_a_file: bool = False
+
+
 class PullStatus(NamedTuple):
     """The reviews and checks of a task's open pull request. `core.pull_status` works it out."""
 
@@ -52,8 +77,12 @@ class PullStatus(NamedTuple):
     conflicts: bool | None = None
     review: str = ""  # approved or changes_requested
     own_branch: bool = False  # it is from the task's own branch
-    failed: tuple[CiCheck, ...] = ()  # those that an agent could fix, once all have ended
+    failed: tuple[CiCheck, ...] = ()  # those that an agent could fix, even while others run
     check_problem: str = ""  # what is wrong with the other checks that did not pass
+    missing_checks: tuple[str, ...] = ()  # the base or an earlier head has them
+    lacks_base_checks: bool = False  # all of them
+    passed_a_base_check: bool = False
+    passes_on_newer_base: bool = False  # each check in `failed` does
     remarks: tuple[Remark, ...] = ()  # oldest first
     last_review_at: int = 0
     last_human_review_at: int = 0
@@ -61,17 +90,27 @@ class PullStatus(NamedTuple):
     approved_since: tuple[str, ...] = ()  # who approved after that, even within the second
     praise: Remark | None = None  # an "LGTM" after that, whose author may take it for an approval
     repeated_answers: bool = False  # polls that raced have left copies of one of our answers
-    approvers: tuple[str, ...] = ()  # the people with write access who approved this head
-    merge_blocker: str = ""  # anything else about it that forbids a merge
+    approvals: tuple[PullApproval, ...] = ()  # of any commit. `core.approvals` says which count
+    changes_requested: bool = False
+    objector: str = ""  # an operator whose request for changes stands
+    requested: tuple[str, ...] = ()
     base: str = ""
     updated: int = 0
     in_flux: bool = False  # it was read in the second of its last change, so must be read again
     checks_hidden: bool = False
     author: str = ""
     draft: bool = False
+    retargeted: bool = False
     committed: int = 0
     base_head: str = ""
     base_committed: int = 0
     changed_files: int = 0
     additions: int = 0
     deletions: int = 0
+    files: tuple[str, ...] = ()
+    behind: int = 0
+    merge_state: str = ""
+    has_queue: bool = False
+    queued: bool = False
+    removal: QueueRemoval | None = None  # unless we took it out ourselves
+    node: str = ""

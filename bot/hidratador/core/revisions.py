@@ -1,43 +1,54 @@
-"""When a pull request goes back to a worker, when that has to stop, and when it may be merged."""
+"""When a pull request goes back to a worker, and when that has to stop."""
 
 from itertools import accumulate
 
+from hidratador.core.approvals import is_approved
+from hidratador.core.blockers import is_lagging, lag_ends
+from hidratador.core.landing import conflict_is_due, is_commanded, is_revisable, needs_update
 from hidratador.core.policy import Policy
-from hidratador.core.pull_request import BRIEF, PullStatus, Remark
+from hidratador.core.pull_request import BRIEF, Remark
 from hidratador.core.remarks import new_remarks, quiet_from
 from hidratador.core.state import REVIEW, ReviewCursor
+from hidratador.core.stillness import is_still
 from hidratador.core.task import Task
 from hidratador.core.trust import is_bot
 
-_LAG_SECONDS = 300  # for which GitHub may still show what a push or a rerun has replaced
 _PRAISE_SECONDS = 7 * 86_400  # older praise is not worth a reply, as after an upgrade
 _PACKET_FRAME = 2_000  # bytes of a prompt that are neither the brief nor a remark
 
 
 def causes(task: Task, policy: Policy, now: int) -> list[str]:
     """All that a revision would be for, the one that names it first."""
-    pull = _revisable(task, policy)
-    if pull is None or is_lagging(task, now):
+    pull = task.pull_status
+    if pull is None or not is_revisable(task, policy) or is_lagging(task, now):
         return []
-    quiet = now >= quiet_from(task)
+    is_red = pull.failed and (pull.checks != "pending" or is_still(task, now))
+    if (is_red or not pull.failed) and needs_update(task, policy, now):
+        return ["update"]
     due = {
-        "conflict": pull.conflicts,
-        "checks": pull.failed,
-        "review": _commanded(task) or (quiet and new_remarks(task)),
+        "conflict": pull.conflicts and conflict_is_due(task, policy, now),
+        "checks": is_red,
+        "review": is_commanded(task) or (now >= quiet_from(task) and new_remarks(task)),
     }
     return [cause for cause, holds in due.items() if holds]
 
 
+def is_upkeep(task: Task, due: list[str]) -> bool:
+    """Whether only the base's moving on calls for a revision, which is no fault of the work."""
+    is_red = task.pull_status is not None and task.pull_status.checks == "failed"
+    return due == ["update"] or (due == ["conflict"] and not is_red)
+
+
 def next_change(task: Task, policy: Policy, now: int) -> int | None:
-    """When `causes` will differ with nothing else happening."""
+    """When `causes` will differ with nothing else happening, unless by standing still."""
     if task.status == REVIEW and is_lagging(task, now):
-        return task.state.hand_in.at + _LAG_SECONDS
+        return lag_ends(task)
     return quiet_at(task, policy, now)
 
 
 def quiet_at(task: Task, policy: Policy, now: int) -> int | None:
     """When remarks that are waiting will make a revision due."""
-    if _revisable(task, policy) is None or not new_remarks(task):
+    if not is_revisable(task, policy) or not new_remarks(task):
         return None
     return quiet if (quiet := quiet_from(task)) > now else None
 
@@ -78,8 +89,11 @@ def stall(task: Task, policy: Policy, now: int) -> str:
     if due == ["checks"] and last.futile and last.head == pull.head and not new_remarks(task):
         then = "failed again" if last.rerun else "could not be run again"
         return f"The last revision found nothing to change, and these checks {then}: {names}"
-    if in_a_row(task) >= policy.revisions:
+    session = task.state.session
+    in_vain = session and session.upkeep and session.status == "finished" and not last.replaces
+    if in_a_row(task) >= policy.revisions and (in_vain or not is_upkeep(task, due)):
         left = {
+            "update": "it is behind its base",
             "conflict": "it conflicts with its base",
             "checks": f"these checks fail: {names}",
             "review": "a review asks for more",
@@ -90,30 +104,6 @@ def stall(task: Task, policy: Policy, now: int) -> str:
     return ""
 
 
-def merge_obstacle(task: Task, policy: Policy, now: int) -> str:
-    """Why a task's pull request may not be merged, as far as it and its thread can tell."""
-    pull = task.pull_status
-    if task.status != REVIEW or task.closed or task.read_only or pull is None:
-        return "it is not in review"
-    obstacles = {
-        "it conflicts with its base": pull.conflicts,
-        "its checks have not ended": pull.checks == "pending" or is_lagging(task, now),
-        pull.check_problem or "its checks failed": pull.checks == "failed",
-        "a revision is due": _revisable(task, policy) and (new_remarks(task) or _commanded(task)),
-        pull.merge_blocker: pull.merge_blocker,
-    }
-    return next((obstacle for obstacle, holds in obstacles.items() if holds), "")
-
-
-def is_approved(task: Task, policy: Policy) -> bool:
-    """Whether a person other than its workers has approved the present head."""
-    pull, last = task.pull_status, task.state.hand_in
-    if pull is None:
-        return False
-    people = (*pull.approvers, *(last.accepted_by if last.head == pull.head else ()))
-    return any(policy.self_accept or not task.was_worked_by(person) for person in people)
-
-
 def mistaken_approval(task: Task, policy: Policy, now: int) -> Remark | None:
     """An "LGTM" for the present head, whose author may expect a merge that will not come."""
     pull = task.pull_status
@@ -122,22 +112,3 @@ def mistaken_approval(task: Task, policy: Policy, now: int) -> Remark | None:
     recent = pull.praise.at >= max(task.state.hand_in.at, now - _PRAISE_SECONDS)
     unapproved = not new_remarks(task) and not is_approved(task, policy)
     return pull.praise if recent and unapproved else None
-
-
-def is_lagging(task: Task, now: int) -> bool:
-    """Whether GitHub still shows what the last submission has replaced."""
-    pull, last = task.pull_status, task.state.hand_in
-    if pull is None or now >= last.at + _LAG_SECONDS:
-        return False
-    rerunning = pull.head == last.head and any(0 < c.job <= last.rerun for c in pull.failed)
-    return rerunning or pull.head == last.replaces
-
-
-def _revisable(task: Task, policy: Policy) -> PullStatus | None:
-    pull = task.pull_status
-    waits = task.status == REVIEW and not task.closed and not task.read_only
-    return pull if waits and pull and pull.own_branch and policy.revisions else None
-
-
-def _commanded(task: Task) -> bool:
-    return task.state.revisions.commands > task.state.revisions.heard.commands

@@ -63,6 +63,8 @@ class Session(NamedTuple):
     key: str = ""  # a digest of the idempotency key
     revision: str = ""  # its cause, if it is one
     head: str = ""  # of the pull request, when it began
+    upkeep: bool = False  # a revision that is only to merge the base in
+    same_change: bool = False  # the runner found that it left the change as it was
     hears: ReviewCursor = ReviewCursor()  # the remarks that it was given
     brief: str = ""  # and the `Task.brief_digest` then
     cost: int | None = None  # micro-dollars
@@ -111,7 +113,27 @@ class Submission(NamedTuple):
     brief: str = ""  # the `Task.brief_digest` that the work was made for
     began: int = 0  # when its attempt did
     notifies: bool = False  # it was submitted by a release that tells people of their turn
-    accepted_by: tuple[str, ...] = ()  # with `/task accept`
+    accepted_by: tuple[str, ...] = ()  # with `/task accept`, as 0.2.0 noted it
+    extra: str = ""
+
+
+class Accept(NamedTuple):
+    """A `/task accept` of a pull request."""
+
+    by: str
+    at: int
+    extra: str = ""
+
+
+class PullChange(NamedTuple):
+    """What a pull request changes, which is what people approve. Merging the base in keeps it."""
+
+    heads: tuple[str, ...] = ()  # the first commit that held it, and the latest that did too
+    at: int = 0  # when the first was submitted or, if a person pushed it, committed
+    head_at: int = 0  # and when the last was
+    from_update: bool = False  # the last came from an `update`
+    updates: tuple[int, ...] = ()  # the times of the latest ones
+    accepts: tuple[Accept, ...] = ()
     extra: str = ""
 
 
@@ -143,6 +165,7 @@ class State(NamedTuple):
     auto_retried: bool = False
     verified: str = ""  # the commit that was submitted, if it passed the verify commands
     hand_in: Submission = Submission()
+    change: PullChange = PullChange()  # as of the last claim, submission or accept
     revisions: Revisions = Revisions()
     answer: Answer | None = None  # to the last question
     cost: int | None = None  # micro-dollars, by the attempts before `session`

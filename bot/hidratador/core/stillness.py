@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from hidratador.core.checks import relevant_checks
 from hidratador.core.policy import Policy
-from hidratador.core.pull_status import relevant_checks
 from hidratador.core.records import Posted
 from hidratador.core.task import Task
 from hidratador.core.thread import Thread

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.policy import Policy
-from hidratador.core.pull_request import PullStatus
+from hidratador.core.pull_request import Position, PullStatus
 from hidratador.core.spend import Spend
 from hidratador.core.state import BLOCKED, IN_PROGRESS, Failure, Record, Session, State
 
@@ -131,6 +131,7 @@ class Task(NamedTuple):
     assignees: tuple[str, ...] = ()
     sub_issues: tuple[str, ...] = ()  # those that were open when it was read
     pull_status: PullStatus | None = None  # while it has an open pull request
+    position: Position = Position()  # it rests on other tasks, so the ledger fills it in
     revision: str = ""  # the cause that is due; only a forecast knows it
     sessions: tuple[Session, ...] = ()
     failures: tuple[PastFailure, ...] = ()
@@ -240,8 +241,17 @@ class Task(NamedTuple):
         return brief.problems
 
     def was_worked_by(self, account: str) -> bool:
-        worked = (session for session in self.sessions if session.status != "withdrawn")
-        return any(session.account.lower() == account.lower() for session in worked)
+        """Merging the base in is no work of one's own, as long as the change stays the same."""
+
+        def may_have_changed_it(session: Session) -> bool:
+            if session.status == "finished":
+                return not session.same_change
+            without_agent = session.revision == "update" and not session.tokens
+            under_way = session.upkeep and session.status == "active"
+            return not (session.status == "withdrawn" or without_agent or under_way)
+
+        own = (session for session in self.sessions if session.account.lower() == account.lower())
+        return any(map(may_have_changed_it, own))
 
     def token_budget(self, policy: Policy) -> int:
         return self.commanded_budget or self.brief.budget or policy.token_budget

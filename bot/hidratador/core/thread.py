@@ -88,7 +88,6 @@ class Pull(NamedTuple):
     checks: tuple[CiCheck, ...] = ()
     base_checks: tuple[CiCheck, ...] = ()  # those of its newest commit whose checks have ended
     checks_hidden: bool = False  # then `checks` has only Actions' runs and commit statuses
-    clean: bool = False  # GitHub sees nothing against a merge
     reviews: tuple[Review, ...] = ()
     threads: tuple[ReviewThread, ...] = ()
     requested: tuple[str, ...] = ()  # the people and apps whose review is awaited

@@ -3,11 +3,13 @@
 from typing import cast
 
 from hidratador.core import remedies
+from hidratador.core.approvals import is_approved
+from hidratador.core.blockers import checks_wait
 from hidratador.core.facts import Facts
 from hidratador.core.guards import unmet
-from hidratador.core.landing import checks_wait, conflict_wait, merge_wait
+from hidratador.core.landing import conflict_wait, merge_wait
 from hidratador.core.next_step import forecast
-from hidratador.core.revisions import is_approved, quiet_at
+from hidratador.core.revisions import quiet_at
 from hidratador.core.starting import dependency_wait, start_wait
 from hidratador.core.state import BLOCKED, CAUSES, CLOSED, IN_PROGRESS, INBOX, READY
 from hidratador.core.stillness import is_still, still_at
@@ -128,9 +130,9 @@ def _in_review(task: Task, facts: Facts, reader: str) -> Wait:
     if quiet := quiet_at(task, policy, facts.now):
         reason = f"{name} has new remarks, which a revision will soon take up"
         return Wait(GITHUB, "quiet", reason, until=quiet)
-    if checks := checks_wait(task, facts):
+    if checks := checks_wait(task, facts.now):
         return checks
-    if pull.conflicts and (conflict := conflict_wait(task, facts)):
+    if pull.conflicts and (conflict := conflict_wait(task, policy)):
         return conflict
     if pull.draft:
         step = on_pull(task, "Mark {} as ready for review.")
@@ -143,7 +145,7 @@ def _in_review(task: Task, facts: Facts, reader: str) -> Wait:
     if not task.vetted:
         reason = f"{name} is approved, but an outsider has edited the issue"
         return Wait(PERSON, "edited", reason, remedies.offer_again(task, facts))
-    wait = merge_wait(task, facts)
+    wait = merge_wait(task, policy, facts.now)
     if wait.turn == RUNNER and task.refusal:
         return refused_merge(task, task.refusal)
     return wait

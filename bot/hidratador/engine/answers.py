@@ -6,6 +6,7 @@ since the step is still owed and its comment is found. None is needed for the wo
 
 from collections.abc import Iterator
 
+from hidratador.core.approvals import voids_approval
 from hidratador.core.conversation import answer_line, answers_on, hint_key
 from hidratador.core.digest import digest
 from hidratador.core.next_step import Step
@@ -106,22 +107,17 @@ def _owes_an_account(engine: Engine, task: Task, step: Step) -> bool:
     session, heard = task.active, task.state.revisions.heard
     if not (session and session.head and task.pull_status) or step.state.pull != task.state.pull:
         return False
-    retried = not session.revision
+    retried = not session.revision and not (
+        step.command.same_change and step.state.hand_in.replaces
+    )
     asked = session.hears > heard or brief_has_changed(task)
-    return retried or asked or _voids_approval(engine, task, step)
-
-
-def _voids_approval(engine: Engine, task: Task, step: Step) -> bool:
-    review, before = _review(engine, task), step.state.hand_in.replaces
-    reviews = review.pull.reviews if review else ()
-    approved = any(r.verdict == "approved" and r.commit == before for r in reviews)
-    return bool(before and (approved or task.state.hand_in.accepted_by))
+    return retried or asked or voids_approval(task, step.state)
 
 
 def _account(engine: Engine, task: Task, review: Thread, step: Step) -> str:
     command, old, new = step.command, _head_before(engine, task), step.state.hand_in.head
     repository = review.url.rpartition("/pull/")[0]
-    voids = _voids_approval(engine, task, step)
+    voids = voids_approval(task, step.state)
     diff = postable(command.resolution) if voids else ""
     return engine.templates.render(
         "revised.md.j2",

@@ -164,4 +164,6 @@ class Engine:
             issues = [applied(Thread(write.issue or NEW), write, self.account, mirror.now, serial)]
         for issue in issues:
             folded = fold(issue, self.thread, mirror.policy, self.trust, mirror.repo)
+            if known := mirror.recorded(issue.id):
+                folded = folded._replace(position=known.position)
             self._unsent[issue.id] = issue, folded

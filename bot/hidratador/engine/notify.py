@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Mapping
 
+from hidratador.core.approvals import is_approved
 from hidratador.core.next_step import next_step
 from hidratador.core.notices import REVIEW_READY, Marker, notice_line
 from hidratador.core.notifications import Untold, copies, untold
 from hidratador.core.records import note_blocks, read_notes
-from hidratador.core.revisions import is_approved
 from hidratador.core.state import REVIEW
 from hidratador.core.task import Task
 from hidratador.core.thread import review_id

@@ -14,6 +14,7 @@ from hidratador.core.thread import review_id
 from hidratador.core.writes import Write
 from hidratador.engine.engine import Engine
 from hidratador.engine.merge import merge_approved
+from hidratador.engine.merge_queue import leave_queue
 from hidratador.engine.notify import Notifier
 from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
@@ -41,6 +42,8 @@ def poll(
         if engine.config:
             engine.check_account()
         allowance, earlier = _allowance(engine), len(engine.writes)
+        # First, since a cancelled task's pull request is no longer followed.
+        still_queued = leave_queue(engine, concerned if issue else mirror.in_merge_queue())
         reconciler = Reconciler(engine, allowance, partial(plan, cleans_up=True), paced=True)
         owed = concerned if issue else mirror.owed()
         dry = owed and not (issue or engine.tracker.applies)
@@ -52,8 +55,7 @@ def poll(
                 cache.remember(deferred + len(reconciler.deferred))
         merged, unmerged = list[str](), dict[str, str]()
         if merge and mirror.policy.merge and allowance > 0:
-            waiting = (task for task in mirror.in_review() if not issue or task.id in concerned)
-            merged, unmerged = merge_approved(engine, waiting)
+            merged, unmerged = merge_approved(engine, concerned if issue else None)
             reconciler.run(merged)
         # After the merges, so that nobody is told of what this very poll has put right.
         untold = [id_ for id_ in mirror.untold() if not issue or id_ in concerned]
@@ -61,7 +63,7 @@ def poll(
         notifier.run([id_ for id_ in dict.fromkeys([*untold, *unmerged]) if id_ not in merged])
     refused = {id_: error.message for id_, error in reconciler.failures.items() if mirror.has(id_)}
     known = {id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned}
-    problems = notifier.problems | known | reconciler.problems | unmerged | refused
+    problems = notifier.problems | known | reconciler.problems | unmerged | still_queued | refused
     return Polled(problems, deferred + len(reconciler.deferred | notifier.deferred), concerned)
 
 

@@ -12,6 +12,7 @@ from hidratador.core.views import problem
 from hidratador.core.writes import Write
 from hidratador.engine.compose import postable
 from hidratador.engine.engine import Engine
+from hidratador.engine.merge_queue import leave_queue_or_warn
 from hidratador.engine.plan import Plan, cleanup_writes, new_nonce, plan, step_plan
 from hidratador.engine.reconcile import reconcile_task
 from hidratador.engine.sync import refresh, sync
@@ -32,6 +33,8 @@ def submit(engine: Engine, task_id: str, command: Command) -> Task:
         writer = _CommandWriter(engine, command)
         writer.carry_out(task_id)
         task = expected(engine, task_id)
+        if task.state.pull:
+            leave_queue_or_warn(engine, [task_id])
     if writer.late_refusal:  # outside the transaction, which would take the record back
         raise writer.late_refusal
     return task

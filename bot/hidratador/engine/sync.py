@@ -4,7 +4,8 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from hidratador.core.revisions import is_lagging
+from hidratador.core.approvals import is_approved
+from hidratador.core.blockers import is_lagging
 from hidratador.core.spend import DAY
 from hidratador.core.state import CLOSED, OPEN
 from hidratador.core.thread import review_id
@@ -41,6 +42,9 @@ def sync(
     changed = [c.id for c in hints if _worth_reading(engine, c, first=cursor is None)]
     changed += filter(mirror.has, map(review_id, list(changed)))
     changed += map(review_id, changes.pulls)
+    if changes.merge_states and not full:
+        reviews = {*map(review_id, changes.merge_states)} - {*changed, *_links(engine, also)}
+        changed += _read_merge_states(engine, sorted(reviews))
     if full:
         changed += mirror.thread_ids()  # those that the listing lacked are linked, or gone
     if outdated := mirror.get("pulls_outdated"):  # an earlier release read less of them
@@ -161,14 +165,36 @@ def _watched(engine: Engine) -> Iterator[Watch]:
             yield Watch(task.state.pull, stale=True)
             continue
         young = mirror.now < pull.updated + _CHECKS_MAY_BEGIN
+        awaited = pull.missing_checks and (young or not pull.passed_a_base_check)
         unsettled = pull.checks in ("pending", "failed") or (pull.checks == "none" and young)
+        commits = [pull.head] if unsettled or awaited else []
+        if pull.checks == "failed" and pull.base_head:  # whose failure it is depends on the base
+            commits.append(pull.base_head)
+        refused = pull.merge_state == "blocked" or (
+            pull.checks_hidden and pull.merge_state == "unstable"
+        )
         yield Watch(
             task.state.pull,
-            head=pull.head if unsettled else "",
+            commits=tuple(commits),
             base="" if pull.base == mirror.get("default_branch") else pull.base,
             checks_hidden=pull.checks_hidden,
-            stale=pull.in_flux or pull.conflicts is None or is_lagging(task, mirror.now),
+            blocked=bool(refused and mirror.policy.merge and is_approved(task, mirror.policy)),
+            stale=pull.in_flux or not pull.merge_state or is_lagging(task, mirror.now),
+            undecided=pull.conflicts is None or pull.merge_state == "unknown",
         )
+
+
+def _read_merge_states(engine: Engine, reviews: Iterable[str]) -> list[str]:
+    """A push to the base would otherwise have every pull request read. Returns those that must."""
+    mirror = engine.mirror
+    known = list(filter(None, map(mirror.thread, reviews)))
+    found = list(engine.tracker.merge_states(known))
+    with mirror.ledger.transaction():
+        return [
+            before.id
+            for before, (after, is_all) in zip(known, found, strict=True)
+            if not (is_all and folding.amend(mirror, before, after))
+        ]
 
 
 def _worth_reading(engine: Engine, change: Change, first: bool) -> bool:

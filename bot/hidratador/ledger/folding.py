@@ -8,6 +8,7 @@ from hidratador.core.codec import encode
 from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.fold import fold
+from hidratador.core.landing import place_of
 from hidratador.core.next_step import forecast
 from hidratador.core.notifications import copies, untold
 from hidratador.core.revisions import mistaken_approval, next_change
@@ -19,7 +20,7 @@ from hidratador.core.trust import Trust
 from hidratador.core.turn import needs_you, turn_of
 from hidratador.core.views import problem, task_view
 from hidratador.core.wait import Wait
-from hidratador.ledger import histories, journal, people, recent_writes, turns
+from hidratador.ledger import histories, journal, order, people, recent_writes, turns
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MAX_ROUNDS = 20
@@ -40,23 +41,47 @@ def store(mirror: Mirror, threads: Sequence[Thread], read_at: int) -> None:
         mirror.set("fold_version", FOLD_VERSION)
         trust = people.trust(mirror)
         for thread in threads:
-            data = encode(thread)
-            newer = ledger.rows(
-                """INSERT INTO threads VALUES (?, ?, ?, ?) ON CONFLICT (board, id) DO UPDATE
-                   SET read_at = excluded.read_at, data = excluded.data
-                   WHERE read_at <= excluded.read_at OR read_at > ? RETURNING 1""",
-                *(mirror.board, thread.id, read_at, data, time.time_ns()),
-            )
-            source = digest(data)
-            sql = "SELECT source FROM tasks WHERE board = ? AND id = ?"
-            if newer and ledger.value(sql, mirror.board, thread.id) != source:
-                _fold(mirror, thread, source, trust)
-                if thread.id.startswith(REVIEW_PREFIX):  # it is part of its tasks' fold
-                    for task in filter(None, map(mirror.thread, mirror.linked_from(thread.id))):
-                        _fold(mirror, task, digest(encode(task)), trust)
+            _store(mirror, thread, read_at, trust)
         if mirror.repo:
             recent_writes.note(mirror, threads)
         catch_up(mirror)
+
+
+def _store(mirror: Mirror, thread: Thread, read_at: int, trust: Trust) -> None:
+    ledger = mirror.ledger
+    data = encode(thread)
+    newer = ledger.rows(
+        """INSERT INTO threads VALUES (?, ?, ?, ?) ON CONFLICT (board, id) DO UPDATE
+           SET read_at = excluded.read_at, data = excluded.data
+           WHERE read_at <= excluded.read_at OR read_at > ? RETURNING 1""",
+        *(mirror.board, thread.id, read_at, data, time.time_ns()),
+    )
+    source = digest(data)
+    sql = "SELECT source FROM tasks WHERE board = ? AND id = ?"
+    if newer and ledger.value(sql, mirror.board, thread.id) != source:
+        _fold(mirror, thread, source, trust)
+        if thread.id.startswith(REVIEW_PREFIX):  # it is part of its tasks' fold
+            for task in filter(None, map(mirror.thread, mirror.linked_from(thread.id))):
+                _fold(mirror, task, digest(encode(task)), trust)
+
+
+def amend(mirror: Mirror, before: Thread, after: Thread) -> bool:
+    """Changes part of a stored thread, unless another process has stored a newer one.
+
+    It keeps the time of its read, so that any whole read that is under way replaces it.
+    """
+    sql = "SELECT read_at FROM threads WHERE board = ? AND id = ?"
+    with mirror.ledger.transaction():
+        if mirror.thread(before.id) != before:
+            return False
+        if after != before:
+            _store(
+                mirror,
+                after,
+                mirror.ledger.value(sql, mirror.board, before.id),
+                people.trust(mirror),
+            )
+    return True
 
 
 def drop(mirror: Mirror, ids: Iterable[str]) -> None:
@@ -65,6 +90,7 @@ def drop(mirror: Mirror, ids: Iterable[str]) -> None:
         with mirror.ledger.transaction():
             turns.note_new_waits(mirror, gone)
             turns.want(mirror, gone, ())
+            order.note_place(mirror, gone, None)
             _reserve(mirror, gone, set())
             _mark(mirror, mirror.linked_from(gone))
             if gone in mirror.board_holds():
@@ -88,6 +114,8 @@ def refold(mirror: Mirror) -> None:
         mirror.ledger.rows(
             "UPDATE tasks SET task = NULL, expected = NULL WHERE board = ?", mirror.board
         )
+        if mirror.repo:
+            order.mark_outdated(mirror)  # which depends on the policy too
         trust = people.trust(mirror)
         for thread in filter(None, map(mirror.thread, mirror.thread_ids())):
             _fold(mirror, thread, digest(encode(thread)), trust, news=False)
@@ -101,11 +129,12 @@ def catch_up(mirror: Mirror) -> None:
     Unanswered intents can hang on each other in a circle. Any outcome will do for those: the
     first record that answers one breaks it.
     """
-    if not (mirror.overdue() or mirror.get("cycles_outdated")):
+    if not (mirror.overdue() or mirror.get("cycles_outdated") or order.is_outdated(mirror)):
         return
     with mirror.ledger.transaction():
         for _ in range(_MAX_ROUNDS):
             _mark(mirror, turns.find_cycles(mirror))
+            _mark(mirror, order.line_up(mirror))
             if not (overdue := mirror.overdue()):
                 return
             for task in filter(None, map(mirror.recorded, overdue)):
@@ -126,6 +155,8 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
         _note_pull(mirror, thread, source)
         return
     task = fold(thread, mirror.thread, mirror.policy, trust, mirror.repo)
+    if task.pull_status:
+        task = task._replace(position=order.position(mirror, task.id))
     key = task.key.rpartition(":")[0] if task.is_task or task.holds_board else ""
     _note_hold(mirror, task.id, task.holds_board)
     mirror.ledger.rows(
@@ -208,6 +239,8 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     )
     _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})
     _link(mirror, task, expected)
+    if mirror.repo:
+        order.note_place(mirror, task.id, place_of(expected, mirror.policy, mirror.now))
     if READY in (status, status_before):
         turns.want(mirror, task.id, expected.scope if status == READY else ())
     if awaits != awaits_before:

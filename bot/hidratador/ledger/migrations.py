@@ -79,6 +79,10 @@ STEPS = [
     UPDATE meta SET value = '' WHERE key = 'fold_version';
     INSERT INTO meta SELECT DISTINCT board, 'pulls_outdated', '1' FROM threads
         WHERE json_extract(data, '$.is_pull');
+    UPDATE threads SET data = json_remove(data, '$.pull.clean') WHERE id LIKE 'review/%';
+    ALTER TABLE tasks ADD COLUMN place TEXT;
+    ALTER TABLE tasks ADD COLUMN position TEXT;
+    CREATE INDEX tasks_placed ON tasks (board) WHERE coalesce(place, position) IS NOT NULL;
     ALTER TABLE tasks ADD COLUMN awaits TEXT;
     ALTER TABLE tasks ADD COLUMN needs_you INTEGER;
     ALTER TABLE tasks ADD COLUMN untold INTEGER;

@@ -25,6 +25,7 @@ CLAIMING = 2  # in `pending`: one of the unanswered intents is a claim
 FAILED = 2  # in `worked`: one of the attempts failed
 _QUEUE_ORDER = "priority DESC, created, number, rowid"
 _ROWS_AT_ONCE = 200
+_WITH_PULL = "id IN (SELECT task FROM links WHERE board = ?1 AND target GLOB 'review/*')"
 T = TypeVar("T")
 
 
@@ -193,9 +194,12 @@ class Mirror:
 
     def in_review(self) -> "Iterator[Task]":
         """The tasks in REVIEW that have a pull request, in the same order."""
-        linked = "id IN (SELECT task FROM links WHERE board = ?1 AND target GLOB 'review/*')"
         # The + has SQLite start from the links, of which the local board has none.
-        return self._each(self._ids(f"+status = 'REVIEW' AND {linked} ORDER BY {_QUEUE_ORDER}"))
+        return self._each(self._ids(f"+status = 'REVIEW' AND {_WITH_PULL} ORDER BY {_QUEUE_ORDER}"))
+
+    def in_merge_queue(self) -> list[str]:
+        """The open tasks whose pull request was in GitHub's merge queue when it was last read."""
+        return self._ids(f"{_WITH_PULL} AND json_extract(task, '$.pull_status.queued')")
 
     def needing_you(self) -> "Iterator[Task]":
         return self._each(self._ids(f"needs_you = 1 ORDER BY {_QUEUE_ORDER}"))

@@ -3,6 +3,7 @@
 from hidratador.core.writes import Write
 from hidratador.engine.confirm import converge
 from hidratador.engine.engine import Engine
+from hidratador.engine.merge_queue import leave_queue_or_warn
 from hidratador.engine.sync import refresh, sync
 from hidratador.operations.issues import open_issue
 
@@ -17,6 +18,7 @@ def hold_board(engine: Engine) -> None:
             label = mirror.policy.labels.hold_all
             title, _, body = engine.templates.render("hold.md.j2", label=label).partition("\n")
             open_issue(engine, None, _SWITCH, title, body, label)
+        leave_queue_or_warn(engine, ())
 
 
 def resume_board(engine: Engine) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from hidratador.core.checks import fixable_failures
 from hidratador.core.conversation import is_feedback
 from hidratador.core.digest import digest
 from hidratador.core.ids import cite
-from hidratador.core.pull_status import fixable_failures
 from hidratador.core.records import OURS
 from hidratador.core.remarks import given_remarks, new_remarks
 from hidratador.core.task import Task

@@ -64,6 +64,7 @@ def select(
             *_last_checkpoint(thread, records),
             *_failure_and_replies(task, thread, review, records, trust),
             *_changed_brief(task),
+            *_merge_request(task),
             *_revise_commands(task, thread, records),
         ),
         optional=(
@@ -139,6 +140,17 @@ def _failure_and_replies(
         yield Piece("answer", source, answer.author, answer.body, url, markdown=True)
     for posted in [posted for posted in records if posted.record.verb == Verb.RETRY][-1:]:
         yield from _note("retry", "reason", thread, posted)
+
+
+def _merge_request(task: Task) -> Iterator[Piece]:
+    cause = task.active.revision if task.active else task.revision
+    if task.pull_status and cause in ("update", "conflict"):
+        text = (
+            f"Merge the newest commit of {task.pull_status.base} in, unless that is done or under "
+            "way in your folder. Where both sides have edits, keep each whole if you can: then "
+            "nobody has to review the change again."
+        )
+        yield Piece("request", "base", "", text)
 
 
 def _changed_brief(task: Task) -> Iterator[Piece]:

@@ -24,10 +24,12 @@ class Watch(NamedTuple):
     """What to look at, so as to notice that a pull request's status has changed."""
 
     pull: str
-    head: str = ""  # a commit whose checks may yet change
+    commits: tuple[str, ...] = ()  # whose checks may yet change
     base: str = ""  # its branch, unless that is the default one
     checks_hidden: bool = False
+    blocked: bool = False  # by a rule, which may be met in ways that no other feed shows
     stale: bool = False  # only reading it again will tell
+    undecided: bool = False  # GitHub had yet to work out whether it can be merged
 
 
 class Changes(NamedTuple):
@@ -35,6 +37,7 @@ class Changes(NamedTuple):
     threads: Sequence[Change] = ()
     config: bool = False
     pulls: Sequence[str] = ()  # of those that are watched
+    merge_states: Sequence[str] = ()  # and those of which only that may differ, as the base moved
 
 
 class Listing(NamedTuple):

@@ -52,12 +52,19 @@ def _changes(client: Client, marks: JSON, config: bool, watched: Sequence[Watch]
     found = [_issue_change(issue, first) for issue in issues]
     # A first read lists by label, and would miss a claim whose label was renamed or deleted.
     found += (_comment_change(comment) for comment in comments if not first or comment["claims"])
-    pulls = [] if watched is None else _changed_pulls(client, marks, watched, moved)
-    return Changes(json.dumps(marks), found, moved, pulls)
+    pulls, on_moved_base = (
+        ([], []) if watched is None else _changed_pulls(client, marks, watched, moved)
+    )
+    return Changes(json.dumps(marks), found, moved, pulls, on_moved_base)
 
 
-def _changed_pulls(client: Client, marks: JSON, watched: Sequence[Watch], moved: bool) -> list[str]:
-    """The pull requests to read again. `moved` is whether the default branch has."""
+def _changed_pulls(
+    client: Client, marks: JSON, watched: Sequence[Watch], moved: bool
+) -> tuple[list[str], list[str]]:
+    """The pull requests to read again, and those whose merge state is to be asked for.
+
+    `moved` is whether the default branch has.
+    """
     before, etags = marks.get("watched", {}), dict[str, str]()
 
     def changed(feed: str) -> bool:
@@ -67,22 +74,33 @@ def _changed_pulls(client: Client, marks: JSON, watched: Sequence[Watch], moved:
             etags[feed] = _DENIED if denied else reply.headers.get("etag", before.get(feed, ""))
         return bool(etags.setdefault(feed, _DENIED) != before.get(feed))
 
-    def has_changed(watch: Watch) -> bool:
-        news = list(map(changed, _feeds_of(watch)))  # each of them, for its ETag
-        return watch.stale or any(news) or (moved and not watch.base)
-
-    pulls = [watch.pull for watch in watched if has_changed(watch)]
+    pulls, on_moved_base = [], []
+    for watch in watched:
+        news = {feed: changed(feed) for feed in _feeds_of(watch)}  # each of them, for its ETag
+        base_moved = news.pop(_branch_feed(watch.base)) if watch.base else moved
+        if watch.stale or any(news.values()):
+            pulls.append(watch.pull)
+        elif base_moved or watch.undecided:
+            on_moved_base.append(watch.pull)
     marks["watched"] = etags
-    return pulls
+    return pulls, on_moved_base
 
 
 def _feeds_of(watch: Watch) -> list[str]:
-    commit, runs = f"commits/{watch.head}", f"actions/runs?head_sha={watch.head}&"
-    lists = [runs if watch.checks_hidden else f"{commit}/check-runs?", f"{commit}/status?"]
-    feeds = [f"{each}per_page=100" for each in lists] if watch.head else []
+    feeds: list[str] = []
+    for commit in watch.commits:
+        runs = f"actions/runs?head_sha={commit}&"
+        checks = runs if watch.checks_hidden else f"commits/{commit}/check-runs?"
+        feeds += (f"{each}per_page=100" for each in (checks, f"commits/{commit}/status?"))
+    if watch.blocked:
+        feeds.append(f"pulls/{watch.pull}")
     if watch.base:
-        feeds.append(f"commits/{quote(watch.base)}")
+        feeds.append(_branch_feed(watch.base))
     return feeds
+
+
+def _branch_feed(branch: str) -> str:
+    return f"commits/{quote(branch)}"
 
 
 def _fresh(client: Client, marks: JSON, name: str, content: Callable[[JSON], object]) -> list[JSON]:
@@ -123,8 +141,9 @@ def _conditional(client: Client, feed: str, etag: str | None) -> Reply:
 
 
 def _headers(feed: str, etag: str | None) -> dict[str, str]:
-    """A feed with no query is a commit, of which only the SHA is wanted."""
-    headers = {"If-None-Match": etag, "Accept": "" if "?" in feed else _SHA}
+    """Of a commit, only the SHA is wanted."""
+    is_commit = feed.startswith("commits/") and "?" not in feed
+    headers = {"If-None-Match": etag, "Accept": _SHA if is_commit else ""}
     return {name: value for name, value in headers.items() if value}
 
 

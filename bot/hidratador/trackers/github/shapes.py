@@ -176,7 +176,6 @@ def with_merge_state(pull: Pull, node: JSON) -> Pull:
     return pull._replace(
         conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
         merge_state=node["mergeStateStatus"].lower(),
-        clean=node["mergeStateStatus"] in ("CLEAN", "HAS_HOOKS"),
     )
 
 
