@@ -124,7 +124,10 @@ def answer(task: Task, command: Command, facts: Facts) -> State:
 
 
 def release(task: Task, command: Command, facts: Facts) -> State:
-    return _ended(task, command, "released")
+    state = _ended(task, command, "released")
+    if failure := command.base_failure:
+        state = state._replace(base_failure=failure._replace(at=command.at, attempt=state.attempt))
+    return state
 
 
 def stop(task: Task, command: Command, facts: Facts) -> State:

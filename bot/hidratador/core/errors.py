@@ -18,6 +18,10 @@ class ValidationError(Refusal):
     kind = "ValidationError"
 
 
+class BadPolicy(ValidationError):
+    """The board's policy, or one of its templates, cannot be used until somebody corrects it."""
+
+
 class LedgerError(ValidationError):
     """This machine's ledger failed, which is no verdict on any task."""
 

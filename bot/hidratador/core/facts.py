@@ -24,6 +24,12 @@ class Facts(Protocol):
     def cycle(self, task: str) -> Sequence[str]:
         """The tasks that all wait for one another, if this is one of them."""
 
+    def branch_head(self, branch: str) -> str:
+        """Its newest commit, or "" if that is not known."""
+
+    def base_failures(self, since: int) -> Iterable[Task]:
+        """The tasks that have found, since then, that a base fails."""
+
     def cost_since(self, since: int) -> int:
         """The micro-dollars of all sessions whose figure has changed since then."""
 

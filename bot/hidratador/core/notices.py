@@ -1,4 +1,4 @@
-"""Reads from a task's threads whom we have told of what, so that no machine has to remember."""
+"""Whom to tell, and who has been told of what. That is read from the threads, not remembered."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hidratador.core.codec import decode
+from hidratador.core.facts import Facts
 from hidratador.core.records import OURS, Posted, marker_data, read_notes
 from hidratador.core.rules import Verb
 from hidratador.core.task import Notice, PullReviewer, Task
@@ -31,6 +32,13 @@ class Marker(NamedTuple):
 
 def notice_line(marker: Marker) -> str:
     return f"<!-- hidratador-notice:{marker_data(marker)} -->"
+
+
+def recipients(task: Task, facts: Facts) -> list[str]:
+    """Those in `notify`, else whoever approved the task, else its author."""
+    approver = task.state.approval.by if task.state.approval else ""
+    people = (who for who in (approver, task.author) if who and not is_bot(who))
+    return list(facts.policy.notify) or [who for who in people if facts.is_operator(who)][:1]
 
 
 def with_notices(

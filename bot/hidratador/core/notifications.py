@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from hidratador.core.approvals import is_approved
+from hidratador.core.bases import BASE_FAILS
 from hidratador.core.digest import digest
 from hidratador.core.facts import Facts
-from hidratador.core.notices import REVIEW_READY
+from hidratador.core.notices import REVIEW_READY, recipients
 from hidratador.core.remedies import why_no_approver
 from hidratador.core.spend import DAY
 from hidratador.core.state import BLOCKED, INBOX, REVIEW
 from hidratador.core.task import Notice, PullReviewer, Task
-from hidratador.core.trust import is_bot
 from hidratador.core.turn import turn_of
 from hidratador.core.wait import PERSON, Wait
 
@@ -22,13 +22,6 @@ _FORGOTTEN_SECONDS = 7 * DAY
 class Untold(NamedTuple):
     key: str  # the same on every machine, so that racing polls can tell their copies
     people: tuple[str, ...]  # none if there is nobody to mention, and a comment must do
-
-
-def recipients(task: Task, facts: Facts) -> list[str]:
-    """Those in `notify`, else whoever approved the task, else its author."""
-    approver = task.state.approval.by if task.state.approval else ""
-    people = (who for who in (approver, task.author) if who and not is_bot(who))
-    return list(facts.policy.notify) or [who for who in people if facts.is_operator(who)][:1]
 
 
 def to_mention(task: Task, facts: Facts) -> list[str]:
@@ -55,7 +48,9 @@ def untold(task: Task, wait: Wait, facts: Facts) -> Untold | None:
     if wait.cause == REVIEW_READY:
         return _unasked(task, wait, facts)
     key = _key(task, wait)
-    authors = [notice.author for notice in task.notices if notice.key == key]
+    # A base fails for all tasks alike, so whichever of them told of it has done so for all.
+    pages = [task, *facts.base_failures(0)] if wait.cause == BASE_FAILS else [task]
+    authors = [notice.author for each in pages for notice in each.notices if notice.key == key]
     if wait.cause in ANNOUNCED:
         authors += task.announcers
     people = [*wait.people] or recipients(task, facts)
@@ -106,5 +101,7 @@ def _last_push_or_claim(task: Task) -> int:
 
 
 def _key(task: Task, wait: Wait) -> str:
+    if wait.cause == BASE_FAILS:
+        return digest(repr((wait.cause, wait.occasion)), 12)
     head = task.pull_status.head if task.pull_status and task.status != BLOCKED else ""
     return digest(repr((wait.cause, head, task.state.attempt, wait.occasion)), 12)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hidratador.core import remedies
+from hidratador.core.bases import base_wait
 from hidratador.core.facts import Facts
 from hidratador.core.guards import dependency, reserved, unmet
 from hidratador.core.ids import BRANCH_PREFIX, cite
@@ -25,7 +26,8 @@ def start_wait(task: Task, facts: Facts) -> Wait | None:
     if raises := remedies.raise_budget(task, facts):
         spent = str(task.budget(facts.policy))  # a raise that was too small is told of again
         return Wait(PERSON, "budget", "its budget is spent", raises, occasion=spent)
-    return dependencies or _scope_wait(task, facts) or passed_over(task, facts)
+    others = dependencies or _scope_wait(task, facts) or passed_over(task, facts)
+    return base_wait(task, facts) or others
 
 
 def dependency_wait(task: Task, facts: Facts, cycle: Sequence[str]) -> Wait | None:

@@ -151,6 +151,18 @@ class Answer(NamedTuple):
     extra: str = ""
 
 
+class BaseFailure(NamedTuple):
+    """`setup` or `verify` failed on a commit of the base, with no change of the task's."""
+
+    branch: str
+    commit: str
+    commands: str  # a digest of both
+    summary: str = ""
+    at: int = 0
+    attempt: int = 0
+    extra: str = ""
+
+
 class State(NamedTuple):
     status: str = INBOX
     attempt: int = 0
@@ -170,6 +182,7 @@ class State(NamedTuple):
     answer: Answer | None = None  # to the last question
     cost: int | None = None  # micro-dollars, by the attempts before `session`
     cost_budget: CostBudget | None = None
+    base_failure: BaseFailure | None = None  # the last that an attempt found
     extra: str = ""
 
 

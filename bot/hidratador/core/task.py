@@ -8,6 +8,8 @@ from hidratador.core.pull_request import Position, PullStatus
 from hidratador.core.spend import Spend
 from hidratador.core.state import BLOCKED, IN_PROGRESS, Failure, Record, Session, State
 
+CRITICAL = 3  # the priority of that name
+
 
 class Brief(NamedTuple):
     """What an issue asks for. `briefs.reader` reads it from the issue's text."""
@@ -204,6 +206,10 @@ class Task(NamedTuple):
     @property
     def depends_on(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.brief.depends_on, *self.blocked_by)))
+
+    @property
+    def is_critical(self) -> bool:
+        return self.brief.priority >= CRITICAL
 
     @property
     def next_attempt(self) -> int:

@@ -9,6 +9,7 @@ from hidratador.core.facts import Facts
 from hidratador.core.guards import unmet
 from hidratador.core.landing import conflict_wait, merge_wait
 from hidratador.core.next_step import forecast
+from hidratador.core.notices import REVIEW_READY, recipients
 from hidratador.core.revisions import quiet_at
 from hidratador.core.starting import dependency_wait, start_wait
 from hidratador.core.state import BLOCKED, CAUSES, CLOSED, IN_PROGRESS, INBOX, READY
@@ -139,7 +140,7 @@ def _in_review(task: Task, facts: Facts, reader: str) -> Wait:
         return Wait(PERSON, "draft", f"{name} is a draft", (step,))
     if pull.review == "changes_requested":
         step = on_pull(task, "Review {} again, or dismiss the request for changes.")
-        return Wait(PERSON, "review_ready", f"{name} has a request for changes", (step,))
+        return Wait(PERSON, REVIEW_READY, f"{name} has a request for changes", (step,))
     if not (policy.merge and is_approved(task, policy)):
         return _ready(task, facts, reader)
     if not task.vetted:
@@ -155,8 +156,26 @@ def _ready(task: Task, facts: Facts, reader: str) -> Wait:
     step, name = remedies.review(task, facts, reader), pull_name(task)
     if is_approved(task, facts.policy):
         step = on_pull(task, "Merge {}.")
-        return Wait(PERSON, "review_ready", f"{name} is approved, and ready to merge", (step,))
-    return Wait(PERSON, "review_ready", f"{name} is ready for review", (step,))
+        return Wait(PERSON, REVIEW_READY, f"{name} is approved, and ready to merge", (step,))
+    return _approved_in_vain(task, facts) or Wait(
+        PERSON, REVIEW_READY, f"{name} is ready for review", (step,)
+    )
+
+
+def _approved_in_vain(task: Task, facts: Facts) -> Wait | None:
+    """If all who would be asked have given an approval that cannot count, they think it is done."""
+    assert task.pull_status
+    pull = task.pull_status
+    approvers = {each.by.lower() for each in pull.approvals if each.commit == pull.head}
+    people = recipients(task, facts) if approvers and facts.policy.merge else []
+    whys = [
+        who.lower() in approvers and remedies.why_no_approver(task, facts, who) for who in people
+    ]
+    if not (whys and all(whys)):
+        return None
+    reason = f"the approval of {pull_name(task)} does not count, since {people[0]} {whys[0]}"
+    step = on_pull(task, "Ask another maintainer to approve {}.")
+    return Wait(PERSON, "other_approver", reason, (step,))
 
 
 def refused_merge(task: Task, words: str) -> Wait:

@@ -8,7 +8,8 @@ from hidratador.core.errors import ValidationError
 from hidratador.core.fold import session_comment
 from hidratador.core.ids import BRANCH_PREFIX
 from hidratador.core.next_step import Step
-from hidratador.core.notifications import recipients, to_mention
+from hidratador.core.notices import recipients
+from hidratador.core.notifications import to_mention
 from hidratador.core.policy import Policy
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,

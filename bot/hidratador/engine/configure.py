@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 
 from hidratador.core.codec import encode
+from hidratador.core.errors import BadPolicy, LedgerError, ValidationError
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, is_record
 from hidratador.core.thread import REVIEW_PREFIX, Thread
@@ -20,17 +21,25 @@ def configure(engine: Engine, config: Config) -> None:
     mirror, templates = engine.mirror, json.dumps(dict(config.templates), sort_keys=True)
     with mirror.ledger.transaction():
         mirror.policy = policy = mirror.stored_policy()
-        if config.policy != (mirror.get("policy_text") or ""):
-            policy = _validated(config)
-        if templates != (mirror.get("templates") or "{}"):
-            from hidratador.packets.render import Templates
+        new_templates = templates != (mirror.get("templates") or "{}")
+        try:
+            if config.policy != (mirror.get("policy_text") or ""):
+                policy = _validated(config)
+            if new_templates:
+                from hidratador.packets.render import Templates
 
-            Templates(config.templates).check()
+                Templates(config.templates).check()
+        except LedgerError:
+            raise
+        except ValidationError as error:
+            raise BadPolicy(error.message, error.hint, **error.details) from None
+        if new_templates:
             mirror.set("templates", templates)
             folding.reconsider_all(mirror)
         mirror.set("policy_text", config.policy)
         mirror.set("account", config.account)
         mirror.set("default_branch", config.default_branch)
+        folding.note_default_head(mirror, config.default_head)
         own = {} if config.role is None else {config.account.lower(): config.role}
         if people.remember(mirror, own, certain=True, by_name=own) or policy != mirror.policy:
             mirror.policy = policy

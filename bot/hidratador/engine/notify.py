@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 
 from hidratador.core.approvals import is_approved
+from hidratador.core.bases import BASE_FAILS
 from hidratador.core.next_step import next_step
 from hidratador.core.notices import REVIEW_READY, Marker, notice_line
 from hidratador.core.notifications import Untold, copies, untold
 from hidratador.core.records import note_blocks, read_notes
-from hidratador.core.state import REVIEW
+from hidratador.core.state import OPEN, REVIEW
 from hidratador.core.task import Task
 from hidratador.core.thread import review_id
 from hidratador.core.turn import refused_merge, turn_of
@@ -35,7 +36,8 @@ class Notifier:
         self._engine, self._allowance, self._refused_merges = engine, allowance, refused
         self._done: set[Write] = set()
         self._refused: set[tuple[str, str, str]] = set()
-        self._posted: list[tuple[str, str, int]] = []  # each task, notice's marker and comment
+        self._posted: list[tuple[str, str, int]] = []  # each notice's task, page and id
+        self._tellers: dict[str, str] = {}  # for each failing base, the task that tells of it
         self._sent = 0
         self.problems: dict[str, str] = {}
         self.deferred: set[str] = set()
@@ -61,8 +63,10 @@ class Notifier:
         tasks = [task for task in map(mirror.expected, ids) if task and task.status == REVIEW]
         pulls = [(task, task.pull_status) for task in tasks if task.pull_status]
         queued = any(pull.conflicts or is_approved(task, mirror.policy) for task, pull in pulls)
-        if queued and REVIEW not in engine.synced:  # others may be ahead of it
-            sync(engine, also=ids, stations=(REVIEW,), pulls=True)
+        failed_base = any(task.id in ids for task in mirror.base_failures(0))
+        # Others may be ahead of it in the queue, or may have told of the same base.
+        if (queued or failed_base) and not engine.synced.issuperset(OPEN):
+            sync(engine, also=ids, pulls=True)
         # GitHub looks for a conflict only once it has been asked.
         settle(engine, self._threads([task.id for task, pull in pulls if pull.conflicts is None]))
 
@@ -121,6 +125,8 @@ class Notifier:
         if refusal:
             wait = refused_merge(task, postable(refusal)[:_LONGEST_DETAIL].strip())
         if (due := untold(task, wait, mirror)) is None:
+            return []
+        if wait.cause == BASE_FAILS and self._tellers.setdefault(due.key, task.id) != task.id:
             return []
         people = [who for who in due.people if who.lower() != account]
         if wait.cause == REVIEW_READY:

@@ -13,14 +13,15 @@ from hidratador.core.next_step import forecast
 from hidratador.core.notifications import copies, untold
 from hidratador.core.revisions import mistaken_approval, next_change
 from hidratador.core.rules import Verb
-from hidratador.core.state import OPEN, READY
+from hidratador.core.spend import Spend, as_dollars
+from hidratador.core.state import IN_PROGRESS, OPEN, READY
 from hidratador.core.task import Reservation, Task
 from hidratador.core.thread import REVIEW_PREFIX, UNSEEN, Thread, review_id
 from hidratador.core.trust import Trust
 from hidratador.core.turn import needs_you, turn_of
 from hidratador.core.views import problem, task_view
 from hidratador.core.wait import Wait
-from hidratador.ledger import histories, journal, order, people, recent_writes, turns
+from hidratador.ledger import histories, journal, live_spend, order, people, recent_writes, turns
 from hidratador.ledger.mirror import CLAIMING, FAILED, FOLD_VERSION, Mirror
 
 _MAX_ROUNDS = 20
@@ -106,6 +107,21 @@ def reconsider_all(mirror: Mirror) -> None:
     """Has the next poll look at every handoff, as after a change of templates."""
     sql = "UPDATE tasks SET owed = 1, revision = revision + 1 WHERE board = ? AND status = ?"
     mirror.ledger.rows(sql, mirror.board, READY)
+
+
+def note_default_head(mirror: Mirror, commit: str) -> None:
+    """A base that failed may have been fixed."""
+    if mirror.get("default_head") != commit:
+        mirror.set("default_head", commit)
+        sql = "UPDATE tasks SET stale = 1 WHERE board = ? AND base_failure > 0"
+        mirror.ledger.rows(sql, mirror.board)
+
+
+def show_live_spend(mirror: Mirror, task: str, session: str, spend: Spend) -> None:
+    with mirror.ledger.transaction():
+        live_spend.note(mirror, task, session, spend)
+        _mark(mirror, [task])
+        catch_up(mirror)
 
 
 def refold(mirror: Mirror) -> None:
@@ -213,7 +229,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     needs_repair = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
     owed = ahead.steps or needs_repair or status == READY or _owes_its_pull(mirror, expected)
     wait = turn_of(expected, mirror)
-    view = task_view(expected, mirror.policy) | {"turn": wait.turn or None} if status else None
+    view = _view(mirror, expected, wait) if status else None
     awaits = "\n".join(wait.awaits) or None
     sql = "SELECT status, awaits FROM tasks WHERE board = ? AND id = ?"
     status_before, awaits_before = mirror.ledger.rows(sql, mirror.board, task.id)[0]
@@ -221,7 +237,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     mirror.ledger.rows(
         """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
            due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?,
-           awaits = ?, needs_you = ?, untold = ?
+           awaits = ?, needs_you = ?, untold = ?, base_failure = ?
            WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
@@ -229,18 +245,21 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
         _unchanged_until(mirror, expected, wait),
         FAILED if expected.failures else bool(expected.sessions),
         problem(expected) or None,
-        view and json.dumps(view),
+        view,
         encode(expected) if expected is not task else None,
         bool(expected.revision) or None,
         awaits,
         needs_you(expected, wait) or None,
         bool(untold(expected, wait, mirror) or copies(expected)) or None,
+        expected.state.base_failure.at if expected.state.base_failure else None,
         *(mirror.board, task.id),
     )
     _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})
     _link(mirror, task, expected)
     if mirror.repo:
         order.note_place(mirror, task.id, place_of(expected, mirror.policy, mirror.now))
+    if moved and status_before == IN_PROGRESS:
+        live_spend.forget(mirror, task.id)
     if READY in (status, status_before):
         turns.want(mirror, task.id, expected.scope if status == READY else ())
     if awaits != awaits_before:
@@ -256,6 +275,14 @@ def _owes_its_pull(mirror: Mirror, task: Task) -> bool:
     return bool(
         pull and (pull.repeated_answers or mistaken_approval(task, mirror.policy, mirror.now))
     )
+
+
+def _view(mirror: Mirror, task: Task, wait: Wait) -> str:
+    view = task_view(task, mirror.policy) | {"turn": wait.turn or None}
+    if any(more := live_spend.unrecorded(mirror, task)):
+        spend = task.spend.plus(more)
+        view |= {"tokens_used": spend.tokens, "cost": as_dollars(spend.micro_dollars)}
+    return json.dumps(view)
 
 
 def _unchanged_until(mirror: Mirror, task: Task, wait: Wait) -> int | None:

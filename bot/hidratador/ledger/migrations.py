@@ -89,7 +89,7 @@ STEPS = [
     ALTER TABLE tasks ADD COLUMN base_failure INTEGER;
     CREATE INDEX tasks_needs_you ON tasks (board, needs_you) WHERE needs_you = 1;
     CREATE INDEX tasks_untold ON tasks (board, untold) WHERE untold = 1;
-    CREATE INDEX tasks_base_failure ON tasks (board, base_failure) WHERE base_failure = 1;
+    CREATE INDEX tasks_base_failure ON tasks (board, base_failure) WHERE base_failure > 0;
     CREATE TABLE histories (
         board TEXT NOT NULL, task TEXT NOT NULL, history TEXT NOT NULL, PRIMARY KEY (board, task)
     );

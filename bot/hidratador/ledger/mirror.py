@@ -78,6 +78,12 @@ class Mirror:
             self._cycles = text, {member: group for group in groups for member in group}
         return self._cycles[1].get(task, [])
 
+    def branch_head(self, branch: str) -> str:
+        return (self.get("default_head") or "") if branch == self.get("default_branch") else ""
+
+    def base_failures(self, since: int) -> "Iterator[Task]":
+        return self._each(self._ids("base_failure > 0 AND base_failure > ?", since))
+
     def cost_since(self, since: int) -> int:
         sql = "SELECT sum(cost) FROM spending WHERE board = ? AND at > ?"
         return int(self.ledger.value(sql, self.board, since) or 0)

@@ -1,7 +1,7 @@
-"""Which tasks can start now: revisions first, then READY ones."""
+"""Which tasks can start now: critical ones, then revisions, then the other READY ones."""
 
 from collections.abc import Iterable
-from itertools import chain
+from heapq import merge
 from typing import NamedTuple
 
 from hidratador.core.command import Command
@@ -32,8 +32,12 @@ def queue(mirror: Mirror, limit: int, skip: frozenset[str] = frozenset()) -> Que
     except Refusal:
         limit = 0
     with mirror.remembering():
-        tasks = chain(mirror.revisions(), mirror.tasks(READY))
+        tasks = merge(mirror.revisions(), mirror.tasks(READY), key=_urgency)
         return _queue(mirror, (task for task in tasks if task.id not in skip), limit)
+
+
+def _urgency(task: Task) -> tuple[bool, bool]:
+    return not task.is_critical, not task.revision
 
 
 def _queue(mirror: Mirror, tasks: Iterable[Task], limit: int) -> Queue:

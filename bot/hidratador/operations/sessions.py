@@ -1,7 +1,7 @@
 """Claims a task, and reports on the session that holds it."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from hidratador.core.command import Command
 from hidratador.core.digest import digest
@@ -32,11 +32,17 @@ def claim(owner: str, lease: int = 0, key: str = "") -> Command:
     return Command(Verb.START, owner=owner, lease=lease, key=session_key(key))
 
 
-def start_next(engine: Engine, claim: Command, skip: frozenset[str] = frozenset()) -> Task:
-    """Tries another task after losing a claim. NotFound if none can start."""
+def start_next(
+    engine: Engine, claim: Command, to_skip: Callable[[], frozenset[str]] = frozenset
+) -> Task:
+    """Tries another task after losing a claim. NotFound if none can start.
+
+    `to_skip` is asked once the board has been read.
+    """
     mirror, lost, refusals = engine.mirror, False, 0
     with engine.writing():
         sync(engine, also=mirror.foreign_links(), pulls=True)
+        skip = to_skip()
         while task := _choose(mirror, skip, lost) or _choose_after_a_closer_look(engine, skip):
             skip |= {task.id}
             try:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from hidratador.core.clock import stamp
 from hidratador.core.spend import DAY, Spend
+from hidratador.core.state import IN_PROGRESS
+from hidratador.ledger import live_spend
 from hidratador.ledger.mirror import Mirror
 
 
@@ -18,6 +20,9 @@ class Bill(NamedTuple):
 
 def bill(mirror: Mirror, days: int) -> Bill:
     sessions = mirror.spending(mirror.now - days * DAY)
+    for running in mirror.tasks(IN_PROGRESS):
+        if any(more := live_spend.unrecorded(mirror, running)):
+            sessions.append((running.id, mirror.now, more))
     by_task, by_day = (defaultdict[str, list[Spend]](list) for _ in range(2))
     for task, at, spend in sorted(sessions, key=lambda session: session[1]):
         by_task[task].append(spend)

@@ -145,6 +145,7 @@ class Ending(StrEnum):
     )
 
 
+BASE_FAILURES = (Ending.SETUP_FAILED, Ending.BASE_FAILING)
 SPENT = (Ending.BUDGET, Ending.DAILY_COST, Ending.MAX_COST)  # they stop only what costs money
 
 

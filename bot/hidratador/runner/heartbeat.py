@@ -1,17 +1,19 @@
 """An attempt's lease, kept on a thread of its own, so that a slow board never delays an agent."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Event, Lock, Thread
 from typing import TypeVar
 
 from hidratador import clock
 from hidratador.core.command import Command
-from hidratador.core.errors import BudgetExceeded, OnHold, Refusal
+from hidratador.core.errors import BudgetExceeded, LedgerError, OnHold, Refusal
 from hidratador.core.spend import DAY, Spend
 from hidratador.core.state import RESERVING, Session
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.engine.sync import sync
+from hidratador.ledger import folding
 from hidratador.ledger.mirror import Mirror
 from hidratador.operations.leases import Lease
 from hidratador.runner.endings import Ending
@@ -30,6 +32,7 @@ class Heartbeat(Lease):
         self._progress = progress
         self._engine_lock, self._ended, self._woken = Lock(), Event(), Event()
         self._launch_ended = False
+        self._shown = Spend()
         self._thread = Thread(target=self._beat, daemon=True)
         self._bug: Exception | None = None
         self._observe(task)
@@ -84,12 +87,20 @@ class Heartbeat(Lease):
             try:
                 with self._engine_lock:
                     self.keep()
+                    self._show_spend()
             except Refusal as refusal:
                 self._progress.stop = self._progress.stop or ending_of(refusal)
             except Exception as bug:  # it must leave no agent behind
                 self._bug = bug
                 self._progress.interrupt()
                 return
+
+    def _show_spend(self) -> None:
+        """To this machine's dashboard, which costs no write to GitHub."""
+        if (spend := self._progress.spend) != self._shown:
+            self._shown = spend
+            with suppress(LedgerError):  # that is no reason to stop the work
+                folding.show_live_spend(self.engine.mirror, self.task.id, self.session.id, spend)
 
     def _must_report(self) -> bool:
         """Whether other machines should hear of what has been spent since the last checkpoint."""

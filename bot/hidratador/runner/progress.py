@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from hidratador import clock
-from hidratador.core.errors import AdapterError
+from hidratador.core.errors import AdapterError, BadPolicy
 from hidratador.core.spend import Spend
 from hidratador.runner.endings import Ending, Stop
 
@@ -77,12 +77,13 @@ class Progress:
             raise Stop(ending)
 
     def with_retries(self, step: Callable[[], T], is_outage: Callable[[AdapterError], bool]) -> T:
-        """Waits out an outage for as long as the lease runs."""
+        """Waits out an outage, or a typo in the policy, for as long as the lease runs."""
         for pause in OUTAGE_PAUSES:
             try:
                 return step()
-            except AdapterError as error:
+            except (AdapterError, BadPolicy) as error:
                 self.activity = f"waiting: {error.message}"
-                if not is_outage(error) or not self.wait(pause):
+                passing = isinstance(error, BadPolicy) or is_outage(error)
+                if not passing or not self.wait(pause):
                     raise
         return step()

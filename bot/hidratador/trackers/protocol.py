@@ -53,6 +53,7 @@ class Config(NamedTuple):
     templates: Mapping[str, str]
     role: Role | None = None  # the account's, if the board says
     default_branch: str = ""
+    default_head: str = ""  # its newest commit
 
 
 class Page(NamedTuple):

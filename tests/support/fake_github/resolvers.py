@@ -218,7 +218,7 @@ FIELDS = {
     "nameWithOwner": attrgetter("name"),
     "hasIssuesEnabled": lambda repo: True,
     "viewerPermission": _permission,
-    "defaultBranchRef": lambda repo: {"name": repo.default_branch} if repo.commits else None,
+    "defaultBranchRef": lambda repo: _ref(repo, repo.default_branch) if repo.commits else None,
     "object": _object,
     "ref": _protected_ref,
     "mergeCommitAllowed": lambda repo: "merge" in repo.merge_methods,

@@ -77,31 +77,32 @@ interactions:
 - request:
     body: '{"query": "query($hold: String!, $labels: [String!], $after: String) {
       viewer { login } repository(owner: \"acme\", name: \"api\") { nameWithOwner
-      viewerPermission defaultBranchRef { name } policy: object(expression: \"HEAD:.github/hidratador.toml\")
-      { ...text } templates: object(expression: \"HEAD:.github/hidratador\") { ...
-      on Tree { entries { name object { ...text } } } } holds: issues(first: 5, labels:
-      [$hold], states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes
-      { ...labels ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold],
-      states: OPEN) { nodes { ...labels ...pull } } listed: issues(first: 100, after:
-      $after, labels: $labels, orderBy: { field: CREATED_AT, direction: ASC }) { pageInfo
-      { hasNextPage endCursor } nodes { ...labels ...issue } } } } fragment labels
-      on Labelable { labels(first: 100) { pageInfo { hasNextPage endCursor } nodes
-      { name } } } fragment issue on Issue { __typename id number title body url createdAt
-      closedAt state stateReason authorAssociation author { ...who } timelineItems(first:
-      100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, ASSIGNED_EVENT,
-      UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT, RENAMED_TITLE_EVENT, TRANSFERRED_EVENT])
-      { pageInfo { hasNextPage endCursor } nodes { __typename ... on IssueComment
-      { ...comment } ... on LabeledEvent { id createdAt actor { ...who } label { name
-      } } ... on UnlabeledEvent { id createdAt actor { ...who } label { name } } ...
-      on AssignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
-      UnassignedEvent { id createdAt actor { ...who } assignee { ...who } } ... on
-      ClosedEvent { id createdAt actor { ...who } stateReason closer { __typename
-      } } ... on ReopenedEvent { id createdAt actor { ...who } } ... on TransferredEvent
-      { id createdAt actor { ...who } } ... on RenamedTitleEvent { id createdAt actor
-      { ...who } } } } userContentEdits(first: 100) { pageInfo { hasNextPage endCursor
-      } nodes { editedAt editor { ...who } } } blockedBy(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { number repository { nameWithOwner } } } closedByPullRequestsReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
+      viewerPermission defaultBranchRef { name target { oid } } policy: object(expression:
+      \"HEAD:.github/hidratador.toml\") { ...text } templates: object(expression:
+      \"HEAD:.github/hidratador\") { ... on Tree { entries { name object { ...text
+      } } } } holds: issues(first: 5, labels: [$hold], states: OPEN, orderBy: { field:
+      UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue } } holdingPulls:
+      pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes { ...labels ...pull
+      } } listed: issues(first: 100, after: $after, labels: $labels, orderBy: { field:
+      CREATED_AT, direction: ASC }) { pageInfo { hasNextPage endCursor } nodes { ...labels
+      ...issue } } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      id number title body url createdAt closedAt state stateReason authorAssociation
+      author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      RENAMED_TITLE_EVENT, TRANSFERRED_EVENT]) { pageInfo { hasNextPage endCursor
+      } nodes { __typename ... on IssueComment { ...comment } ... on LabeledEvent
+      { id createdAt actor { ...who } label { name } } ... on UnlabeledEvent { id
+      createdAt actor { ...who } label { name } } ... on AssignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on UnassignedEvent { id createdAt
+      actor { ...who } assignee { ...who } } ... on ClosedEvent { id createdAt actor
+      { ...who } stateReason closer { __typename } } ... on ReopenedEvent { id createdAt
+      actor { ...who } } ... on TransferredEvent { id createdAt actor { ...who } }
+      ... on RenamedTitleEvent { id createdAt actor { ...who } } } } userContentEdits(first:
+      100) { pageInfo { hasNextPage endCursor } nodes { editedAt editor { ...who }
+      } } blockedBy(first: 100) { pageInfo { hasNextPage endCursor } nodes { number
+      repository { nameWithOwner } } } closedByPullRequestsReferences(first: 100)
+      { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
       } state } } ...counts } fragment counts on Issue { updatedAt timelineItemsTotal:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
@@ -123,25 +124,26 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "listed": {"pageInfo": {"hasNextPage": false,
-        "endCursor": "100"}, "nodes": [{"labels": {"pageInfo": {"hasNextPage": false,
-        "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
-        false, "endCursor": null}, "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage":
-        false, "endCursor": null}, "nodes": []}, "closedByPullRequestsReferences":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "updatedAt":
-        "2026-05-28T20:26:42Z", "timelineItemsTotal": {"totalCount": 1}, "commentsTotal":
-        {"totalCount": 0}, "assigneesTotal": {"totalCount": 0}, "blockedByTotal":
-        {"totalCount": 0}, "subIssuesSummary": {"total": 0, "completed": 0}}]}}}}'
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "listed": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}}]},
+        "userContentEdits": {"pageInfo": {"hasNextPage": false, "endCursor": null},
+        "nodes": []}, "blockedBy": {"pageInfo": {"hasNextPage": false, "endCursor":
+        null}, "nodes": []}, "closedByPullRequestsReferences": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}, "updatedAt": "2026-05-28T20:26:42Z",
+        "timelineItemsTotal": {"totalCount": 1}, "commentsTotal": {"totalCount": 0},
+        "assigneesTotal": {"totalCount": 0}, "blockedByTotal": {"totalCount": 0},
+        "subIssuesSummary": {"total": 0, "completed": 0}}]}}}}'
     headers:
       content-type:
       - application/json; charset=utf-8
@@ -192,8 +194,8 @@ interactions:
     uri: http://hidratador.invalid/repos/acme/api/issues/1/comments
   response:
     body:
-      string: '{"id": 5000000014, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000014",
-        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000014",
+      string: '{"id": 5000000016, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000016",
+        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000016",
         "user": {"avatar_url": "", "events_url": "", "followers_url": "", "following_url":
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
@@ -218,15 +220,15 @@ interactions:
       message: Created
 - request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
-      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
-      object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
-      object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
-      object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
-      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
-      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name target
+      { oid } } policy: object(expression: \"HEAD:.github/hidratador.toml\") { ...text
+      } templates: object(expression: \"HEAD:.github/hidratador\") { ... on Tree {
+      entries { name object { ...text } } } } holds: issues(first: 5, labels: [$hold],
+      states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels
+      ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN)
+      { nodes { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels
+      ...issue ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
       id number title body url createdAt closedAt state stateReason authorAssociation
       author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -262,20 +264,21 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
-        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
+        {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
+        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
         1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -346,8 +349,8 @@ interactions:
     uri: http://hidratador.invalid/repos/acme/api/issues/comments?direction=desc&per_page=100&sort=updated
   response:
     body:
-      string: '[{"id": 5000000014, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000014",
-        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000014",
+      string: '[{"id": 5000000016, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000016",
+        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000016",
         "user": {"avatar_url": "", "events_url": "", "followers_url": "", "following_url":
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
@@ -368,7 +371,7 @@ interactions:
       date:
       - Thu, 28 May 2026 20:26:45 GMT
       etag:
-      - W/"df4f313f782038c5135f9c3a322073a4fa0e5d93"
+      - W/"5431d1666a3771b9c4d9a7ecfc4a5b318a0bfcf7"
     status:
       code: 200
       message: OK
@@ -396,15 +399,15 @@ interactions:
       message: Not Modified
 - request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
-      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
-      object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
-      object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
-      object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
-      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
-      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name target
+      { oid } } policy: object(expression: \"HEAD:.github/hidratador.toml\") { ...text
+      } templates: object(expression: \"HEAD:.github/hidratador\") { ... on Tree {
+      entries { name object { ...text } } } } holds: issues(first: 5, labels: [$hold],
+      states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels
+      ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN)
+      { nodes { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels
+      ...issue ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
       id number title body url createdAt closedAt state stateReason authorAssociation
       author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -440,20 +443,21 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
-        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
+        {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
+        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
         1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**

@@ -1,15 +1,15 @@
 interactions:
 - request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
-      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
-      object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
-      object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
-      object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
-      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
-      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name target
+      { oid } } policy: object(expression: \"HEAD:.github/hidratador.toml\") { ...text
+      } templates: object(expression: \"HEAD:.github/hidratador\") { ... on Tree {
+      entries { name object { ...text } } } } holds: issues(first: 5, labels: [$hold],
+      states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels
+      ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN)
+      { nodes { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels
+      ...issue ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
       id number title body url createdAt closedAt state stateReason authorAssociation
       author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -45,20 +45,21 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
-        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
+        {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
+        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
         1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -91,8 +92,8 @@ interactions:
     uri: http://hidratador.invalid/repos/acme/api/issues/1/comments
   response:
     body:
-      string: '{"id": 5000000015, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000015",
-        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000015",
+      string: '{"id": 5000000017, "url": "http://hidratador.invalid/repos/acme/api/issues/comments/5000000017",
+        "html_url": "https://github.example/acme/api/issues/1#issuecomment-5000000017",
         "user": {"avatar_url": "", "events_url": "", "followers_url": "", "following_url":
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
@@ -111,15 +112,15 @@ interactions:
       message: Created
 - request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
-      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
-      object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
-      object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
-      object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
-      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
-      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name target
+      { oid } } policy: object(expression: \"HEAD:.github/hidratador.toml\") { ...text
+      } templates: object(expression: \"HEAD:.github/hidratador\") { ... on Tree {
+      entries { name object { ...text } } } } holds: issues(first: 5, labels: [$hold],
+      states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels
+      ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN)
+      { nodes { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels
+      ...issue ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
       id number title body url createdAt closedAt state stateReason authorAssociation
       author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -155,20 +156,21 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
-        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
+        {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
+        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
         1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -177,7 +179,7 @@ interactions:
         issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}, {"__typename": "IssueComment", "serial":
-        "5000000015", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60
+        "5000000017", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60
         -->\n\nCoverage is 91%.", "createdAt": "2026-05-28T20:26:45Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":
@@ -197,15 +199,15 @@ interactions:
       message: OK
 - request:
     body: '{"query": "query($hold: String!) { viewer { login } repository(owner: \"acme\",
-      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name } policy:
-      object(expression: \"HEAD:.github/hidratador.toml\") { ...text } templates:
-      object(expression: \"HEAD:.github/hidratador\") { ... on Tree { entries { name
-      object { ...text } } } } holds: issues(first: 5, labels: [$hold], states: OPEN,
-      orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels ...issue
-      } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN) { nodes
-      { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels ...issue
-      ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo {
-      hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
+      name: \"api\") { nameWithOwner viewerPermission defaultBranchRef { name target
+      { oid } } policy: object(expression: \"HEAD:.github/hidratador.toml\") { ...text
+      } templates: object(expression: \"HEAD:.github/hidratador\") { ... on Tree {
+      entries { name object { ...text } } } } holds: issues(first: 5, labels: [$hold],
+      states: OPEN, orderBy: { field: UPDATED_AT, direction: DESC }) { nodes { ...labels
+      ...issue } } holdingPulls: pullRequests(first: 5, labels: [$hold], states: OPEN)
+      { nodes { ...labels ...pull } } t0: issueOrPullRequest(number: 1) { ...labels
+      ...issue ...pull } } } fragment labels on Labelable { labels(first: 100) { pageInfo
+      { hasNextPage endCursor } nodes { name } } } fragment issue on Issue { __typename
       id number title body url createdAt closedAt state stateReason authorAssociation
       author { ...who } timelineItems(first: 100, itemTypes: [ISSUE_COMMENT, LABELED_EVENT,
       UNLABELED_EVENT, ASSIGNED_EVENT, UNASSIGNED_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -241,20 +243,21 @@ interactions:
     body:
       string: '{"data": {"viewer": {"login": "github-actions[bot]"}, "repository":
         {"nameWithOwner": "acme/api", "viewerPermission": null, "defaultBranchRef":
-        {"name": "main"}, "policy": null, "templates": null, "holds": {"nodes": []},
-        "holdingPulls": {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "100"}, "nodes": [{"name": "station:ready"}]}, "__typename":
-        "Issue", "id": "N_5000000012", "number": 1, "title": "Add a health check",
-        "body": "### Objective\n\nAdd GET /healthz.\n\n### Acceptance\n\nIt answers
-        200.\n\n### Scope\n\nsrc/api", "url": "https://github.example/acme/api/issues/1",
-        "createdAt": "2026-05-28T20:26:40Z", "closedAt": null, "state": "OPEN", "stateReason":
-        null, "authorAssociation": "COLLABORATOR", "author": {"__typename": "User",
-        "login": "ada"}, "timelineItems": {"pageInfo": {"hasNextPage": false, "endCursor":
-        "100"}, "nodes": [{"__typename": "LabeledEvent", "id": "N_5000000013", "createdAt":
-        "2026-05-28T20:26:42Z", "actor": {"__typename": "User", "login": "ada"}, "label":
-        {"name": "station:ready"}}, {"__typename": "IssueComment", "serial": "5000000014",
-        "isMinimized": false, "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
-        -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
+        {"name": "main", "target": {"oid": "000000000000000000000000000000012a05f20e"}},
+        "policy": null, "templates": null, "holds": {"nodes": []}, "holdingPulls":
+        {"nodes": []}, "t0": {"labels": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "100"}, "nodes": [{"name": "station:ready"}]}, "__typename": "Issue", "id":
+        "N_5000000012", "number": 1, "title": "Add a health check", "body": "### Objective\n\nAdd
+        GET /healthz.\n\n### Acceptance\n\nIt answers 200.\n\n### Scope\n\nsrc/api",
+        "url": "https://github.example/acme/api/issues/1", "createdAt": "2026-05-28T20:26:40Z",
+        "closedAt": null, "state": "OPEN", "stateReason": null, "authorAssociation":
+        "COLLABORATOR", "author": {"__typename": "User", "login": "ada"}, "timelineItems":
+        {"pageInfo": {"hasNextPage": false, "endCursor": "100"}, "nodes": [{"__typename":
+        "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
+        "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
+        {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
+        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
         1: `Add a health check`\n\nScope: `src/api`. Tokens left: 2,000,000.\n\n**Objective**
@@ -263,7 +266,7 @@ interactions:
         issues to coding agents.</sub>", "createdAt": "2026-05-28T20:26:44Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}, {"__typename": "IssueComment", "serial":
-        "5000000015", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60
+        "5000000017", "isMinimized": false, "body": "<!-- hidratador:ci/coverage:d45e6cec82ce7a60
         -->\n\nCoverage is 91%.", "createdAt": "2026-05-28T20:26:45Z", "lastEditedAt":
         null, "authorAssociation": "NONE", "author": {"__typename": "Bot", "login":
         "github-actions"}, "editor": null}]}, "userContentEdits": {"pageInfo": {"hasNextPage":

@@ -6,8 +6,9 @@ from hidratador.core.briefs.decoration import Reading, excerpt
 from hidratador.core.command import MAX_PRIORITY
 from hidratador.core.errors import ValidationError
 from hidratador.core.spend import MAX_SPEND
+from hidratador.core.task import CRITICAL
 
-LEVELS = {"critical": 3, "high": 2, "medium": 1, "low": -1}
+LEVELS = {"critical": CRITICAL, "high": 2, "medium": 1, "low": -1}
 
 _ZEROS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "billion": 9}
 _AMOUNT = (

@@ -46,7 +46,7 @@ _PULL_TIMELINE_ITEM = f"""__typename
     ... on AddedToMergeQueueEvent {{ {_EVENT} }}
     ... on RemovedFromMergeQueueEvent {{ {_EVENT} reason }}"""
 _SERIAL = "serial: fullDatabaseId"
-_CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name }}
+_CONFIG = f"""nameWithOwner viewerPermission defaultBranchRef {{ name target {{ oid }} }}
     policy: object(expression: "HEAD:{POLICY_PATH}") {{ ...text }}
     templates: object(expression: "HEAD:{TEMPLATES_PATH}") {{
       ... on Tree {{ entries {{ name object {{ ...text }} }} }} }}

@@ -164,6 +164,7 @@ class Reader:
         repository = data["repository"]
         self._client.repo = repository["nameWithOwner"]
         role, files = repository["viewerPermission"], (repository["templates"] or {}).get("entries")
+        default = repository["defaultBranchRef"] or {}
         return Config(
             account=data["viewer"]["login"],
             policy=_text(repository["policy"], POLICY_PATH) if repository["policy"] else "",
@@ -174,7 +175,8 @@ class Reader:
                 if file["name"].endswith(".j2")
             },
             role=role and _ROLES.get(role, Role.OUTSIDER),
-            default_branch=(repository["defaultBranchRef"] or {}).get("name", ""),
+            default_branch=default.get("name", ""),
+            default_head=(default.get("target") or {}).get("oid", ""),
         )
 
     def _review(self, shapes: Shapes, thread: str, node: JSON, at: int) -> Thread:
