@@ -22,7 +22,8 @@ jobs:
     # No runner starts for these, and the schedule catches any that did matter:
     # - a pull request from a fork or from Dependabot, whose token could not write;
     # - an issue that is no task, or a label that is not ours;
-    # - a comment with no command, unless it belongs in a packet or may answer a question;
+    # - a comment with no command, unless it belongs in a packet, may answer a question, or is
+    #   a person's on a pull request that an agent may have made;
     # - in a public repository, a stranger's comment, or their new task and its edits.
     if: >-
       ${{
@@ -31,7 +32,10 @@ jobs:
           && github.event.pull_request.head.repo.full_name == github.repository
           && github.event.pull_request.user.login != 'dependabot[bot]')
         || (github.event.issue.pull_request
-          && contains(github.event.comment.body, '/task')
+          && (contains(github.event.comment.body, '/task')
+            || (github.event.sender.type != 'Bot'
+              && (github.event.issue.user.type == 'Bot'
+                || contains(github.event.issue.body, '<!-- hidratador'))))
           && !startsWith(github.event.comment.body, '<!-- hidratador')
           && (github.event.repository.private || github.event.comment.author_association != 'NONE'))
         || (github.event.issue && !github.event.issue.pull_request
@@ -80,7 +84,7 @@ jobs:
       checks: read # where a pull request stands
       contents: read # the policy and templates
       issues: write # comments and labels
-      pull-requests: read # whether a task's work was merged
+      pull-requests: write # answers, and requests for a review
       statuses: read # checks from outside Actions
     # A waiting run gives way only to a newer one for the same issue, which reads the whole
     # thread. Lifting the board's hold concerns every task, so it queues with the schedule.

@@ -11,6 +11,7 @@ import pytest
 
 from hidratador import Refusal, clock
 from hidratador.api.assistant import Assistant
+from hidratador.mcp.tools import checked
 from support.assisting import connected
 from support.clock import Following
 from support.world import stations
@@ -29,6 +30,14 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_numbers_and_truth_values_are_taken_as_text_and_the_other_way_round():
+    given = {"task": "007", "owner": 7, "lease": " 60", "next": "False"}
+    assert checked("start", given) == {"task": "007", "owner": "7", "lease": 60, "next": False}
+    assert checked("next", {"limit": "a few"}) == {"limit": "a few"}  # for the method to refuse
+    given = {"session": "s", "evidence": "12", "tokens": "1200", "cost": 1, "pr": 3}
+    assert checked("finish", given) == given | {"tokens": 1200, "cost": "1"}
 
 
 def test_an_agent_takes_the_next_task_to_review(world):

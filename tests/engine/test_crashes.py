@@ -213,6 +213,46 @@ def poll_answers_on_a_pull_request_and_stalls_another(world, machine):
     return ["poll"]
 
 
+def remarked_on(world):
+    work = InReview(world, budget="$5")
+    work.say("Call it probe", on=work.pull), work.review("COMMENTED", "", NIT)
+    return work
+
+
+@scene
+def start_a_revision_for_remarks(world, machine):
+    return ["start", remarked_on(world).id, "--owner", "worker"]
+
+
+@scene
+def finish_a_revision_for_remarks(world, machine):
+    session = machine.start((work := remarked_on(world)).id)
+    work.push(), work.ci("pending")
+    return ["finish", session, "--evidence", "Renamed"]
+
+
+@scene
+def ask_a_question_in_a_revision(world, machine):
+    session = machine.start(remarked_on(world).id)
+    return ["fail", session, "--category", "question", "--summary", "Probe or ping?"]
+
+
+@scene
+def poll_adds_money_lifts_a_hold_and_says_how_to_approve(world, machine):
+    world.policy(MERGE)
+    (work := InReview(world, budget="$5")).ci("pending")
+    work.pull.label(world.admin, "hold:task")
+    work.say("/task budget +$5\n/task resume", on=work.pull), work.say("LGTM", on=work.pull)
+    return ["poll"]
+
+
+@scene
+def poll_ends_the_revision_of_a_closed_pull_request(world, machine):
+    machine.start((work := remarked_on(world)).id)
+    work.pull.close(world.admin)
+    return ["poll"]
+
+
 @scene
 def poll_merges(world, machine):
     world.policy(MERGE)

@@ -62,6 +62,23 @@ def test_setting_one_budget_leaves_the_other_and_a_command_beats_the_brief_and_t
     assert budgets(own) == (70_000, 8)
 
 
+def test_a_plus_adds_to_a_budget_and_a_few_tokens_are_taken_for_a_slip(world):
+    some, none, me = world.ready(budget=r"50k, \$5"), world.ready(), world.machine()
+
+    def after(issue, text):
+        issue.comment(world.admin, f"/task budget {text}")
+        me.apply("poll", "--issue", issue)
+        return me.task(issue)["token_budget"], me.task(issue)["cost_budget"]
+
+    assert after(some, "+$2.50") == (50_000, 7.5)
+    assert after(some, r"`+ \$1, +10k`") == (60_000, 8.5)
+    assert after(some, "20k, +$5") == (60_000, 8.5) and "both sets and adds" in said(some)
+    assert after(some, "+5") == (60_000, 8.5) and "did you mean +$5?" in said(some)
+    assert me.apply("task-update", some, "--field", "cost_budget", "--value", "+1.5")
+    assert after(some, "999") == (60_000, 10) and "did you mean $999?" in said(some)
+    assert after(none, "+$5") == (2_000_000, None) and "no budget in dollars" in said(none)
+
+
 @pytest.mark.parametrize("line", ["daily_cost = 0", "cost_budget = -1", 'token_budget = "$5"'])
 def test_a_policy_with_a_doubtful_cap_stops_all_writes(world, line):
     world.policy(line), world.ready()

@@ -280,7 +280,8 @@ def test_the_forms_answers_read_as_a_brief(world, me):
 def event(action, on="", label="", comment="", by="MEMBER", private=False, **issue):
     """`by` is how both the sender and the issue's author stand to the repository."""
     sender = {"login": "pat", "type": "User"}
-    issue |= {"number": 7, "labels": [{"name": on}], "user": sender, "author_association": by}
+    issue = {"user": sender} | issue
+    issue |= {"number": 7, "labels": [{"name": on}], "author_association": by}
     payload = {"action": action, "issue": issue, "sender": sender}
     payload["repository"] = {"private": private}
     payload["label"] = {"name": label} if label else None
@@ -314,6 +315,8 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         event("created", ready, comment="Use port 8080."),
         event("created", "station:blocked", comment="Yes, the database too."),
         event("created", comment="/task revise Rename it", pull_request={"url": "x"}),
+        event("created", comment="Why?", pull_request={"url": "x"}, body="<!-- hidratador-desc"),
+        event("created", comment="Why?", pull_request={"url": "x"}, user={"type": "Bot"}),
     ]
     unwanted = [
         closed_pull(home="olly/api"),

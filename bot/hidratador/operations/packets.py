@@ -48,13 +48,13 @@ def packet(
     logs: Mapping[int, str] | None = None,
 ) -> fit.Packet:
     """`prompt` puts the packet inside a worker's instructions."""
-    sources = material(engine, *_answered(engine, task_id), logs)
+    sources = material(engine, *answered(engine, task_id), logs)
     budget = max_bytes or engine.mirror.policy.max_bytes
     return (fit.expand if prompt else fit.pack)(sources, engine.templates, budget)
 
 
 def context(engine: Engine, task_id: str) -> list[JSON]:
-    thread = _answered(engine, task_id)[0]
+    thread = answered(engine, task_id)[0]
     return _context(thread, history(thread, engine.trust).valid)
 
 
@@ -89,7 +89,7 @@ def _context(thread: Thread, records: list[Posted]) -> list[JSON]:
     ]
 
 
-def _answered(engine: Engine, task_id: str) -> tuple[Thread, Task]:
+def answered(engine: Engine, task_id: str) -> tuple[Thread, Task]:
     """A thread as it will be once its intents are answered, since they may carry text."""
     (thread, task), now = engine.task(task_id), engine.mirror.now
     ahead = forecast(task, engine.mirror)
