@@ -255,3 +255,9 @@ def test_a_model_is_priced_under_a_providers_prefix(name):
     usage = prices.Usage(input=1000, output=1000)
     plain = prices.price(usage, "claude-sonnet-4-5").micro_dollars
     assert prices.price(usage, name).micro_dollars == pytest.approx(plain, rel=0.11)
+
+
+def test_a_providers_address_with_a_login_or_no_host_is_not_used():
+    urls = ["models.test", "https://ada:pw@models.test", "https://models.test?key=1", "http://a:b"]
+    assert not any(Provider(url, FixedKey()).has_plain_url for url in urls)
+    assert Provider("HTTP://[::1]:4000/a/v1/", FixedKey()).has_plain_url

@@ -101,6 +101,23 @@ def test_each_agent_works_through_the_gateway_and_what_was_served_is_recorded(
     assert all(any(fnmatch(host, each) for each in usual) for host in run["refused_hosts"])
 
 
+@pytest.mark.parametrize(
+    "model", ["openai/gpt-5", "google/gemini-2.5-pro", "openrouter/qwen/qwen3-coder"]
+)
+def test_opencode_reaches_each_provider_that_the_gateway_knows(world, me, endpoint, model):
+    source = agents()["opencode"].providers[model.partition("/")[0]]
+    path, endpoint.keys = "" if "gemini" in model else "/v1", {"the-users-own-key"}
+    me.env |= {source.variable: "the-users-own-key", source.url_variable: endpoint.url + path}
+    run = me.work("opencode", world.ready(), "--model", model)
+    assert run["diagnostics"]["tokens"] == len(endpoint.served) * TOKENS > 0, me.result
+
+
+@pytest.mark.parametrize("agent", ROWS)
+def test_an_agent_of_one_row_is_stopped_at_its_budget(world, go, endpoint, agent):
+    run = go(agent, world.ready(budget=1000), ["looper"])
+    assert run["diagnostics"]["result"] == "budget" and len(endpoint.served) == 7
+
+
 @pytest.mark.parametrize("agent", ROWS)
 def test_an_agent_of_one_row_falls_back_from_a_refused_route(world, go, endpoint, agent):
     run = go(agent, issue := world.ready(), ["locked", "worker"])

@@ -21,13 +21,16 @@ def record_late_spend(engine: Engine, task_id: str, session_id: str, spend: Spen
     A fold takes a session's figures from its most advanced copy, and its status from the newest.
     So this moves no task, tells nobody, and works even if another attempt has begun.
     """
-    edits: list[Write] = []
+    planned: list[Write] = []
 
     def planner(engine: Engine, thread: Thread, task: Task) -> Plan:
-        if not edits:
-            edits.extend(_edit(engine, thread, task, session_id, spend))
-            if edits:
-                return Plan(edits, read_back=True)
+        # A plan may be made and dropped, and an edit that GitHub took need not show yet.
+        is_sent = any(
+            write in planned and sent.outcome != "unknown" for write, sent in engine.writes
+        )
+        if not is_sent and (edit := _edit(engine, thread, task, session_id, spend)):
+            planned.extend(edit)
+            return Plan(edit, read_back=True)
         return plan(engine, thread, task)  # which may be the record that ends the session
 
     with engine.writing():

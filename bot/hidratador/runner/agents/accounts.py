@@ -23,6 +23,7 @@ class Account(NamedTuple):
     variable: str = ""  # in which the agent expects this kind of key; none on a route
     file: Path | None = None  # that holds the key or login, unless a variable does
     login: JSON | None = None  # of a login, the parts that are no secret
+    model: str = ""  # the one that the user's settings choose, where they are not copied
 
 
 class ModelAccess(NamedTuple):

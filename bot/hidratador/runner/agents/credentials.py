@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from hidratador.runner.agents import agents
@@ -17,6 +18,7 @@ from hidratador.runner.secrets import SHORTEST_SECRET, is_secret
 
 _GITHUB_SECRET = r"(HIDRATADOR|GH|GITHUB|ACTIONS)_\w*(TOKEN|PAT\b|PRIVATE_KEY)\w*"
 _TOKEN_SHAPE = r"\bgh[pousr]_[A-Za-z0-9]{20}|\bgithub_pat_\w{20}|\bghs_[A-Za-z0-9]+_[\w.-]{20}"
+_SHORTEST_KEY = 12  # a local server takes a word such as `lm-studio`, which PATH may hold too
 # Ways to borrow our credentials, to steer git or a later workflow step, or left by an outer run.
 _WITHHELD = (
     r"GIT_(?!AUTHOR_|COMMITTER_EMAIL|SSL_|CEILING_|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))\w+"
@@ -71,10 +73,7 @@ class Credentials:
         """On a route, that rung's key and no other. Otherwise, what leads to its own model."""
         env = self.for_commands(dirs)
         if account and self.keeps_outside(account, route):
-            names = (route.key_env, account.variable)
-            key = next((self._env[name] for name in names if name and name in self._env), "")
-            copies = {n for n, value in env.items() if len(key) >= SHORTEST_SECRET and key in value}
-            return {name: env[name] for name in env.keys() - copies} | self._passed
+            return env
 
         def is_given(name: str, value: str) -> bool:
             if route.endpoint:
@@ -118,7 +117,20 @@ class Credentials:
     def _is_withheld(self, name: str, value: str) -> bool:
         if name in self._route_keys or _is_model_credential(name):
             return True
+        if self._confinement.network and any(key in value for key in self._model_keys):
+            return True
         return self._confinement.confines and is_secret(name, value)
+
+    @cached_property
+    def _model_keys(self) -> set[str]:
+        """An agent's settings may take its key from a variable of any name."""
+        accounts = (
+            agent.find_account(Outside(self._env, None), None) for agent in agents().values()
+        )
+        found = (account.provider.key for account in accounts if account)
+        keys = {key.current() for key in found if isinstance(key, FixedKey)}
+        keys |= {self._env.get(name or "", "") for name in self._route_keys}
+        return {key for key in keys if len(key) >= _SHORTEST_KEY}
 
 
 def is_github_secret(name: str) -> bool:

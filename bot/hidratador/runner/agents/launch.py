@@ -127,6 +127,10 @@ class Launcher:
             prefix="agent-", dir=dirs.private, ignore_cleanup_errors=True
         ) as scratch:
             account = self._credentials.account_for(adapter, config.program, route)
+            if account and not account.provider.has_plain_url:
+                mistake = "the provider's address must be http(s)://HOST, with no login or query\n"
+                self._transcript.write("error", mistake.encode())
+                return Launch(route, Ending.MISCONFIGURED)
             env = self._credentials.for_agent(adapter, route, account, dirs)
             if confined and adapter.home_variable:
                 env[adapter.home_variable] = scratch
@@ -260,13 +264,13 @@ class _Monitor:
         agent = self.agent
         ending = agent.judge(end)
         self.meter()
-        if ending in _NO_RESULT:
-            ending = self._providers_ending() or ending
         # A result stands though the process lingered or spent the last token. An error that our
         # own signal provoked does not.
         stands = ending in OUTCOMES and (agent.complete or end.stopped in SPENT)
-        if end.stopped and not stands:
-            ending = end.stopped
+        if ending in _NO_RESULT and end.stopped in (None, Ending.TIMEOUT):
+            ending = self._providers_ending() or end.stopped or ending
+        elif end.stopped and not stands:
+            ending, agent.report = end.stopped, agent.report._replace(problems=())
         spend, models = self.spend, self.wire.unpriced_models or agent.unpriced_models
         return Launch(
             route=agent.spec.route,

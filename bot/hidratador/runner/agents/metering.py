@@ -1,5 +1,6 @@
 """Counts what a launch spends from the provider's own answers, and keeps it within its limits."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -145,6 +146,8 @@ class WireMeter:
 
     @contextmanager
     def admit(self, call: Call) -> Iterator[Counter]:
+        if "genai_prices" not in sys.modules:  # it loads while the model thinks
+            threading.Thread(target=price, args=(Usage(input=1), call.model), daemon=True).start()
         with self._turn:
             while not self._has_room():
                 self._turn.wait(0.2)  # the limits change too

@@ -1,6 +1,7 @@
 """Agents that need no code of their own. They report in a file, and the gateway counts for them."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,14 @@ class KeySource(NamedTuple):
     url: str  # the provider's own
 
 
+class Stored(NamedTuple):
+    """What one of the user's files says, as the variables that would say the same."""
+
+    file: Path
+    variables: Mapping[str, object]
+
+
+MODEL = "MODEL"  # in `Stored`
 ANTHROPIC = KeySource("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com")
 OPENAI = KeySource("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1")
 GOOGLE = KeySource(
@@ -30,7 +39,7 @@ GOOGLE = KeySource(
 
 
 class Row(Plain):
-    """In its words, {url}, {key}, {model} and {scratch} are filled in."""
+    """In its words, {url}, {key} and {scratch} are filled in."""
 
     name = ""
     arguments: ClassVar[tuple[str, ...]] = ()
@@ -41,31 +50,30 @@ class Row(Plain):
 
     @classmethod
     def find_account(cls, outside: Outside, model: str | None) -> Account:
-        file, stored = cls.stored_variables(outside.env)
-        env = stored | {name: value for name, value in outside.env.items() if value}
-        sources = cls.sources_for(model)
-        if not sources:
+        stored = cls.stored(outside.env)
+
+        def look_up(name: str) -> tuple[str, Path | None]:
+            if value := outside.env.get(name):
+                return value, None
+            found = ((text(each.variables.get(name)), each.file) for each in stored)
+            return next((pair for pair in found if pair[0]), ("", None))
+
+        usual = next(filter(None, (text(each.variables.get(MODEL)) for each in stored)), "")
+        usual = look_up(cls.model_variable)[0] or usual
+        if not (sources := cls.sources_for(model or usual)):
             return Account(Provider("", FixedKey()))
-        source = next((each for each in sources if env.get(each.variable)), sources[0])
-        key = env.get(source.variable, "")
-        provider = Provider(env.get(source.url_variable) or source.url, FixedKey(key))
-        is_stored = key and not outside.env.get(source.variable)
-        return Account(provider, source.variable, file if is_stored else None)
+        source = next((each for each in sources if look_up(each.variable)[0]), sources[0])
+        key, file = look_up(source.variable)
+        provider = Provider(look_up(source.url_variable)[0] or source.url, FixedKey(key))
+        return Account(provider, source.variable, file, model=usual)
 
     @classmethod
     def sources_for(cls, model: str | None) -> tuple[KeySource, ...]:
         return cls.sources
 
     @classmethod
-    def stored_variables(cls, env: Mapping[str, str]) -> tuple[Path | None, dict[str, str]]:
-        """Those that it would read from a file of the user's."""
-        from dotenv import dotenv_values
-
-        if folder := cls.settings_folder(env):
-            with suppress(OSError, ValueError):
-                values = dotenv_values(folder / ".env")
-                return folder / ".env", {name: value for name, value in values.items() if value}
-        return None, {}
+    def stored(cls, env: Mapping[str, str]) -> list[Stored]:
+        return []
 
     def prompt(self, task: str) -> str:
         """A model's tool for writing files expands no variable."""
@@ -88,7 +96,8 @@ class Row(Plain):
 
     def model(self) -> str:
         spec = self.spec
-        return spec.route.model or spec.env.get(self.model_variable) or self.default_model
+        usual = spec.access.account.model if spec.access else spec.env.get(self.model_variable)
+        return spec.route.model or usual or self.default_model
 
     def access_variables(self, access: ModelAccess) -> dict[str, str]:
         given = {"url": access.url, "key": access.key or "none", "scratch": self.spec.scratch}
@@ -104,8 +113,8 @@ class Gemini(Row):
     calls_home = ("play.googleapis.com", "registry.npmjs.org")
 
     @classmethod
-    def settings_folder(cls, env: Mapping[str, str]) -> Path:
-        return Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    def stored(cls, env: Mapping[str, str]) -> list[Stored]:
+        return _gemini_files(Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini"))
 
     @classmethod
     def find_account(cls, outside: Outside, model: str | None) -> Account:
@@ -122,15 +131,9 @@ class Gemini(Row):
         if access.via_gateway:  # the provider would run these, and the gateway lets it run none
             settings["tools"] = {"exclude": ["google_web_search"]}
         (folder := self.spec.scratch / ".gemini").mkdir()
-        (folder / "settings.json").write_text(json.dumps(settings | self.users_settings))
+        (folder / "settings.json").write_text(json.dumps(settings))
         url = access.url.rstrip("/").removesuffix("/v1beta")  # it adds that itself
         return super().access_variables(access) | {GOOGLE.url_variable: url}
-
-    def write_settings(self, users: Path) -> None:
-        theirs = read_json(users / "settings.json")
-        self.users_settings = {"model": theirs["model"]} if "model" in theirs else {}
-
-    users_settings: JSON = {}  # noqa: RUF012
 
 
 class Copilot(Row):
@@ -161,8 +164,8 @@ class Qwen(Row):
     calls_home = ("*.rum.aliyuncs.com", "models.dev", "registry.npmjs.org")
 
     @classmethod
-    def settings_folder(cls, env: Mapping[str, str]) -> Path:
-        return Path.home() / ".qwen"
+    def stored(cls, env: Mapping[str, str]) -> list[Stored]:
+        return _gemini_files(Path.home() / ".qwen")
 
 
 class OpenCode(Row):
@@ -188,16 +191,24 @@ class OpenCode(Row):
         return (source,) if source else ()
 
     @classmethod
-    def stored_variables(cls, env: Mapping[str, str]) -> tuple[Path | None, dict[str, str]]:
-        data = env.get("XDG_DATA_HOME") or Path.home() / ".local/share"
-        logins = read_json(file := Path(data, "opencode/auth.json"))
-        keys = {s.variable: text(table(logins.get(n)).get("key")) for n, s in cls.providers.items()}
-        return file, keys
+    def stored(cls, env: Mapping[str, str]) -> list[Stored]:
+        config = Path(
+            env.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode/opencode.json"
+        )
+        auth = Path(env.get("XDG_DATA_HOME") or Path.home() / ".local/share", "opencode/auth.json")
+        settings, logins = read_json(config), read_json(auth)
+        chosen, keys = {MODEL: settings.get("model")}, {}
+        for name, source in cls.providers.items():
+            options = table(table(table(settings.get("provider")).get(name)).get("options"))
+            key = re.sub(r"\{env:(\w+)\}", lambda m: env.get(m[1], ""), text(options.get("apiKey")))
+            chosen |= {source.variable: key, source.url_variable: options.get("baseURL")}
+            keys[source.variable] = table(logins.get(name)).get("key")
+        return [Stored(config, chosen), Stored(auth, keys)]
 
     def model(self) -> str:
         route = self.spec.route
         if not route.endpoint:
-            return self._qualified(route.model) if route.model or self.spec.access else ""
+            return self._qualified(super().model()) if route.model or self.spec.access else ""
         is_anthropic = urlsplit(route.endpoint).hostname == urlsplit(ANTHROPIC.url).hostname
         return f"{'anthropic' if is_anthropic else 'hidratador'}/{route.model}"
 
@@ -223,3 +234,17 @@ class OpenCode(Row):
             return model or cls.default_model
         families = {"claude": "anthropic", "gemini": "google"}
         return f"{families.get(model.partition('-')[0], 'openai')}/{model}"
+
+
+def _gemini_files(folder: Path) -> list[Stored]:
+    """Qwen Code began as a copy of Gemini CLI, and keeps its settings alike."""
+    settings = read_json(folder / "settings.json")
+    auth = table(table(settings.get("security")).get("auth"))
+    chosen = {OPENAI.variable: auth.get("apiKey"), OPENAI.url_variable: auth.get("baseUrl")}
+    chosen |= table(settings.get("env")) | {MODEL: table(settings.get("model")).get("name")}
+    stored = [Stored(folder / "settings.json", chosen)]
+    with suppress(OSError, ValueError), open(folder / ".env", encoding="utf-8") as file:
+        from dotenv import dotenv_values
+
+        stored.insert(0, Stored(folder / ".env", dotenv_values(stream=file)))
+    return stored

@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 import h11
 
 from hidratador import clock
+from hidratador.core.hosts import host_and_port
 from hidratador.runner.confine.gateway.requests import (
     KEY_HEADERS,
     MAX_REQUEST,
@@ -71,6 +72,14 @@ class Provider(NamedTuple):
     key: Key
     headers: Mapping[str, str] = {}  # the user's own, for every request
     query: Mapping[str, str] = {}
+
+    @property
+    def has_plain_url(self) -> bool:
+        """With a host, and with no login or query that would be dropped in silence."""
+        found = re.fullmatch(r"(?i)https?://([^/?#@]+)(/[^?#\s]*)?", self.url)
+        with suppress(ValueError):
+            return bool(found and host_and_port(found[1]))
+        return False
 
 
 class ProviderAnswer(NamedTuple):

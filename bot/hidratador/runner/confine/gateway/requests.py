@@ -140,7 +140,8 @@ def _walk(value: object) -> bool:
         for key, item in value.items():
             name = key.lower()
             if isinstance(item, str):
-                if name in _LINKS and not item.startswith("data:"):
+                is_link = name in _LINKS or (name == "file_data" and "://" in item[:100])
+                if is_link and not item.startswith("data:"):
                     raise Rejected(400, "the provider may fetch no address: send the file itself")
             elif name == "tools" and item is not None:
                 value[key] = _own_tools(item)
@@ -174,9 +175,11 @@ def _ask_for_usage(request: JSON) -> bool:
         if key.lower() in ("stream", "stream_options") and not key.islower():
             raise ValueError
     options = request.get("stream_options")
-    if not request.get("stream") or options == {"include_usage": True}:
+    options = options if isinstance(options, dict) else {}
+    wanted = {key: options[key] for key in options if key.islower()} | {"include_usage": True}
+    if not request.get("stream") or options == wanted:
         return False
-    request["stream_options"] = {"include_usage": True}
+    request["stream_options"] = wanted
     return True
 
 

@@ -125,7 +125,7 @@ def _bridged(link: Link, services: Sequence[Service], stack: ExitStack) -> Link:
 
     stack.callback(SandboxServer(receive).close)
     stack.callback(theirs.shutdown, socket.SHUT_WR)  # in case the bridge never ran
-    python = Path(sys.executable).resolve()
+    python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()  # outside any venv
     ports = ",".join(map(str, handlers))
     return link._replace(
         readable=(*link.readable, python, *_python_files()),

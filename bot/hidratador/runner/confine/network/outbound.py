@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import h11
 
-from hidratador.core.hosts import address_of, is_local, is_loopback
+from hidratador.core.hosts import address_of, is_local
 from hidratador.runner.confine.network.certificates import Certificates
 from hidratador.runner.confine.network.server import SandboxConnection
 from hidratador.runner.confine.network.wire import Headers, Rejected, Wire, encoded
@@ -178,7 +178,7 @@ def _check_name(origin: Origin) -> None:
 
 
 def _users_proxy(origin: Origin) -> _Proxy | None:
-    if is_loopback(origin.host):
+    if is_local(origin.host):
         return None
     from requests.utils import get_environ_proxies, select_proxy  # slow, and often not needed
 

@@ -16,6 +16,7 @@ _ADVISED = 5
 _MAX_FILE = MAX_LEARNT * 256
 _LOCAL_PORT = r"(?i)(?:localhost|127\.0\.0\.1|::1)\W{1,12}(?:port\W{1,2})?([0-9]{4,5})\b"
 _NO_LISTENER = r"(?i)connection refused|ECONNREFUSED|(could ?n.t|failed to) connect"
+_NO_DNS = r"(?i)failure in name resolution|could not resolve host|EAI_AGAIN|UnknownHostException"
 
 
 class Traffic:
@@ -54,6 +55,11 @@ class Traffic:
         if port := _port_without_listener(output) or _refused_port(refused):
             sentences.append(
                 f"If it needs port {port} of this machine, pass --allow-host localhost:{port}"
+            )
+        if re.search(_NO_DNS, output[-20_000:]):
+            sentences.append(
+                "A program looked a name up by itself, and the sandbox has no way out but the "
+                "proxy in HTTPS_PROXY. Make it use that, or pass --unconfined"
             )
         return ". ".join(sentences)
 

@@ -17,6 +17,7 @@ MAX_HEAD = 1 << 16  # bytes
 HEAD_SECONDS = 10  # from a request's first byte to the end of its headers
 BODY_SECONDS = 20  # for a body that is read whole
 LINGER_SECONDS = 2
+_TLS_RECORD, _RECORDS_AT_ONCE = 1 << 14, 8
 _HOP_BY_HOP = (
     *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"),
     *("te", "trailer", "transfer-encoding", "upgrade", "http2-settings", "expect", "alt-svc"),
@@ -52,10 +53,22 @@ class Wire:
         """The next event. Raises TimeoutError at the deadline."""
         while (event := self.http.next_event()) is h11.NEED_DATA:
             if deadline is None:
-                self.http.receive_data(self.socket.recv(CHUNK))
+                self.http.receive_data(self._read())
             else:
                 self.http.receive_data(self._read_before(deadline))
         return event
+
+    def _read(self) -> bytes:
+        """TLS gives one record at a time. Joining those that wait makes a download much faster."""
+        pieces = [self.socket.recv(CHUNK)]
+        if len(pieces[0]) == _TLS_RECORD:
+            before = self.socket.gettimeout()
+            self.socket.settimeout(0)
+            with suppress(OSError):
+                while pieces[-1] and len(pieces) < _RECORDS_AT_ONCE:
+                    pieces.append(self.socket.recv(_TLS_RECORD))
+            self.socket.settimeout(before)
+        return b"".join(pieces)
 
     def _read_before(self, deadline: float) -> bytes:
         if (left := deadline - time.monotonic()) <= 0:
