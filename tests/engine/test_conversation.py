@@ -147,7 +147,7 @@ def test_an_approval_counts_only_once_its_own_text_is_answered(world):
     work = InReview(world)
     work.ci("success"), work.review("APPROVED", "Fine. Is it cached?"), work.poll()
     assert not work.pull.merged
-    world.policy(MERGE)
+    world.policy(MERGE + "up_to_date = false")
     work.revise(change=False), work.poll()
     assert work.pull.merged
 

@@ -27,7 +27,7 @@ from hidratador.core.task import (
     past_failure,
 )
 from hidratador.core.thread import Thread, Threads, review_id
-from hidratador.core.trust import Trust, is_bot
+from hidratador.core.trust import Trust, is_person
 
 _ADDED_AS = re.compile(r"\A<!-- hidratador-task:(\S+:[0-9a-f]+) -->\s*")
 
@@ -106,7 +106,7 @@ def _with_text(task: Task, thread: Thread, trust: Trust, repo: str) -> Task:
 
     edits = [event for event in thread.events if event.kind == "edited"]
     foreign = max((edit.at for edit in edits if not trust.operator(edit.actor, edit.at)), default=0)
-    by_people = (e for e in edits if trust.operator(e.actor, e.at) and not is_bot(e.actor))
+    by_people = (e for e in edits if trust.operator(e.actor, e.at) and is_person(e.actor))
     last = max(by_people, key=lambda edit: edit.at, default=None)
     brief = read_brief(thread.title, _ADDED_AS.sub("", thread.body), repo)
     return task._replace(

@@ -22,6 +22,11 @@ def is_bot(login: str) -> bool:
     return login.endswith("]")
 
 
+def is_person(login: str) -> bool:
+    """The local board has no accounts, so whoever uses it counts as one."""
+    return login == LOCAL_ACCOUNT or not is_bot(login)
+
+
 class Trust:
     def __init__(
         self, people: Mapping[str, int], policy: Policy = _DEFAULT, proved: Mapping[str, int] = {}
