@@ -132,6 +132,7 @@ class Launcher:
                 self._transcript.write("error", mistake.encode())
                 return Launch(route, Ending.MISCONFIGURED)
             env = self._credentials.for_agent(adapter, route, account, dirs)
+            env["HIDRATADOR_ROLE"] = request.role.value
             if confined and adapter.home_variable:
                 env[adapter.home_variable] = scratch
             monitor = _Monitor(self._progress, self._transcript, self._timeout)
