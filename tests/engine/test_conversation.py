@@ -142,13 +142,18 @@ def test_an_approval_lapses_when_a_person_writes_again(world, approval):
     assert work.pull.merged
 
 
-def test_an_approval_counts_only_once_its_own_text_is_answered(world):
-    world.policy(MERGE + "revisions = 0")
+@pytest.mark.parametrize("revisions", [0, 1])
+def test_an_approval_counts_only_once_its_own_text_is_answered(world, revisions):
+    world.policy(f"{MERGE}revisions = {revisions}")
     work = InReview(world)
     work.ci("success"), work.review("APPROVED", "Fine. Is it cached?"), work.poll()
     assert not work.pull.merged
-    world.policy(MERGE + "up_to_date = false")
-    work.revise(change=False), work.poll()
+    if revisions:
+        work.revise(change=False)
+    else:  # no agent will answer, so they are asked again
+        assert work.pull.requested == [world.admin]
+        work.review("APPROVED")
+    work.poll()
     assert work.pull.merged
 
 
