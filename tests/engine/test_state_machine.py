@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from support.interleaving import Running, interleaved
+from support.liveness import Team
 from support.properties import THOROUGH
 from support.standing import assert_apart, records, state, story
 from support.world import open_world, stations
@@ -286,6 +287,7 @@ class Board(RuleBasedStateMachine):
                 try:
                     self.end(*self.running)
                     self.comes_to_rest()
+                    Team(self.world, self.issues).closes_every_task()
                 finally:
                     for command in self.running:
                         command.kill()
@@ -385,7 +387,7 @@ class Board(RuleBasedStateMachine):
 
 TestBoard = Board.TestCase
 TestBoard.settings = settings(
-    max_examples=RUNS or (10 if THOROUGH else 2),
+    max_examples=RUNS or (40 if THOROUGH else 2),
     stateful_step_count=15,
     derandomize=not RUNS,
     database=None,

@@ -21,9 +21,11 @@ from hypothesis.stateful import (
 )
 
 from support.interleaving import Running, interleaved
+from support.liveness import Team
+from support.properties import THOROUGH
 from support.reviewing import MERGE, InReview
 from support.standing import records, state, story
-from support.world import open_world
+from support.world import REPO, open_world
 
 RUNS = int(os.environ.get("STATE_MACHINE_RUNS", 0))
 REVISIONS = 2
@@ -152,7 +154,10 @@ class Pulls(RuleBasedStateMachine):
             with self.cleanup:
                 try:
                     self.end(*self.running)
+                    go_back = self.world.github.snapshot()
                     self.with_nobody_there_launches_end_and_no_remark_is_lost()
+                    go_back()
+                    self.with_everybody_there_every_task_closes()
                 finally:
                     for command in self.running:
                         command.kill()
@@ -195,6 +200,11 @@ class Pulls(RuleBasedStateMachine):
                 excused = status == "DONE" and not before_any_merge
                 assert self.answered()[text] or text in waiting or excused, text
 
+    def with_everybody_there_every_task_closes(self):
+        world = self.world
+        world.repo = world.github.repos[REPO]
+        Team(world, [world.repo.issues[int(work.id)] for work in self.works]).closes_every_task()
+
     # Running commands
 
     def read_packet(self, session, work):
@@ -222,7 +232,7 @@ class Pulls(RuleBasedStateMachine):
 
 def test_pulls():
     search = settings(
-        max_examples=RUNS or 5,
+        max_examples=RUNS or (40 if THOROUGH else 5),
         stateful_step_count=20,
         derandomize=not RUNS,
         database=None,
