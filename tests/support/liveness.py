@@ -89,6 +89,8 @@ class Team:
         for step in steps[:1] if task["held"] else steps:
             if step["kind"] == "command":
                 self.type(who, step["text"])
+            elif step["kind"] == "comment":
+                issue.comment(who, step["text"])
             else:
                 self.follow(who, issue, step["text"])
             self.world.later()

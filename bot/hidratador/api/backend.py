@@ -74,7 +74,12 @@ class Backend:
     def shell(self, comments: bool = True) -> "UserShell":
         from hidratador.reports.shell import UserShell
 
-        return UserShell(self.flags(), comments and self.address is not None)
+        if self.address is None:
+            return UserShell(self.flags())
+        # GitHub tells no token with mere triage access who is an operator, so it can only comment.
+        account = self.mirror.get("account") or ""
+        only_triages = self.mirror.is_operator(account) and not self.mirror.may_write(account)
+        return UserShell(self.flags(), comments or only_triages)
 
     @property
     def applies(self) -> bool:
