@@ -21,7 +21,7 @@ from support.shell import DONE
 from support.world import REPO, any_request, result_of, stations
 
 NO_METHOD = {"dashboard", "mcp", "setup", "demo"}
-DECLARED_ONCE = {"run"}  # as the fields of a record, which has no keyword-only ones
+DECLARED_ONCE = {"run", "verify"}  # as the fields of a record, which has no keyword-only ones
 ONLY_FOR_PRINTING = {"raw"}
 
 
@@ -31,7 +31,8 @@ def test_a_command_is_a_method_with_the_same_arguments_and_options(name):
     parameters = inspect.signature(getattr(hidratador.Board, name.replace("-", "_"))).parameters
     given = [p for p in command.params if p.expose_value and p.name not in ONLY_FOR_PRINTING]
     for each in given:
-        by_keyword = parameters[each.name].kind is inspect.Parameter.KEYWORD_ONLY
+        parameter = parameters.get(each.name) or parameters["options"]
+        by_keyword = parameter.kind is inspect.Parameter.KEYWORD_ONLY
         assert by_keyword == isinstance(each, click.Option) or name in DECLARED_ONCE, each.name
 
 

@@ -1,6 +1,7 @@
 """What a confined agent can reach, under the real bubblewrap. It reports in a file."""
 
 import json
+import os
 import shlex
 import signal
 import socket
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from hidratador.runner.confine.cache import SharedCache
 from hidratador.runner.confine.confinement import HostConfig, SandboxDirs
 from hidratador.runner.confine.native import Seatbelt
 from support.project import Project, ending, executable, needs_bubblewrap, reports
@@ -75,9 +77,14 @@ def test_tools_in_the_home_folder_work_and_cannot_be_changed(world):
 
 
 @needs_bubblewrap
-def test_runs_share_a_cache_and_nothing_else(world):
-    project = Confined(world)
-    project.look("echo warm | tee $XDG_CACHE_HOME/wheel ~/note /tmp/note")
+@pytest.mark.parametrize("overlays", [True, False])
+def test_runs_share_a_cache_that_only_setup_on_the_base_can_write(world, monkeypatch, overlays):
+    if not overlays:
+        monkeypatch.setattr(SharedCache, "_has_overlays", False)
+    fill = "[ -e ~/.cache/wheel ] || echo warm | tee $XDG_CACHE_HOME/wheel ~/note /tmp/note"
+    poison = "echo poison >~/.cache/wheel"
+    project = Confined(world, setup=[fill], verify=[f"grep warm ~/.cache/wheel && {poison}"])
+    assert project.look(f"{poison}; cat ~/.cache/wheel; id -u") == ["poison", str(os.getuid())]
     assert project.look("cat ~/.cache/wheel ~/note /tmp/note") == ["warm"]
 
 

@@ -147,11 +147,10 @@ def test_a_push_waits_out_a_short_outage(repos, tmp_path, hurried):
 
 def test_files_that_cannot_be_committed_are_not_deleted(repos):
     checkout, _ = repos
-    script = f"touch health.py; git -C {checkout} switch -c {BRANCH}; {DONE}"
+    script = f"touch health.py; git -C {checkout} branch {BRANCH}/in-the-way; {DONE}"
     result = attempt(script, opened(checkout))
     assert result.ending == "commit_failed"
     assert Path(result.detail.split()[-1], "health.py").exists()
-    assert attempt(DONE, opened(checkout)).ending == "checkout_failed"
 
 
 def test_a_local_board_starts_from_unpushed_merges_and_pushes_nothing(repos):

@@ -13,7 +13,7 @@ def test_work_that_passes_is_verified_at_the_commit_that_was_pushed(world):
     project, task = Project(world, FILES, verify=[CHECK]), world.ready()
     pull = project.deliver(task, "echo finer >app.py")
     assert world.machine().task(task)["verified"] == pull.commit.sha and CHECK in project.prompts[0]
-    assert f"**Verified** at {pull.commit.sha} with `{CHECK}`" in pull.body
+    assert f"**Verified** at {pull.commit.sha[:7]}: `{CHECK}` passes" in pull.body
 
 
 def test_with_no_lines_it_says_so(world):
@@ -57,14 +57,13 @@ def test_a_base_that_fails_too_spends_no_repair_and_stops_the_loop(world):
     assert project.me.status(first) == "READY"
 
 
-def test_what_setup_and_verify_write_is_never_committed(world):
+def test_what_only_setup_and_verify_wrote_is_not_committed(world):
     setup = ["echo generated >>app.py; touch made.txt; mkdir .venv; touch .venv/a"]
     verify = ["touch report.xml; echo formatted >>README.md; test -e mended.py -o ! -e broken.py"]
     project, task = Project(world, FILES, setup=setup, verify=verify), world.ready()
-    everything = "git add --all; git commit -qm All"
-    result = project.run(task, f"touch broken.py; {everything}", f"touch mended.py; {everything}")
+    result = project.run(task, "touch broken.py; git add --all", "touch mended.py")
     assert project.changed(task) == ["broken.py", "mended.py"]
-    assert result["runs"][0]["warnings"] == []
+    assert result["runs"][0]["warnings"] == ["app.py was changed by setup, and put back"]
 
 
 def test_a_setup_that_fails_on_the_base_launches_nothing_but_broken_work_is_the_agents(world):

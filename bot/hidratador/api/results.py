@@ -68,6 +68,11 @@ class Written(Result):
 # Tasks
 
 
+class TestsInfo(Keys):
+    earlier: str  # pass, fail or unchecked
+    changed: str  # fail_before, pass_before, none, only or unchecked
+
+
 class PullStatusInfo(Keys):
     head: str
     checks: str
@@ -103,13 +108,17 @@ class TaskInfo(Keys):
     turn: str | None  # agent, runner, github, task or person; None once it is closed
     base: str | None
     verified: str | None
+    tests: "TestsInfo | None"
     warnings: Sequence[str]
 
     if not TYPE_CHECKING:
 
         def __init__(self, **keys: object) -> None:
-            status = keys.get("pull_status")
-            self.__dict__ = keys | {"pull_status": status and PullStatusInfo(**status)}
+            status, tests = keys.get("pull_status"), keys.get("tests")
+            self.__dict__ = keys | {
+                "pull_status": status and PullStatusInfo(**status),
+                "tests": tests and TestsInfo(**tests),
+            }
 
 
 class StoredTask(TaskInfo):
@@ -492,6 +501,23 @@ class Ran(Written):
     cost: float | None
     would_run: Sequence[PlannedRun] = ()  # in a dry run
     replayed: bool = False
+
+
+class CommandInfo(Keys):
+    command: str
+    ok: bool
+    seconds: float
+
+
+class Verified(Result):
+    verified: str | None  # None only in a refusal's details
+    base: str  # the commit that it was compared with
+    tests: TestsInfo | None
+    commands: list[CommandInfo]
+    test_side: list[str]  # the files of it that changed
+    deleted_tests: list[str]
+    earlier_output: str | None  # if the earlier tests fail
+    changed_output: str | None  # if the changed tests fail without the change
 
 
 class Log(Result):

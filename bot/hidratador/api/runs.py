@@ -7,9 +7,9 @@ from hidratador.api import arguments, results
 from hidratador.api.arguments import Path, TaskId, path, text, texts, whole
 from hidratador.api.call import Methods, command
 from hidratador.core.errors import ValidationError
-from hidratador.runner.options import Flag, Kind, Options, flags
+from hidratador.runner.options import VERIFY_OPTIONS, Flag, Kind, Options, flags
 
-__all__ = ["Flag", "Kind", "Runs", "flags"]
+__all__ = ["VERIFY_OPTIONS", "Flag", "Kind", "Runs", "flags"]
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -44,6 +44,20 @@ class Runs(Methods):
         from hidratador.api.running import run
 
         return run(self._backend, options)
+
+    @command()
+    def verify(self, /, ref: str = "HEAD", **options: Any) -> results.Verified:
+        """Verify a commit of the checkout that we are in, and compare its tests with its base's.
+
+        It takes those options of `run` that choose the base, the commands and the sandbox.
+        """
+        from hidratador.api.verifying import verify
+
+        if unknown := options.keys() - set(VERIFY_OPTIONS):
+            raise TypeError(f"verify() got an unexpected keyword argument {min(unknown)!r}")
+        base = options.pop("base", None)  # any commit will do here, and not only a branch
+        checked = _checked(Options(**options))._replace(base=base and text("base", base))
+        return verify(self._backend, text("ref", ref), checked)
 
     @command()
     def logs(

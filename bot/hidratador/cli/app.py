@@ -24,7 +24,7 @@ SECTIONS = {
     "Work": {
         "sessions": "start checkpoint finish release fail",
         "packets": "pack expand context-add context-list checkpoints",
-        "run": "run logs sandbox",
+        "run": "run verify logs sandbox",
         "mcp": "mcp",
     },
     "Supervise": {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.spend import Spend
-from hidratador.core.state import BaseFailure
+from hidratador.core.state import BaseFailure, Tests
 
 MAX_REPORT = 8_000  # characters in a summary, a piece of evidence, a next step or a reason
 MAX_CONTEXT = 50_000
@@ -44,6 +44,7 @@ class Command(NamedTuple):
     diagnostics: str = ""  # JSON
     pull: str = ""
     verified: str = ""
+    tests: Tests | None = None
     head: str = ""  # the commit that is submitted, if the worker knows it
     rerun: int = 0  # the last failed job that was run again
     same_change: bool = False  # as the session began with; only a runner says so

@@ -81,7 +81,9 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     # An open pull request of an earlier attempt is still what must be merged.
     earlier = facts.pull(task.state.pull) if task.state.pull else None
     pull = command.pull or ("" if earlier and earlier.closed else task.state.pull)
-    state = _ended(task, command, "finished")._replace(pull=pull, verified=command.verified)
+    state = _ended(task, command, "finished")._replace(
+        pull=pull, verified=command.verified, tests=command.tests
+    )
     assert state.session is not None
     session, shown = state.session, facts.pull(pull) if pull else None
     head = command.head or (shown.head if shown else "")
@@ -144,7 +146,7 @@ def fail(task: Task, command: Command, facts: Facts) -> State:
     gist = re.sub(r"\b(?:0x)?[0-9a-f]{7,64}\b|\d+", "0", " ".join(command.text.lower().split()))
     failure = Failure(category, digest(f"{category}\0{gist}", 12), task.state.attempt)
     ending = "expired" if category == "lease_expired" else "failed"
-    return _ended(task, command, ending)._replace(failure=failure, verified="")
+    return _ended(task, command, ending)._replace(failure=failure, verified="", tests=None)
 
 
 def retry(task: Task, command: Command, facts: Facts) -> State:
@@ -154,7 +156,7 @@ def retry(task: Task, command: Command, facts: Facts) -> State:
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
     return task.state._replace(
-        approval=None, pull="", verified="", hand_in=Submission(), change=PullChange()
+        approval=None, pull="", verified="", tests=None, hand_in=Submission(), change=PullChange()
     )
 
 

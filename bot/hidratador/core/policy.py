@@ -32,7 +32,7 @@ class Labels(NamedTuple):
 
 
 class RunPolicy(NamedTuple):
-    """The table [run]. A flag of `run` replaces each."""
+    """The table [run]. A flag of `run` replaces the key of its name."""
 
     agent: str = ""
     command: tuple[str, ...] = ()
@@ -45,6 +45,9 @@ class RunPolicy(NamedTuple):
     copy: tuple[str, ...] = ()
     repairs: int = 2
     logs: int = 0  # days
+    test_paths: tuple[str, ...] = ()
+    reviewer: tuple[str, ...] = ()  # an agent's name, or a command
+    reviewer_model: str = ""
     download_hosts: tuple[str, ...] = ()
 
 

@@ -139,6 +139,9 @@ class _Run(_Inner):
     )
     repairs: int = Field(default=_DEFAULT.run.repairs, ge=0, le=MOST_REPAIRS)
     logs: int = Field(default=_DEFAULT.run.logs, ge=0, le=MOST_LOG_DAYS, strict=True)
+    test_paths: _Paths = ()  # type: ignore[valid-type]
+    reviewer: Annotated[tuple[str, ...], BeforeValidator(_command)] = ()
+    reviewer_model: str = ""
     download_hosts: _Hosts = ()  # type: ignore[valid-type]
 
 

@@ -163,6 +163,14 @@ class BaseFailure(NamedTuple):
     extra: str = ""
 
 
+class Tests(NamedTuple):
+    """What comparing a verified commit with its base showed."""
+
+    earlier: str  # the base's tests on the new code
+    changed: str  # the new tests on the base's code
+    extra: str = ""
+
+
 class State(NamedTuple):
     status: str = INBOX
     attempt: int = 0
@@ -176,6 +184,7 @@ class State(NamedTuple):
     failure: Failure | None = None
     auto_retried: bool = False
     verified: str = ""  # the commit that was submitted, if it passed the verify commands
+    tests: Tests | None = None  # of that commit
     hand_in: Submission = Submission()
     change: PullChange = PullChange()  # as of the last claim, submission or accept
     revisions: Revisions = Revisions()

@@ -13,7 +13,7 @@ from hidratador.text.words import counted
 
 
 def task_view(task: Task, policy: Policy) -> JSON:
-    session = task.state.session
+    session, tests = task.state.session, task.state.tests
     owned = session and session.status not in ("released", "withdrawn")
     return {
         "id": task.id,
@@ -38,6 +38,7 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "revision": task.revision or None,
         "base": task.brief.base or None,
         "verified": task.state.verified or None,
+        "tests": tests and {"earlier": tests.earlier, "changed": tests.changed},
         "warnings": [*task.unreadable, *task.brief.warnings],
     }
 

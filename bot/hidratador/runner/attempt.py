@@ -9,8 +9,9 @@ from hidratador.runner.job import Job
 from hidratador.runner.prepare import prepare
 from hidratador.runner.push import push
 from hidratador.runner.result import AttemptResult
+from hidratador.runner.review import review
 from hidratador.runner.submit import give_up, submit
-from hidratador.runner.verify import set_up, verify
+from hidratador.runner.verify import compare, set_up, verify
 from hidratador.runner.workspace.workspace import Workspace
 
 
@@ -21,13 +22,17 @@ def attempt(job: Job) -> AttemptResult:
             setup_failure = set_up(job, workspace)
             prompt = job.prompts.work(packet, job.policy, workspace.worktree, setup_failure)
             run_agent(job, workspace, prompt)
-            repairs_left = job.policy.repairs
-            while findings := inspect(job, workspace) or verify(job, workspace, setup_failure):
-                if ending := (job.progress.spent if repairs_left else Ending.UNVERIFIED):
-                    raise findings.stop(ending)
-                repairs_left -= 1
-                workspace.undo_what_verify_wrote()
-                run_agent(job, workspace, prompt + job.prompts.repair(findings.text))
+            while findings := (
+                inspect(job, workspace)
+                or verify(job, workspace)
+                or compare(job, workspace)
+                or review(job, workspace)
+            ):
+                if not job.can_repair:
+                    spent = job.progress.spent if job.repairs_left else None
+                    raise findings.stop(spent or Ending.UNVERIFIED)
+                job.repairs_left -= 1
+                run_agent(job, workspace, prompt + job.prompts.repair(findings))
         push(job)
         return submit(job)
     except Stop as stop:

@@ -45,7 +45,7 @@ class Context(NamedTuple):
     def owner(self) -> str:
         """The name under which tasks are claimed."""
         given = (self.options.owner or "").strip()
-        return given or os.path.basename(_program_name(self.worker))[:100]
+        return given or display_name(self.worker)
 
     def advice(self, output: str, dirs: SandboxDirs) -> str:
         """How to give a failed program what its output says that it lacks."""
@@ -101,19 +101,31 @@ def _check_usage(options: Options) -> None:
             options.max_turns and options.agent not in counting
         ),
         "--agent-arg goes with --agent.": options.agent_arg and not options.agent,
-        "--image and --network go with --sandbox.": (
-            (options.image or options.network) and not options.sandbox
-        ),
         f"In a sandbox, {options.agent} needs an --image that holds it, and --network.": (
             agent_in_container and not (options.image and options.network)
+        ),
+    }
+    _refuse_first(mistakes)
+    check_sandbox_usage(options)
+
+
+def check_sandbox_usage(options: Options) -> None:
+    mistakes: dict[str, object] = {
+        "--image and --network go with --sandbox.": (
+            (options.image or options.network) and not options.sandbox
         ),
         "--env takes a variable's name, not its value.": (
             not all(name.isidentifier() for name in options.env)
         ),
         "--env names a GitHub token, which no agent gets.": any(map(is_github_secret, options.env)),
     }
-    for message in (message for message, made in mistakes.items() if made):
-        raise ValidationError(message, "hidratador run --help")
+    _refuse_first(mistakes)
+
+
+def _refuse_first(mistakes: Mapping[str, object]) -> None:
+    for message, made in mistakes.items():
+        if made:
+            raise ValidationError(message, "hidratador run --help")
 
 
 def open_context(
@@ -127,13 +139,14 @@ def open_context(
     worker = _worker(options)
     confinement = confinement_for(options, env, checkout, folders)
     keys = [route.key_env for route in worker.routes if route.key_env]
+    logins = [secret for agent in agents().values() for secret in agent.login_secrets(env)]
     return Context(
         options=options,
         checkout=checkout,
         folders=folders,
         confinement=confinement,
         credentials=Credentials(confinement, tuple(options.env), worker.routes),
-        secrets=Secrets(os.environ, keys, [token, *worker.adapter.login_secrets(env)]),
+        secrets=Secrets(os.environ, keys, [token, *logins]),
         worker=worker,
     )
 
@@ -150,13 +163,39 @@ def _worker(options: Options) -> AgentConfig:
         routes=routes,
         max_turns=options.max_turns,
     )
+    return _with_program(config, options) if config.arguments or options.agent else config
+
+
+def reviewer_config(context: Context, policy: RunPolicy) -> AgentConfig:
+    """One word may name an agent. If that is the worker's, it takes the worker's routes too."""
+    first, *rest = policy.reviewer
+    routes: tuple[Route, ...] = (Route(),)
+    try:
+        adapter = agents()[COMMAND if rest else agent_named(first)]
+    except ValidationError:
+        adapter = agents()[COMMAND]
+    if adapter is context.worker.adapter:
+        routes = context.worker.routes
+    if model := policy.reviewer_model:
+        routes = tuple(dict.fromkeys(route._replace(model=model) for route in routes))
+    if context.checkout and os.sep in first and not context.options.sandbox:
+        first = str(context.checkout.root / first)
+    arguments = (first, *rest) if adapter.name == COMMAND else ()
+    return _with_program(AgentConfig(adapter, arguments, routes=routes), context.options)
+
+
+def _with_program(config: AgentConfig, options: Options) -> AgentConfig:
+    """By its whole path, since it runs in another folder."""
     found = None if options.sandbox else shutil.which(_program_name(config))
-    # It runs in another folder.
     return config._replace(program=Path(os.path.abspath(found)) if found else None)
 
 
 def _program_name(config: AgentConfig) -> str:
     return config.arguments[0] if config.adapter.name == COMMAND else config.adapter.name
+
+
+def display_name(config: AgentConfig) -> str:
+    return os.path.basename(_program_name(config))[:100]
 
 
 def confinement_for(
@@ -198,7 +237,7 @@ def _allowed_hosts(options: Options) -> tuple[HostPattern, ...]:
 
 def check_launchable(context: Context) -> None:
     """What would fail every task must not cost one its attempt."""
-    confinement, host, worker = context.confinement, context.confinement.host, context.worker
+    confinement, worker = context.confinement, context.worker
     if not (shutil.which("docker") if confinement.is_container else worker.program):
         name = "docker" if confinement.is_container else _program_name(worker)
         hint = "Install it, and check that it is executable and on PATH."
@@ -206,6 +245,11 @@ def check_launchable(context: Context) -> None:
     if all(route.key_env and not context.credentials.key_for(route) for route in worker.routes):
         names = ", ".join(sorted({str(route.key_env) for route in worker.routes}))
         raise ValidationError(f"every route is misconfigured: no key in {names}", "Export a key.")
+    check_confinement(context)
+
+
+def check_confinement(context: Context) -> None:
+    confinement, host = context.confinement, context.confinement.host
     for path in host.allowed if confinement.confines else ():
         if not path.exists():
             raise ValidationError(f"cannot allow {path}: it does not exist", "Check --allow.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Self, TypeVar
 
 from hidratador.core.command import Command
@@ -19,11 +20,15 @@ from hidratador.runner.context import Context
 from hidratador.runner.heartbeat import Heartbeat
 from hidratador.runner.progress import Progress
 from hidratador.runner.prompts import Prompts
+from hidratador.runner.proof import Proof
 from hidratador.runner.transcript import Transcript
+from hidratador.runner.verification.comparison import FAIL
+from hidratador.runner.verification.verifier import Verifier
+from hidratador.runner.workspace.fresh import FreshCheckouts
 from hidratador.runner.workspace.git import GitError, branch_of
 from hidratador.runner.workspace.inspection import Limits
 from hidratador.runner.workspace.start import Start
-from hidratador.runner.workspace.workspace import Saved
+from hidratador.runner.workspace.workspace import Saved, Workspace
 from hidratador.text.quoting import closing_nothing
 
 T = TypeVar("T")
@@ -35,6 +40,7 @@ class Job:
     def __init__(self, context: Context, engine: Engine, task: Task, progress: Progress) -> None:
         self.context, self.engine, self.progress = context, engine, progress
         self.task_id, self.branch = task.id, branch_of(task.id)
+        self.claimed = task  # as it was approved, whatever is edited later
         self.lease = Heartbeat(engine, task, progress)
         board_policy = engine.mirror.policy
         self.policy = policy = context.options.override(board_policy.run)
@@ -57,8 +63,10 @@ class Job:
 
         self.start = Start("", "")
         self.launch: Launch | None = None  # the worker's last
-        self.passing_on_base: set[str] = set()  # verify commands that were tried there
-        self.verified = False
+        self.repairs_left = policy.repairs
+        self.setup_is_broken = False  # by the task's earlier work
+        self.earlier_tests_failed = bool(task.state.tests and task.state.tests.earlier == FAIL)
+        self.proof: Proof | None = None  # of the last commit that passed
         self.saved = Saved()
         self.ref: str | None = None  # the branch or ref that holds the work, if there is any
         self.pushed = False
@@ -95,7 +103,31 @@ class Job:
     @property
     def pushes_only_changes(self) -> bool:
         """In these revisions a newer base, merged in, is not worth a push by itself."""
-        return self.lease.session.revision in ("checks", "review")
+        is_all_pushed = self.start.earlier == (self.start.branch,)
+        return self.lease.session.revision in ("checks", "review") and is_all_pushed
+
+    @property
+    def can_repair(self) -> bool:
+        return self.repairs_left > 0 and not self.progress.spent
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        """For a git checkout, once the base is known."""
+        context = self.context
+        assert context.checkout and self.start.base
+        checkouts = FreshCheckouts(
+            self.task_id,
+            context.checkout,
+            self.start,
+            self.policy.copy,
+            context.folders,
+            context.confinement,
+        )
+        return Verifier(checkouts, self.shell, self.policy)
+
+    def is_unchanged(self, workspace: Workspace) -> bool:
+        """Whether there is nothing new to push, so that all that was said of the head stands."""
+        return self.pushes_only_changes and not workspace.changed
 
     def render(self, template: str, /, **variables: object) -> str:
         facts = {"id": self.task_id, "title": self.title, "attempt": self.task.state.attempt}

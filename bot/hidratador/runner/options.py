@@ -84,14 +84,14 @@ class Options(NamedTuple):
     ] = None
     base: Annotated[
         str | None,
-        Flag(Kind.TEXT, "BRANCH", "For tasks that name no base branch.", parse=branch_name),
+        Flag(Kind.TEXT, "BRANCH", "The base branch, if a task names none.", parse=branch_name),
     ] = None
     setup: Annotated[
         Iterable[str] | None, Flag(Kind.POLICY_LIST, "COMMAND", "Prepares each checkout.")
     ] = None
     verify: Annotated[
         Iterable[str] | None,
-        Flag(Kind.POLICY_LIST, "COMMAND", "Must pass before the work is submitted."),
+        Flag(Kind.POLICY_LIST, "COMMAND", "Must pass in a fresh checkout."),
     ] = None
     copy: Annotated[
         Iterable[str] | None,
@@ -157,6 +157,13 @@ class Options(NamedTuple):
         given = {key: getattr(self, key, None) for key in policy._fields}
         changed: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         return policy._replace(**changed)
+
+
+# Those that `verify` takes too.
+VERIFY_OPTIONS = (
+    *("base", "timeout", "setup", "verify", "copy"),
+    *("allow", "allow_host", "env", "unconfined", "sandbox", "image", "network"),
+)
 
 
 def flags() -> dict[str, Flag]:

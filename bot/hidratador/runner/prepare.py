@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hidratador.core.errors import Refusal
-from hidratador.runner.commands import Shell
+from hidratador.runner.commands import Shell, ShellStep
 from hidratador.runner.endings import Ending, Stop
 from hidratador.runner.job import Job
 from hidratador.runner.progress import Progress
@@ -17,6 +17,7 @@ from hidratador.runner.workspace.workspace import GitWorkspace, Note, Workspace
 from hidratador.runner.workspace.worktree import ignored_files
 from hidratador.text.words import sentence
 
+_ENDS_EVEN_PROVED_WORK = (Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.QUESTION)
 _SUBMODULES_ARE_CLEAN = (
     "! git submodule --quiet foreach --recursive "
     "'git status --porcelain; git stash list; git log -1 HEAD --branches --not --remotes --tags'"
@@ -35,7 +36,7 @@ def prepare(job: Job) -> Iterator[Workspace]:
         except Stop as raised:
             stop = raised
         if workspace.has_work:
-            _save(job, workspace, stop)
+            stop = _save(job, workspace, stop)
     except (GitError, OSError) as error:
         if checkout:
             workspace.leave()
@@ -110,13 +111,25 @@ def _create(job: Job, checkout: Checkout, start: Start) -> GitWorkspace:
     return workspace
 
 
-def _save(job: Job, workspace: Workspace, stop: Stop | None) -> None:
+def _save(job: Job, workspace: Workspace, stop: Stop | None) -> Stop | None:
+    """Gives what still stops the attempt: nothing, if the work passed before a repair failed."""
     if stop and not workspace.is_inspected:
         stop.findings = workspace.inspect(job.prompts.commit_message(done=False))
     job.progress.enter("saving the work")
-    if_changed = job.pushes_only_changes and job.start.earlier == (job.start.branch,)
-    job.saved = workspace.save(_submodules_with_work(job, workspace), if_changed)
-    job.ref = job.branch if job.saved.commit else None
+    passed = job.proof if stop and stop.ending not in _ENDS_EVEN_PROVED_WORK else None
+    also = _submodules_with_work(job, workspace)
+    job.saved = workspace.save(
+        also, job.pushes_only_changes, passed.change.commit if passed else ""
+    )
+    job.ref = job.saved.ref or None
+    if not (stop and passed):
+        return stop
+    warning = f"a later change was left out: {stop.ending.meaning}"
+    job.launch, job.saved = (
+        passed.launch,
+        job.saved._replace(warnings=(*job.saved.warnings, warning)),
+    )
+    return None
 
 
 def _submodules_with_work(job: Job, workspace: Workspace) -> list[str]:
@@ -125,4 +138,6 @@ def _submodules_with_work(job: Job, workspace: Workspace) -> list[str]:
     if not folders:
         return []
     quiet = Shell(job.context, Progress(job.task_id, ""), Transcript(job.context.secrets), 600)
-    return folders if quiet.run("", [_SUBMODULES_ARE_CLEAN], workspace.dirs) else []
+    return (
+        folders if quiet.run([ShellStep("", _SUBMODULES_ARE_CLEAN)], workspace.dirs).failed else []
+    )

@@ -19,8 +19,10 @@ OUTAGE_PAUSES = (1, 2, 4, 8, 15, *[30] * 29)
 class Progress:
     """Shared by the thread that works, the one that keeps the lease, and the terminal."""
 
-    def __init__(self, task_id: str, title: str) -> None:
-        self.task_id, self.title = task_id, title
+    def __init__(
+        self, task_id: str, title: str, on_activity: Callable[[str], None] = lambda text: None
+    ) -> None:
+        self.task_id, self.title, self._on_activity = task_id, title, on_activity
         self.began = clock.now()
         self.budget, self.lease_ends = Spend(), math.inf  # the lease keeps both current
         self.left_today = Spend()  # and this: what others leave of the daily cap
@@ -52,6 +54,7 @@ class Progress:
     def enter(self, activity: str) -> None:
         log.debug("task %s: %s", self.task_id, activity)
         self.activity = activity
+        self._on_activity(activity)
 
     def interrupt(self) -> None:
         self.interrupted, self.stop = True, self.stop or Ending.INTERRUPTED

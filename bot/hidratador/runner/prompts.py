@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from hidratador.core.policy import RunPolicy
 from hidratador.packets.cut import cut_middle
 from hidratador.runner.commands import FailedCommand
+from hidratador.runner.endings import Findings
 from hidratador.runner.workspace.inspection import first_few, one_line
 from hidratador.runner.workspace.worktree import Worktree
 from hidratador.text.invisible import without_invisible
@@ -27,7 +28,7 @@ class Prompts:
         self.commit_message(done=True)
         self.commit_message(done=False)
         self.work("", RunPolicy(), None, None)
-        self.repair("")
+        self.repair(Findings(""))
 
     def commit_message(self, done: bool) -> str:
         return self._render("commit.txt.j2", done=done)
@@ -52,9 +53,9 @@ class Prompts:
         )
         return f"{packet}\n\n{more.strip()}".rstrip() + "\n"
 
-    def repair(self, findings: str) -> str:
+    def repair(self, findings: Findings) -> str:
         """What follows the first prompt in a later launch."""
-        return "\n" + self._render("repair.md.j2", findings=findings)
+        return "\n" + self._render("repair.md.j2", findings=findings.text, blocks=findings.blocks)
 
 
 def _earlier_work(worktree: Worktree) -> tuple[list[str], list[str]]:

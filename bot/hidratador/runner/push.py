@@ -8,7 +8,7 @@ from hidratador.runner.endings import Ending, Stop
 from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
 from hidratador.runner.prepare import temporary_workspace
-from hidratador.runner.verify import run_verify
+from hidratador.runner.verify import compare, verify
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import GitError, wip_of
 from hidratador.runner.workspace.inspection import list_findings
@@ -44,7 +44,7 @@ def push_unfinished(job: Job, stop: Stop) -> None:
     if salvage and job.ref and not job.pushed:
         with suppress(GitError, OSError):  # the board must still be told
             Salvage(salvage, job.task_id, job.context.secrets.redact).branch(
-                checkout, job.start.base
+                checkout, job.ref, job.start.base
             )
 
 
@@ -88,6 +88,7 @@ def _push_to_branch(job: Job, checkout: Checkout) -> bool:
         stop = _not_pushed(job, Ending.PUSH_FAILED, str(error))
         stop.halts_loop = "[remote rejected]" not in error.message  # a rule refused just this work
         raise stop from None
+    job.ref = job.branch
     if job.start.wip:
         with suppress(GitError):  # the branch has it now; a leftover is only merged again
             checkout.on_remote("push", str(checkout.remote), f":{wip_of(job.task_id)}")
@@ -111,19 +112,19 @@ def _merge_what_was_pushed(job: Job, checkout: Checkout) -> None:
             theirs = job.on_remote(lambda: checkout.fetch(checkout.remote_refs(ref))).get(ref, "")
         if job.start.branch and not checkout.contains(theirs, job.start.branch):
             raise Stop(Ending.PUSH_CONFLICT, findings="The branch was rewritten.")
-        job.start = job.start._replace(branch=theirs, earlier=(job.saved.commit, theirs), rival="")
+        job.start = job.start._replace(branch=theirs, earlier=(job.saved.commit, theirs), rivals=())
         with temporary_workspace(job, checkout, job.start) as workspace:
             if conflicts := workspace.worktree.prepared.conflicts:
-                findings = list_findings(dict.fromkeys(conflicts, "conflicts"), job.context.secrets)
-                raise Stop(Ending.PUSH_CONFLICT, findings=findings)
+                listed = list_findings(dict.fromkeys(conflicts, "conflicts"), job.context.secrets)
+                raise Stop(Ending.PUSH_CONFLICT, findings=listed)
             workspace.inspect(job.prompts.commit_message(done=True))
-            failed = run_verify(job, workspace, with_setup=True) if job.policy.verify else None
             job.saved = job.saved._replace(commit=workspace.save().commit)
+            reading, job.repairs_left = job.proof and job.proof.review, 0
+            if findings := verify(job, workspace) or compare(job, workspace):
+                raise findings.stop(Ending.UNVERIFIED)
     except (GitError, OSError) as error:
         raise _not_pushed(job, Ending.PUSH_FAILED, str(error)) from None
-    if failed:
-        job.progress.raise_if_stopped()
-        raise Stop(Ending.UNVERIFIED, findings=str(failed))
+    job.proof = job.proof and job.proof._replace(review=reading)
 
 
 def _not_pushed(job: Job, ending: Ending, cause: str = "") -> Stop:

@@ -22,23 +22,27 @@ from hidratador.runner.push import push_unfinished
 from hidratador.runner.result import AttemptResult
 from hidratador.text.words import sentence
 
+_STAGES_IN_A_SANDBOX = ("agent", "result", "model", "route", "setup", "verify")
 _NOT_FOR_LACK_OF_A_HOST = (*SPENT, Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST)
 
 
 def submit(job: Job) -> AttemptResult:
     job.progress.enter("submitting")
     report, head = job.report.edited(_fitted), job.saved.commit
-    verified = job.verified
+    proof, last = job.proof, job.task.state
+    verified = bool(proof and job.policy.verify and proof.change.commit == head)
+    tests = proof.comparison.tests if proof and proof.comparison else None
     if not head and job.pushes_only_changes:
         # What was verified had the base merged in, so an unchanged head keeps only its old proof.
         head = job.start.branch
-        verified = head == job.task.state.verified
+        verified, tests = head == last.verified, last.tests
     finish = Command(
         Verb.FINISH,
         text=report.summary,
         evidence=report.evidence,
         head=head,
         verified=head if verified else "",
+        tests=tests if verified else None,
     )
     failure = Ending.PULL_REQUEST_FAILED
     try:
@@ -122,7 +126,7 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
     first_finding = " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
     cap = "daily_cost" if policy.daily_cost else ""
     cap = "cost_budget" if task.budget(policy).micro_dollars else cap
-    if stop.output and stop.ending not in _NOT_FOR_LACK_OF_A_HOST:
+    if stop.ending.stage in _STAGES_IN_A_SANDBOX and stop.ending not in _NOT_FOR_LACK_OF_A_HOST:
         stop.add_detail(job.traffic.advice(stop.output))
     return AttemptResult(
         task_id=task.id,
@@ -133,7 +137,12 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         diagnostics=diagnostics,
         ending=stop.ending,
         detail="; ".join(filter(None, [summary, first_finding, stop.detail])),
-        warnings=(*job.saved.warnings, *job.report.problems, *_price_warnings(job, cap)),
+        warnings=(
+            *job.saved.warnings,
+            *job.report.problems,
+            *_price_warnings(job, cap),
+            *_review_warnings(job),
+        ),
         refused_hosts=tuple(job.traffic.refused_hosts),
         kept=job.saved.kept,
         last_lines=stop.output,
@@ -144,6 +153,15 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         spent_budget=task.spent_budget(policy),
         changed_nothing=done and job.context.checkout is not None and not job.ref,
     )
+
+
+def _review_warnings(job: Job) -> list[str]:
+    """The local board has no description to hold them."""
+    if not (reading := job.proof and job.proof.review):
+        return []
+    if reading.missing:
+        return [f"the work was not reviewed by {reading.agent}: {reading.missing}"]
+    return [f"{reading.agent} objects: {_fitted(reading.summary)}"] if reading.objects else []
 
 
 def _price_warnings(job: Job, cap: str) -> list[str]:

@@ -1,68 +1,107 @@
-"""Runs `setup` before the agent and `verify` after it, and finds whether the base is at fault."""
+"""The stages that run the policy's commands: set up, verify and compare."""
 
-from hidratador.runner.commands import FailedCommand
+from hidratador.runner.commands import SETUP, VERIFY, CommandsRun, FailedCommand, steps
 from hidratador.runner.endings import Ending, Findings
 from hidratador.runner.job import Job
-from hidratador.runner.prepare import temporary_workspace
-from hidratador.runner.workspace.start import Start
-from hidratador.runner.workspace.workspace import Workspace
+from hidratador.runner.proof import Proof
+from hidratador.runner.verification import comparison
+from hidratador.runner.verification.sides import Sides
+from hidratador.runner.workspace.inspection import first_few, one_line
+from hidratador.runner.workspace.workspace import GitWorkspace, Workspace
+
+_MOST_FILES = 40
 
 
 def set_up(job: Job, workspace: Workspace) -> FailedCommand | None:
     """Gives a failure that the task's earlier work caused, which the agent must fix."""
-    failed = None
-    if job.policy.setup:
+    if not job.policy.setup:
+        return None
+    resumed = bool(job.start.earlier)
+    failed = job.verifier.fill_cache(job.start.base).failed if resumed else None
+    if not failed:
+        is_untouched_base = workspace.worktree is not None and not resumed
+        dirs = workspace.dirs._replace(writes_cache=is_untouched_base)
         with workspace.during_setup():
-            untouched = job.context.checkout is not None and not job.start.earlier
-            dirs = workspace.dirs._replace(writes_cache=untouched)
-            failed = job.shell.run("setup", job.policy.setup, dirs)
-    base_is_broken = failed and (not job.start.earlier or _fails_on_base(job, ()))
+            failed = job.shell.run(steps(SETUP, job.policy.setup), dirs).failed
+        if resumed:
+            job.progress.raise_if_stopped()
+            job.setup_is_broken = failed is not None
+            return failed
     job.progress.raise_if_stopped()
-    if failed and base_is_broken:
-        raise _findings(job, workspace, failed).stop(Ending.SETUP_FAILED)
-    return failed
+    if failed:
+        raise failed.findings.stop(Ending.SETUP_FAILED)
+    return None
 
 
-def verify(job: Job, workspace: Workspace, setup_failure: FailedCommand | None) -> Findings | None:
-    commands = job.policy.verify
-    if not workspace.differs or not (commands or setup_failure):
+def verify(job: Job, workspace: Workspace) -> Findings | None:
+    """Of exactly the commit that will be pushed. If it passes, that is the job's `proof`."""
+    if not isinstance(workspace, GitWorkspace):
+        failed = job.shell.run(steps(VERIFY, job.policy.verify), workspace.dirs).failed
+        job.progress.raise_if_stopped()
+        return failed.findings if failed else None
+    if not workspace.differs:
+        job.proof = None
         return None
-    with workspace.during_verify():
-        failed = run_verify(job, workspace, with_setup=setup_failure is not None)
-    if failed is None:
-        job.verified = bool(commands)
+    commit, run = workspace.commit(), CommandsRun()
+    if job.proof and job.proof.change.commit == commit:
+        job.proof = job.proof._replace(launch=job.launch)
         return None
-    base_fails = False
-    if failed.command in commands and failed.command not in job.passing_on_base:
-        base_fails = _fails_on_base(job, commands[: commands.index(failed.command) + 1])
-        job.passing_on_base.add(failed.command)
+    if job.policy.verify or job.setup_is_broken:
+        job.progress.enter("verifying the commit")
+        run = job.verifier.verify(commit)
     job.progress.raise_if_stopped()
-    findings = _findings(job, workspace, failed)
+    workspace.keeps_ignored_files = run.failed is not None
+    if run.failed:
+        raise_if_base_fails(job, run.failed)
+        return run.failed.findings._replace(text=f"{run.failed}{_left_out(job, workspace)}")
+    sides = Sides(job.policy.test_paths, job.policy.verify)
+    change = comparison.read_change(job.verifier.checkout, job.start.base, commit, sides)
+    job.proof = Proof(change, job.launch, run.verify_seconds)
+    return None
+
+
+def raise_if_base_fails(job: Job, failed: FailedCommand) -> None:
+    base_fails = job.verifier.fails_on_base_too(failed)
+    job.progress.raise_if_stopped()
     if base_fails:
-        raise findings.stop(Ending.BASE_FAILING)
-    return findings
+        raise failed.findings.stop(Ending.BASE_FAILING)
 
 
-def run_verify(job: Job, workspace: Workspace, with_setup: bool) -> FailedCommand | None:
-    failed = job.shell.run("setup", job.policy.setup, workspace.dirs) if with_setup else None
-    return failed or job.shell.run("verify", job.policy.verify, workspace.dirs)
+def compare(job: Job, workspace: Workspace) -> Findings | None:
+    """Earlier tests that begin to fail go back to the agent once. They never block the work."""
+    proof = job.proof
+    if not proof or proof.comparison or not job.policy.verify or job.is_unchanged(workspace):
+        return None
+    compared = comparison.compare(job.verifier, proof.change, proof.verify_seconds)
+    job.progress.raise_if_stopped()
+    job.proof = proof._replace(comparison=compared)
+    if not compared.earlier_failure or job.earlier_tests_failed or not job.can_repair:
+        return None
+    job.earlier_tests_failed = True
+    return Findings(
+        f"The tests as they were before your change fail on your code. You changed "
+        f"{_listed(job, proof.change.test_side)}. Restore the behaviour that they check or, if "
+        f"the task means to change it, say why in your summary.\n\n{compared.earlier_failure}",
+        blocks=False,
+    )
 
 
-def _fails_on_base(job: Job, commands: tuple[str, ...]) -> bool:
-    """Whether the setup fails there or, if any are given, the last of these commands."""
-    checkout = job.context.checkout
-    if checkout is None or job.progress.reason_to_stop(spending=False):
-        return False
-    job.progress.enter("trying the base")
-    with temporary_workspace(job, checkout, Start(job.start.base_branch, job.start.base)) as base:
-        if job.shell.run(
-            "setup on the base", job.policy.setup, base.dirs._replace(writes_cache=True)
-        ):
-            return not commands
-        job.shell.run("verify on the base", commands[:-1], base.dirs)
-        return job.shell.run("verify on the base", commands[-1:], base.dirs) is not None
+def _left_out(job: Job, workspace: GitWorkspace) -> str:
+    """What the agent's folder has and the commit lacks, which may be why it fails."""
+    notes = []
+    if ignored := workspace.new_ignored_files():
+        notes.append(
+            f"Git ignores these new files, so the commit lacks them: {_listed(job, ignored)}. "
+            "Add those that it needs with `git add --force`."
+        )
+    if put_back := workspace.put_back:
+        notes.append(
+            f"What setup changed in these files was put back: {_listed(job, put_back)}. "
+            "Commit those that the work needs."
+        )
+    return "".join(f"\n\n{note}" for note in notes)
 
 
-def _findings(job: Job, workspace: Workspace, failed: FailedCommand) -> Findings:
-    advice = job.context.advice(failed.output, workspace.dirs)
-    return Findings(str(failed), advice, failed.output)
+def _listed(job: Job, paths: list[str]) -> str:
+    redact = job.context.secrets.redact
+    return ", ".join(one_line(redact(path)) for path in first_few(paths, _MOST_FILES))

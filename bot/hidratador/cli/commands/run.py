@@ -1,6 +1,6 @@
 """Commands that give tasks to agents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -8,8 +8,10 @@ import click
 from hidratador.api.agents import named_agents
 from hidratador.api.board import Board
 from hidratador.api.results import Result
-from hidratador.api.runs import Flag, Kind, flags
+from hidratador.api.runs import VERIFY_OPTIONS, Flag, Kind, flags
 from hidratador.cli.frame import command, current, view
+
+_FLAGS = flags()
 
 
 class _EndsAtDashes(click.Command):
@@ -24,11 +26,16 @@ class _EndsAtDashes(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-def _with_flags(function: Callable[..., Result]) -> Callable[..., Result]:
-    """Adds the flags that the library declares."""
-    for name, flag in reversed(flags().items()):
-        function = click.option(f"--{name.replace('_', '-')}", **_settings(flag))(function)
-    return function
+def _with_flags(names: Iterable[str]) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Adds flags as the library declares them."""
+
+    def add(function: Callable[..., Result]) -> Callable[..., Result]:
+        for name in reversed(list(names)):
+            option = click.option(f"--{name.replace('_', '-')}", **_settings(_FLAGS[name]))
+            function = option(function)
+        return function
+
+    return add
 
 
 def _settings(flag: Flag) -> dict[str, Any]:
@@ -50,7 +57,7 @@ def _settings(flag: Flag) -> dict[str, Any]:
 
 @command("run", cls=_EndsAtDashes)
 @click.argument("task", required=False)
-@_with_flags
+@_with_flags(_FLAGS)
 def run(board: Board, **given: Any) -> Result:
     """Have an agent do a task, or the whole backlog.
 
@@ -66,6 +73,21 @@ def run(board: Board, **given: Any) -> Result:
 
     with views.watching(current()) as watch:
         return board.run(**given, on_progress=watch)
+
+
+@command("verify")
+@click.argument("ref", default="HEAD")
+@click.option("--base", metavar="REF", help="What to compare with. Default: the default branch.")
+@_with_flags(name for name in VERIFY_OPTIONS if name != "base")
+def verify(board: Board, **given: Any) -> Result:
+    """Verify a commit in a fresh checkout, and compare its tests with its base's.
+
+    It does what `run` does with an agent's work, and needs no board. The
+    commands are those of the default branch's policy, or of your uncommitted
+    edit to it.
+    """
+    current().show = view("verify")
+    return board.verify(**given)
 
 
 @command("logs")

@@ -13,7 +13,7 @@ from hidratador.runner.endings import Ending
 from hidratador.text.invisible import without_invisible
 
 MAX_RESULT = 1 << 20
-OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION)
+OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION, Ending.CHANGES)  # of any role
 _REPLIES = {
     "type": "array",
     "description": "Your answers to review threads, if you were given any.",
@@ -30,11 +30,16 @@ class AgentRole(StrEnum):
     """What an agent is launched for."""
 
     WORK = "work"
+    REVIEW = "review"
 
     @property
     def schema(self) -> JSON:
+        if self == AgentRole.REVIEW:
+            return _schema(
+                (Ending.DONE, Ending.CHANGES), "What to change and why, or that all is well."
+            )
         summary = "What you changed, what blocks you, or your question."
-        return _schema(OUTCOMES, summary, replies=_REPLIES)
+        return _schema((Ending.DONE, Ending.BLOCKED, Ending.QUESTION), summary, replies=_REPLIES)
 
 
 def _schema(outcomes: Iterable[str], summary: str, **more: object) -> JSON:

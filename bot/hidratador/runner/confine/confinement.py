@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 
 from hidratador.core.errors import AdapterError
 from hidratador.core.hosts import HostPattern
+from hidratador.runner.confine.cache import SharedCache
 from hidratador.runner.confine.network.network import Network, NetworkNeeds
 from hidratador.runner.confine.network.traffic import Traffic
 from hidratador.runner.confine.paths import within
@@ -63,7 +64,7 @@ class Confinement:
     remedy: ClassVar[str] = ""
 
     def __init__(self, host: HostConfig) -> None:
-        self.host = host
+        self.host, self.cache = host, SharedCache(host.cache)
         self.network: Network | None = None  # only where programs get one of ours
 
     def prepare(self, dirs: SandboxDirs) -> None:
@@ -79,6 +80,10 @@ class Confinement:
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
         yield program
+
+    def cache_for(self, dirs: SandboxDirs) -> Path:
+        """The folder that a program gets as its cache, where there is no overlay."""
+        return self.cache.path if dirs.writes_cache else self.cache.copy(dirs.private)
 
     def exit_of(self, end: Exit, errors: bytes) -> Exit:
         """The inner program's. Raises OSError if it never ran; `errors` is its first output."""

@@ -47,7 +47,8 @@ class Container(Confinement):
                 network=self._network,
                 command=program.argv,
                 env_file=Path(variables.name),
-                mounts=[dirs.home, self.host.cache, *dirs.writable, *self.host.allowed],
+                mounts={self.host.cache: self.cache_for(dirs)}
+                | {path: path for path in (dirs.home, *dirs.writable, *self.host.allowed)},
                 user=self._user,
             )
             try:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def build_sandbox(
     network: bool = False,
     command: Sequence[str] = (),
     env_file: Path | None = None,
-    mounts: Sequence[Path] = (),
+    mounts: Mapping[Path, Path] | None = None,  # what each path inside shows
     user: str | None = None,
 ) -> Sandbox:
     """Describes the container and starts nothing. With no `command`, the image's own runs."""
@@ -55,8 +55,9 @@ def build_sandbox(
     argv += ["--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges"]
     argv += ["--network", spec["network"], "--pids-limit", str(spec["pids_limit"])]
     argv += ["--user", spec["user"], "--tmpfs", "/tmp:exec"]
-    argv += ["--mount", _bind(spec["workdir"]), "--workdir", spec["workdir"]]
-    argv += [word for path in mounts for word in ("--mount", _bind(str(path)))]
+    argv += ["--mount", _bind(spec["workdir"], spec["workdir"]), "--workdir", spec["workdir"]]
+    for target, source in (mounts or {}).items():
+        argv += ["--mount", _bind(source, target)]
     argv += ["--env-file", str(env_file)] if env_file else ["--env", "HOME=/tmp"]
     return Sandbox(spec, spec_hash, [*argv, image, *command])
 
@@ -129,8 +130,8 @@ def _checked_workdir(workdir: str) -> str:
     return real
 
 
-def _bind(path: str) -> str:
+def _bind(source: Path, target: Path) -> str:
     """Docker reads --mount as one CSV row, so a comma in the path must not start an option."""
     row = io.StringIO()
-    csv.writer(row).writerow(["type=bind", f"source={path}", f"target={path}"])
+    csv.writer(row).writerow(["type=bind", f"source={source}", f"target={target}"])
     return row.getvalue().removesuffix("\r\n")

@@ -65,7 +65,7 @@ class Native(Confinement):
     def environment(self, dirs: SandboxDirs) -> dict[str, str]:
         return toolchains.private_environment(
             toolchains.with_uv_pythons(super().environment(dirs), self.host.home),
-            self.host.cache,
+            self.cache_seen_at(dirs),
             home=str(dirs.home),
             tmp=str(dirs.tmp),
             readable=self.readable(dirs),
@@ -76,8 +76,11 @@ class Native(Confinement):
         return {path for path in (*self.tools, *dirs.readable) if path.exists()}
 
     def writable(self, dirs: SandboxDirs) -> set[Path]:
-        own = (dirs.folder, dirs.home, dirs.tmp, self.host.cache)
+        own = (dirs.folder, dirs.home, dirs.tmp, self.cache_seen_at(dirs))
         return {*own, *dirs.writable, *self.host.allowed}
+
+    def cache_seen_at(self, dirs: SandboxDirs) -> Path:
+        return self.cache.path
 
 
 class Bubblewrap(Native):
@@ -91,8 +94,12 @@ class Bubblewrap(Native):
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
         with self.link(program, dirs) as link:
-            mounts = self._mounts(dirs._replace(readable=(*dirs.readable, *link.readable)))
-            argv = [shutil.which("bwrap") or "bwrap", "--unshare-all"]
+            overlay = None if dirs.writes_cache else self.cache.overlay(dirs.private)
+            cache = self.cache.path if overlay else self.cache_for(dirs)
+            mounts = self._mounts(dirs._replace(readable=(*dirs.readable, *link.readable)), cache)
+            argv = [*(overlay or ()), shutil.which("bwrap") or "bwrap", "--unshare-all"]
+            if overlay:  # which made us root
+                argv += ["--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
             argv += ["--cap-drop", "ALL", "--die-with-parent", "--new-session"]
             argv += ["--proc", "/proc", "--dev", "/dev", *mounts, "--remount-ro", "/"]
             argv += ["--chdir", str(dirs.folder), "--", *link.bridge, *program.argv]
@@ -106,7 +113,7 @@ class Bubblewrap(Native):
                 return end._replace(code=None, signal=signal.Signals(end.code - 128).name)
         return end
 
-    def _mounts(self, dirs: SandboxDirs) -> list[str]:
+    def _mounts(self, dirs: SandboxDirs, cache: Path) -> list[str]:
         """Each overrides those above it in the tree, so parents go first."""
         system, writable = [Path(folder) for folder in paths.SYSTEM], self.writable(dirs)
         readable = {*system, *self.readable(dirs)}
@@ -126,6 +133,7 @@ class Bubblewrap(Native):
             elif path not in self.hidden and not in_sight and path.exists():
                 mounts[path] = ["--ro-bind", str(path), str(path)]
         host = self.host
+        mounts[host.cache] = ["--bind", str(cache), str(host.cache)]
         for name, path in toolchains.allowed_caches(host.env, host.home, host.allowed).items():
             mounts[host.cache / name] = ["--bind", str(path), str(host.cache / name)]
         return [word for path in sorted(mounts) for word in mounts[path]]
@@ -148,9 +156,18 @@ class Seatbelt(Native):
 
     @contextmanager
     def confined(self, program: Program, dirs: SandboxDirs) -> Iterator[Program]:
+        if (in_home := dirs.home / ".cache").is_symlink():
+            in_home.unlink()
+            in_home.symlink_to(self.cache_for(dirs))
         with self.link(program, dirs) as link:
-            profile = self.profile(dirs._replace(readable=(*dirs.readable, *link.readable)))
+            # What `setup` installed may have links into the real cache.
+            readable = (*dirs.readable, *link.readable, self.cache.path)
+            profile = self.profile(dirs._replace(readable=readable))
             yield Program(["/usr/bin/sandbox-exec", "-p", profile, *program.argv], link.env)
+
+    def cache_seen_at(self, dirs: SandboxDirs) -> Path:
+        """Seatbelt mounts nothing, so a copy is seen where it is."""
+        return self.cache_for(dirs)
 
     def profile(self, dirs: SandboxDirs) -> str:
         """Of the rules that match, the last one counts."""

@@ -1,6 +1,8 @@
 """Which parts of this machine a confined program may read: its tools, and nothing personal."""
 
 import os
+import shutil
+import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -109,3 +111,12 @@ def _is_environment(prefix: Path) -> bool:
 
 def _is_system(path: Path) -> bool:
     return f"{path}/".startswith(tuple(f"{folder}/" for folder in SYSTEM))
+
+
+def remove_tree(folder: Path) -> None:
+    """Also removes what a build left read-only, or nested deeper than Python can follow."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, folder.absolute()], stderr=subprocess.DEVNULL, check=False)

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from hidratador.core.errors import ValidationError
 from hidratador.runner.workspace.git import (
+    COMMITTER,
     FETCH,
     Git,
     GitError,
@@ -20,6 +22,7 @@ from hidratador.runner.workspace.git import (
     users_environment,
 )
 
+_TAGS = "refs/hidratador/tags/"
 TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$HIDRATADOR_GIT_TOKEN"; }; f'
 
 
@@ -65,10 +68,12 @@ class Checkout(Git):
         """Git's own locks fail at once, so jobs and other runners queue on this one."""
         return FileLock(self.git_dir / "hidratador.lock")
 
-    def remote_refs(self, *refs: str) -> dict[str, str]:
-        """The commits of those that exist."""
-        lines = self.on_remote("ls-remote", str(self.remote), *refs).splitlines()
-        return {ref: commit for commit, ref in map(str.split, lines) if ref in refs}
+    def remote_refs(self, *refs: str, tags: bool = False) -> dict[str, str]:
+        """The commits of those that exist and, if asked for, every tag."""
+        patterns = (*refs, "refs/tags/*") if tags else refs
+        lines = self.on_remote("ls-remote", "--refs", str(self.remote), *patterns).splitlines()
+        found = {ref: commit for commit, ref in (line.split("\t") for line in lines)}
+        return {ref: found[ref] for ref in found if ref in refs or ref.startswith("refs/tags/")}
 
     def fetch(self, refs: Mapping[str, str]) -> dict[str, str]:
         """Takes refs with their commits, as `remote_refs` gave them, and gives them as fetched."""
@@ -96,11 +101,77 @@ class Checkout(Git):
         search = ("grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes")
         return bool(shutil.which("git-lfs")) and self.ask(*search) is not None
 
-    def keep(self, task: str, source: Path, ref: str) -> None:
-        """Makes a ref of another repository the task's branch here."""
+    def default_branch(self) -> tuple[str, str]:
+        """Its name and its commit, as far as this checkout knows without asking a remote."""
+        head = self.ask("symbolic-ref", "--short", f"refs/remotes/{self.remote}/HEAD") or ""
+        usual = self.settings.get("init.defaultbranch", "")
+        for name in filter(None, (head.removeprefix(f"{self.remote}/"), "main", "master", usual)):
+            if commit := self.newest_of(name):
+                return name, commit
+        branches = self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+        if branches[1:]:
+            raise ValidationError(
+                "cannot tell which branch is the default one",
+                f"Run `git remote set-head {self.remote or 'origin'} BRANCH`.",
+            )
+        return (branches[0] if branches else "main"), self.git("rev-parse", *branches or ["HEAD"])
+
+    def newest_of(self, branch: str) -> str | None:
+        """The local branch, unless it is only behind what was last fetched of it."""
+        ref = f"refs/heads/{branch}"
+        ours, fetched = self.commit(ref), self.commit(self.tracking(ref))
+        return fetched if fetched and (not ours or self.contains(fetched, ours)) else ours
+
+    def tags(self) -> dict[str, str]:
+        """The user's own, and the remote's as `fetch_tags` last found them."""
+        rows = self.git("for-each-ref", "--format=%(refname) %(objectname)", _TAGS, "refs/tags/")
+        pairs = (row.split(" ") for row in reversed(rows.splitlines()))
+        return {ref.replace(_TAGS, "refs/tags/", 1): name for ref, name in pairs}
+
+    def fetch_tags(self, there: Mapping[str, str]) -> None:
+        """Beside the user's own, which stay as they are. A shallow clone is not made deeper."""
+        if (
+            there
+            and not (self.git_dir / "shallow").exists()
+            and there.items() - self.tags().items()
+        ):
+            with suppress(GitError):  # the work can do without them
+                self.on_remote(*FETCH, str(self.remote), f"+refs/tags/*:{_TAGS}*")
+
+    def local_work(self, task: str) -> tuple[str, ...]:
+        """The commits of the task's branch here, and of the ref that stands in for it."""
+        ref = f"refs/heads/{branch_of(task)}"
+        tips = self.git("for-each-ref", "--format=%(refname) %(objectname)", ref, work_ref(task))
+        found = dict(row.split(" ") for row in tips.splitlines())
+        if self.repository and ref in found and self._is_checked_out(ref):
+            committer = self.git("log", "-1", "--format=%cn", found[ref])
+            if not committer.endswith(COMMITTER):  # what a reviewer tries out is not ours to push
+                del found[ref]
+        return tuple(dict.fromkeys(found[name] for name in (work_ref(task), ref) if name in found))
+
+    def take_commit(self, source: Path, ref: str) -> None:
+        """Brings the commit of another repository's ref, and nothing else that is there."""
+        self.git("-c", "protocol.file.allow=always", *FETCH, str(source), ref)
+
+    def keep(self, task: str, commit: str) -> str:
+        """Makes it the task's branch, unless the user is on that. Gives the name that it has."""
+        ref, stand_in = f"refs/heads/{branch_of(task)}", work_ref(task)
         with self.lock():
-            logged = ("-c", "core.logAllRefUpdates=true", "-c", "protocol.file.allow=always")
-            self.git(*logged, *FETCH, str(source), f"+{ref}:refs/heads/{branch_of(task)}")
+            in_use = self._is_checked_out(ref)
+            update = f"update {ref} {commit}\ndelete {stand_in}\n"
+            self.git(
+                *("-c", "core.logAllRefUpdates=true", "update-ref", "--stdin"),
+                stdin=f"update {stand_in} {commit}\n" if in_use else update,
+            )
+        return stand_in if in_use else branch_of(task)
+
+    def _is_checked_out(self, ref: str) -> bool:
+        """In any worktree, also in the middle of a rebase."""
+        folders = (self.git_dir, *self.git_dir.glob("worktrees/*"))
+        names = ("rebase-merge/head-name", "rebase-apply/head-name")
+        rebased = (file for folder in folders for name in names if (file := folder / name).exists())
+        listed = self.git("worktree", "list", "--porcelain").split("\n")
+        return f"branch {ref}" in listed or any(file.read_text().strip() == ref for file in rebased)
 
     def push(self, task: str, commit: str, ref: str, lfs: bool) -> None:
         """Never forced: what someone else pushed meanwhile stays."""
@@ -157,6 +228,11 @@ class Checkout(Git):
             f"no remote of {self.root} is {self.repository.name}",
             f"Run this in a clone of {self.repository.name}, or add it with `git remote add`.",
         )
+
+
+def work_ref(task: str) -> str:
+    """Holds a task's work while the user has its branch checked out."""
+    return f"refs/hidratador/work/{slug(task)}"
 
 
 def pushed_ref(task: str) -> str:

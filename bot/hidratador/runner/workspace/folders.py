@@ -3,8 +3,6 @@
 import fcntl
 import os
 import re
-import shutil
-import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,6 +13,7 @@ from typing import IO
 from hidratador.core.digest import digest
 from hidratador.core.errors import NotFound
 from hidratador.core.ids import cite
+from hidratador.runner.confine.paths import remove_tree
 from hidratador.runner.workspace.git import slug
 
 NOTE = "note.json"  # in a private folder that holds work
@@ -30,9 +29,10 @@ class Folders:
         name = re.sub(r"[^\w-]+", "-", board.partition("/")[2] or board)
         self.top = Path(f"{ledger}.runs").resolve()
         self._board = self.top / f"{name}-{digest(board, 6)}"
-        self.cache, self.logs = self._board / "cache", self._board / "logs"
+        self.cache, self.logs = self._board / "downloads", self._board / "logs"
 
     def create(self) -> None:
+        self.top.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.top.mkdir(mode=0o700, exist_ok=True)
         for name in ("logs", "kept", "active"):
             (self._board / name).mkdir(parents=True, exist_ok=True)
@@ -110,12 +110,3 @@ def is_locked(file: IO[str] | IO[bytes], how: int = fcntl.LOCK_EX) -> bool:
     except BlockingIOError:
         return True
     return False
-
-
-def remove_tree(folder: Path) -> None:
-    """Also removes what a build left read-only, or nested deeper than Python can follow."""
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_dir() and not folder.is_symlink():
-        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*command, folder.absolute()], stderr=subprocess.DEVNULL, check=False)

@@ -13,6 +13,7 @@ from hidratador.core.ids import BRANCH_PREFIX
 
 log = logging.getLogger(__name__)
 TIMEOUT = 600
+COMMITTER = " via Hidratador"  # ends the committer's name, and so tells our commits from people's
 QUIET = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"),
     *("submodule.recurse=false", "core.useReplaceRefs=false", "fetch.writeCommitGraph=false"),

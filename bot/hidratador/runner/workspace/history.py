@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from hidratador.runner.workspace.git import git, users_environment
-from hidratador.runner.workspace.store import COMMITTER, Entry, Store, entries_of
+from hidratador.runner.workspace.git import COMMITTER, git, users_environment
+from hidratador.runner.workspace.store import Entry, Store, entries_of
 
 Withheld = Mapping[tuple[str, Entry], Entry]  # what a path holds instead of an entry
 

@@ -15,12 +15,12 @@ from hidratador.runner.workspace.store import Entry, Store, blob_of
 
 MAX_FILE_BYTES = 5_000_000
 _MOST_FINDINGS = 25
-_DEPENDENCY_FOLDERS = {
+DEPENDENCY_FOLDERS = {
     *("node_modules", "bower_components", ".pnpm-store", ".venv", ".tox", ".nox", ".eggs"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache"),
     *(".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".terraform"),
 }
-_DEPENDENCY_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")  # any folder that holds one is such a folder
+DEPENDENCY_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")  # any folder that holds one is such a folder
 _DOTENV = r"(?i)\.env([._-].*)?|.+\.env"
 _EXAMPLE = r"(?i)example|sample|template|\.dist\b|default|schema|\.tmpl|\.tpl|\.d\.ts$"
 _KEY_STORE = r"(?i).+\.(p12|pfx|jks|ppk)"
@@ -43,6 +43,7 @@ class Inspection(NamedTuple):
     withheld: dict[tuple[str, Entry], Entry]  # what a path is to hold instead
     kept: list[str]  # files of the worktree that are worth keeping, though the branch lacks them
     commits: list[Commit]  # those that the remote lacks
+    put_back: list[str]  # tracked files that only setup changed
     differs: bool = False  # from the base
 
 
@@ -68,7 +69,7 @@ class Inspector:
     def __init__(self, store: Store, start: Start, limits: Limits, secrets: Secrets) -> None:
         self._store, self._start, self._limits, self._secrets = store, start, limits, secrets
         self.generated: dict[tuple[str, Entry], Entry] = {}  # what setup wrote, and what was there
-        # What setup and verify wrote that was never worth reading.
+        # What setup wrote that was never worth reading.
         self.build_artifacts: set[str] = set()
 
     def leave_out(self, new: list[str]) -> set[str]:
@@ -81,12 +82,15 @@ class Inspector:
         }
         return {*dependencies, *self._oversized(sizes)}
 
-    def inspect(self, tip: str, left_out: Collection[str]) -> Inspection:
+    def inspect(self, tip: str, left_out: Collection[str], head: str = "") -> Inspection:
+        """`head` is the agent's own last commit, if `tip` is ours on top of it."""
         store, start = self._store, self._start
         commits = read_commits(store, tip, start.published)
         base = store.ask("merge-base", start.base, tip) or start.base
         net = store.difference(base, tip)
-        found = Inspection({}, {}, dict(self.generated), [], commits)
+        own = [commit for commit in commits if commit.id != tip or tip == head]
+        found = Inspection({}, {}, {}, [], commits, [])
+        self._withhold_generated(found, own, net)
         unread = [path for path in left_out if path not in self.build_artifacts]
         folders = self.in_dependency_folders(unread)
         for path in unread:
@@ -110,13 +114,30 @@ class Inspector:
         """By its name alone."""
         return self._is_dotenv(path) or self._is_key_store(path) or path in self._limits.copied
 
+    def _withhold_generated(
+        self, found: Inspection, own: list[Commit], net: dict[str, tuple[Entry, Entry]]
+    ) -> None:
+        """What setup wrote is not the work, unless the agent or the task's scope makes it so."""
+        committed = {(path, each[-1]) for commit in own for path, each in commit.changes.items()}
+        for (path, now), was in self.generated.items():
+            if scope.names(self._limits.scope, path) or (was and (path, now) in committed):
+                continue
+            found.withheld[path, now] = was
+            if path not in net or net[path][1] != now:
+                continue
+            if was:
+                found.put_back.append(path)
+                found.warnings[path] = "was changed by setup, and put back"
+            elif (path, now) in committed:
+                found.warnings[path] = "was left out: setup writes it"
+
     def _withhold(self, found: Inspection, net: dict[str, tuple[Entry, Entry]]) -> None:
         """Goes through every commit that the remote lacks."""
         changes = [
             (path, entries[-2], entries[-1])
             for commit in found.commits
             for path, entries in commit.changes.items()
-            if (path, entries[-1]) not in self.generated
+            if (path, entries[-1]) not in found.withheld
         ]
         added = {path for path, was, now in changes if not was and path not in self._in_base}
         folders = self.in_dependency_folders(sorted(added))
@@ -234,13 +255,13 @@ class Inspector:
     def in_dependency_folders(self, paths: list[str]) -> dict[str, str]:
         """The new dependency or cache folder that each of these paths lies in, if any."""
         marked = {
-            os.path.dirname(path) for path in paths if os.path.basename(path) in _DEPENDENCY_MARKS
+            os.path.dirname(path) for path in paths if os.path.basename(path) in DEPENDENCY_MARKS
         }
         found = {}
         for path in paths:
             parts = path.split("/")
             for depth, name in enumerate(parts[:-1], 1):
-                if name in _DEPENDENCY_FOLDERS or (marked and "/".join(parts[:depth]) in marked):
+                if name in DEPENDENCY_FOLDERS or (marked and "/".join(parts[:depth]) in marked):
                     folder, keys = "/".join(parts[:depth]), self._limits.scope
                     asked_for = scope.names(keys, folder) or scope.names(keys, path)
                     if folder not in self._in_base and not asked_for:

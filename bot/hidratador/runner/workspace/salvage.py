@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hidratador.runner.workspace.checkout import Checkout
-from hidratador.runner.workspace.git import branch_of, slug
+from hidratador.runner.workspace.git import slug
 from hidratador.runner.workspace.history import rewrite
 from hidratador.runner.workspace.inspection import Inspector
 from hidratador.runner.workspace.store import Store
@@ -17,10 +17,10 @@ class Salvage:
     def __init__(self, top: Path, task: str, redact: Callable[[str], str]) -> None:
         self._task, self._folder, self._redact = task, top / slug(task), redact
 
-    def branch(self, checkout: Checkout, base: str) -> None:
+    def branch(self, checkout: Checkout, ref: str, base: str) -> None:
         """It has been through inspection."""
         bundle = self._place("branch.bundle")
-        checkout.git("bundle", "create", str(bundle), branch_of(self._task), f"^{base}")
+        checkout.git("bundle", "create", str(bundle), ref, f"^{base}")
 
     def unmerged_refs(self, store: Store, inspector: Inspector, refs: list[str], base: str) -> None:
         """Side branches and stashes are inspected and rewritten, as if they were to be pushed."""

@@ -25,12 +25,12 @@ class Start(NamedTuple):
     earlier: tuple[str, ...] = ()  # the commits of earlier work, none of which holds another
     branch: str = ""  # the task's branch on the remote
     wip: str = ""  # its unfinished work there
-    local: str = ""  # its branch in the checkout
-    rival: str = ""  # unpushed work that somebody else has since done anew
+    local: tuple[str, ...] = ()  # its work in the checkout
+    rivals: tuple[str, ...] = ()  # unpushed work that somebody else has since done anew
 
     @property
     def unpushed(self) -> bool:
-        return self.local in self.earlier and self.local not in self.published
+        return any(tip in self.earlier and tip not in self.published for tip in self.local)
 
     @property
     def published(self) -> list[str]:
@@ -39,19 +39,15 @@ class Start(NamedTuple):
 
 def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None = None) -> Start:
     """With no `base`, which only the local board allows, it finds the default branch."""
-    ref = f"refs/heads/{branch_of(task)}"
-    if f"branch {ref}" in checkout.git("worktree", "list", "--porcelain").split("\n"):
-        raise GitError(f"{branch_of(task)} is checked out here; switch to another branch")
     with checkout.lock():
-        local = checkout.commit(ref) or ""
+        unpushed = local = checkout.local_work(task)
         if checkout.repository:
-            known = local and (
-                checkout.commit(pushed_ref(task)) or checkout.commit(checkout.tracking(ref))
-            )
-            unpushed = "" if known and checkout.contains(known, local) else local
+            tracking = checkout.tracking(f"refs/heads/{branch_of(task)}")
+            known = local and (checkout.commit(pushed_ref(task)) or checkout.commit(tracking))
+            unpushed = tuple(tip for tip in local if not (known and checkout.contains(known, tip)))
             start = _remote_start(checkout, task, base)
         else:
-            unpushed, start = local, Start(*_local_base(checkout, base))
+            start = Start(*_local_base(checkout, base))
         start = _with_earlier(checkout, start._replace(local=local), unpushed, merged)
         checkout.complete(*start.published, *start.earlier)
     return start
@@ -59,15 +55,19 @@ def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None =
 
 def _remote_start(checkout: Checkout, task: str, base: str) -> Start:
     refs = (f"refs/heads/{base}", f"refs/heads/{branch_of(task)}", wip_of(task))
-    there = checkout.remote_refs(*refs)
+    listed = checkout.remote_refs(*refs, tags=True)
+    there = {ref: listed.pop(ref) for ref in refs if ref in listed}
     if refs[0] not in there:
         raise MissingBase(f"there is no branch {base}")
     commits = checkout.fetch(there)
-    first, *others = (commits.get(ref, "") for ref in refs)
-    apart = (other for other in others if other and not checkout.ask("merge-base", first, other))
+    checkout.fetch_tags(listed)
+    first, branch, wip = (commits.get(ref, "") for ref in refs)
+    apart = (
+        other for other in (branch, wip) if other and not checkout.ask("merge-base", first, other)
+    )
     if (checkout.git_dir / "shallow").exists() and any(apart):  # a merge needs what they share
         checkout.on_remote(*FETCH, "--unshallow", str(checkout.remote), *there)
-    return Start(base, first, (), *others)
+    return Start(base, first, branch=branch, wip=wip)
 
 
 def _local_base(checkout: Checkout, wanted: str) -> tuple[str, str]:
@@ -92,7 +92,9 @@ def _local_base(checkout: Checkout, wanted: str) -> tuple[str, str]:
     return name, ours or checkout.git("rev-parse", "HEAD")
 
 
-def _with_earlier(checkout: Checkout, start: Start, unpushed: str, merged: Merged | None) -> Start:
+def _with_earlier(
+    checkout: Checkout, start: Start, unpushed: tuple[str, ...], merged: Merged | None
+) -> Start:
     def is_live(tip: str) -> bool:
         if not tip or checkout.contains(start.base, tip):
             return False
@@ -105,10 +107,13 @@ def _with_earlier(checkout: Checkout, start: Start, unpushed: str, merged: Merge
         )
 
     remote = [tip for tip in (start.wip, start.branch) if is_live(tip)]
-    mine = [unpushed] if is_live(unpushed) else []
-    shared = (checkout.ask("merge-base", unpushed, tip) or start.base for tip in remote)
-    if mine and remote and all(checkout.contains(start.base, commit) for commit in shared):
-        start, mine = start._replace(rival=unpushed), []
+
+    def is_rival(own: str) -> bool:
+        shared = (checkout.ask("merge-base", own, tip) or start.base for tip in remote)
+        return bool(remote) and all(checkout.contains(start.base, commit) for commit in shared)
+
+    rivals = tuple(tip for tip in unpushed if is_live(tip) and is_rival(tip))
+    mine = [tip for tip in unpushed if is_live(tip) and tip not in rivals]
     tips = list(dict.fromkeys(mine + remote))
     newest = (t for t in tips if not any(o != t and checkout.contains(o, t) for o in tips))
-    return start._replace(earlier=tuple(newest))
+    return start._replace(earlier=tuple(newest), rivals=rivals)

@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hidratador.runner.workspace.checkout import Checkout
-from hidratador.runner.workspace.git import Git, git_bytes
+from hidratador.runner.workspace.git import COMMITTER, Git, git_bytes
 
-COMMITTER = " via Hidratador"  # ends the committer's name, and so tells our commits from people's
 GITLINK = "160000"
 Entry = str  # a path's mode and object, as in "100644 3b18e5…"; empty if it is not there
 _BATCH_BYTES = 32 << 20
@@ -89,6 +88,10 @@ class Store(Git):
         rows = (row.split("\t", 1) for row in self.paths("ls-files", "-z", "--stage", **env))
         return {path: facts.rpartition(" ")[0] for facts, path in rows}
 
+    def unmerged(self, **env: str) -> list[str]:
+        rows = self.paths("ls-files", "-z", "--unmerged", **env)
+        return list(dict.fromkeys(row.partition("\t")[2] for row in rows))
+
     def write_tree(self) -> str:
         """From a copy with no date: git would read every file as young as the index again."""
         shutil.copyfile(self.git_dir / "index", copy := self.git_dir / "undated-index")
@@ -104,12 +107,13 @@ class Store(Git):
             self.git("update-index", "-z", "--index-info", stdin="".join(r for _, r in rows), **env)
 
     def difference(self, old: str, new: str) -> dict[str, tuple[Entry, Entry]]:
-        """Each path that differs between two trees or commits, as it was and as it is."""
-        rows = self.paths(
-            "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new
-        )
-        entries = map(entries_of, rows[::2])
-        return {path: (was, now) for path, (was, now) in zip(rows[1::2], entries, strict=True)}
+        return difference(self, old, new)
+
+    def tree_with(self, tree: str, entries: Mapping[str, Entry]) -> str:
+        index = {"GIT_INDEX_FILE": str(self.git_dir / "scratch-index")}
+        self.git("read-tree", tree, **index)
+        self.set_entries(entries, **index)
+        return self.git("write-tree", **index)
 
     def sizes(self, names: Iterable[str]) -> dict[str, int]:
         """Of the objects that exist."""
@@ -132,6 +136,14 @@ class Store(Git):
                 body = data.index(b"\n", start) + 1
                 start = body + int(data[start:body].split()[2]) + 1
                 yield name, data[body : start - 1]
+
+
+def difference(repository: Git, old: str, new: str) -> dict[str, tuple[Entry, Entry]]:
+    """Each path that differs between two trees or commits, as it was and as it is."""
+    how = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    rows = repository.paths("diff-tree", *how, old, new)
+    entries = map(entries_of, rows[::2])
+    return {path: (was, now) for path, (was, now) in zip(rows[1::2], entries, strict=True)}
 
 
 def entries_of(row: str) -> list[Entry]:

@@ -15,6 +15,7 @@ from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.folders import NOTE, Folders, PrivateFolder
 from hidratador.runner.workspace.git import branch_of
 from hidratador.runner.workspace.history import rewrite, write_commit
+from hidratador.runner.workspace.ignored import ignored_sources
 from hidratador.runner.workspace.inspection import (
     Inspection,
     Inspector,
@@ -28,7 +29,8 @@ from hidratador.runner.workspace.worktree import Prepared, Work, Worktree
 
 
 class Saved(NamedTuple):
-    commit: str = ""  # on the task's branch in the checkout; none if there is no work
+    commit: str = ""  # in the checkout; none if there is no work
+    ref: str = ""  # its name there: the task's branch, unless the user has that checked out
     changed: bool = False  # whether this attempt changed anything
     kept: str = ""  # the folder with what could not go on the branch
     warnings: tuple[str, ...] = ()
@@ -45,7 +47,6 @@ class Note(NamedTuple):
     prepared: Prepared = Prepared("")
     generated: tuple[tuple[str, ...], ...] = ()  # each a path, what setup wrote, and what was there
     build_artifacts: tuple[str, ...] = ()
-    work: Work | None = None  # while it is being verified, the files are not the agent's alone
 
 
 class Workspace:
@@ -59,6 +60,11 @@ class Workspace:
         self.dirs = SandboxDirs(task, folder, private.path)
         self.has_work = self.is_inspected = False
 
+    @property
+    def changed(self) -> bool:
+        """Whether this attempt has changed anything."""
+        return True
+
     def during_setup(self) -> AbstractContextManager[None]:
         return nullcontext()
 
@@ -70,13 +76,7 @@ class Workspace:
         self.is_inspected = True
         return ""
 
-    def during_verify(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-    def undo_what_verify_wrote(self) -> None:
-        return
-
-    def save(self, also: Sequence[str] = (), if_changed: bool = False) -> Saved:
+    def save(self, also: Sequence[str] = (), if_changed: bool = False, instead: str = "") -> Saved:
         return Saved()
 
     def remove(self) -> None:
@@ -104,6 +104,9 @@ class GitWorkspace(Workspace):
         self.worktree = Worktree(checkout, private.path, note.start)
         self.inspector = Inspector(self.worktree.store, note.start, note.limits, secrets)
         super().__init__(note.task, self.worktree.folder, private)
+        self.keeps_ignored_files = False  # since `verify` may have failed for lack of them
+        self._ignored_before: set[str] = set()
+        self._commits: dict[tuple[object, ...], str] = {}
 
     def create(self, confinement: Confinement) -> None:
         branch, worktree = branch_of(self._note.task), self.worktree
@@ -115,98 +118,116 @@ class GitWorkspace(Workspace):
     @contextmanager
     def during_setup(self) -> Iterator[None]:
         """Notes what the commands write, which is not the agent's work."""
-        before = self.worktree.read_files(self.inspector.leave_out)
+        worktree, inspector = self.worktree, self.inspector
+        before = worktree.read_files(inspector.leave_out)
         yield
-        after = self.worktree.read_files(self.inspector.leave_out)
-        self.inspector.build_artifacts.update(after.left_out, after.nested)
-        for path, (was, now) in self.worktree.store.difference(before.tree, after.tree).items():
-            self.inspector.generated[path, now] = was
+        after = worktree.read_files(inspector.leave_out)
+        inspector.build_artifacts.update(after.left_out, after.nested)
+        for path, (was, now) in worktree.store.difference(before.tree, after.tree).items():
+            if path not in worktree.prepared.conflicts:  # its markers must never be put back
+                inspector.generated[path, now] = was
+        self._ignored_before = ignored_sources(worktree.store)
 
     def before_agent(self) -> None:
         """From now on, the folder is not removed before its work is saved."""
         super().before_agent()
-        self._write_note()
+        note = self._note._replace(
+            prepared=self.worktree.prepared,
+            generated=tuple((*change, was) for change, was in self.inspector.generated.items()),
+            build_artifacts=tuple(self.inspector.build_artifacts),
+        )
+        (draft := self._private.path / "note.new").write_text(encode(note))
+        draft.replace(self._private.path / NOTE)
 
     def inspect(self, message: str) -> str:
-        self._inspect(self.worktree.read_work(message, self.inspector.leave_out))
-        findings = self._found.findings
-        if self._work.rebasing:
-            findings = findings | {"a rebase": "is still in progress"}
+        self._work = work = self.worktree.read_work(message, self.inspector.leave_out)
+        self._found = found = self.inspector.inspect(work.commit, work.files.left_out, work.head)
+        self.differs, self.is_inspected = found.differs, True
+        unresolved = "is still in conflict: choose a version, and `git add` or `git rm` it"
+        findings = dict.fromkeys(work.unresolved, unresolved) | found.findings
+        if work.rebasing:
+            findings["a rebase"] = "is still in progress"
         return list_findings(findings, self._secrets)
 
-    def _inspect(self, work: Work) -> None:
-        self._work, self._found = work, self.inspector.inspect(work.commit, work.files.left_out)
-        self.differs, self.is_inspected = self._found.differs, True
+    @property
+    def put_back(self) -> list[str]:
+        return self._found.put_back
 
-    def during_verify(self) -> AbstractContextManager[None]:
-        """Hides what the branch will lack, or the work could pass only thanks to it."""
-        self._write_note(self._work)
-        return self.worktree.without(self._unsaved())
+    def new_ignored_files(self) -> list[str]:
+        found = ignored_sources(self.worktree.store)
+        return sorted(found - self._ignored_before - set(self._note.limits.copied))
 
-    def undo_what_verify_wrote(self) -> None:
-        before = self._work.files
-        after = self.worktree.restore(before.tree, self.inspector.leave_out)
-        written = {*after.left_out, *after.nested} - {*before.left_out, *before.nested}
-        self.inspector.build_artifacts.update(written)
+    def commit(self) -> str:
+        """The inspected work as it may be pushed, which the checkout then has.
 
-    def save(
-        self, also: Sequence[str] = (), if_changed: bool = False, on_branch: bool = True
-    ) -> Saved:
-        """Puts the work on the task's branch, and the rest, with the paths `also`, in a folder."""
-        worktree, store, start = self.worktree, self.worktree.store, self._note.start
-        work, found, redact = self._work, self._found, self._secrets.redact
-        tip = rewrite(store, work.commit, found.commits, found.withheld, redact)
-        tree = store.git("rev-parse", f"{tip}^{{tree}}")
-        changed = bool(store.difference(worktree.prepared.head, tree)) or (
-            bool(worktree.prepared.conflicts) and tip != worktree.prepared.head
-        )
-        aside = {"earlier-attempt": start.rival, "work": "" if on_branch or not changed else tip}
-        refs = {f"refs/agent/{name}": commit for name, commit in aside.items() if commit}
-        for ref, commit in refs.items():
-            store.git("update-ref", ref, commit)
-        kept = self._keep([*self._unsaved(), *also], [*work.unmerged_refs, *refs])
-        has_work = changed or (start.earlier and not if_changed)
-        tip = self._after_merged_work(tip, tree) if on_branch and has_work else ""
-        if tip:
-            store.git("update-ref", "refs/heads/work", tip)
-            worktree.copy_lfs_objects()
-            worktree.checkout.keep(self._note.task, store.git_dir, "refs/heads/work")
+        It stays the same commit for as long as the agent changes nothing.
+        """
+        store, work, found = self.worktree.store, self._work, self._found
+        if (state := (work.head, work.files.tree, work.unresolved)) not in self._commits:
+            tip = rewrite(store, work.commit, found.commits, found.withheld, self._secrets.redact)
+            store.git("update-ref", "refs/heads/work", pushable := self._after_merged_work(tip))
+            self.worktree.copy_lfs_objects()
+            self.worktree.checkout.take_commit(store.git_dir, "refs/heads/work")
+            self._commits[state] = pushable
+        return self._commits[state]
+
+    @property
+    def changed(self) -> bool:
+        prepared, commit = self.worktree.prepared, self.commit()
+        differs = bool(self.worktree.store.difference(prepared.head, commit))
+        return differs or (bool(prepared.conflicts) and commit != prepared.head)
+
+    def save(self, also: Sequence[str] = (), if_changed: bool = False, instead: str = "") -> Saved:
+        """Puts the work on the task's branch, and the rest, with the paths `also`, in a folder.
+
+        With `instead`, the branch gets that earlier commit, and the later work is with the rest.
+        """
+        tip, changed = self.commit(), self.changed
+        kept = self._keep_the_rest(also, tip if instead not in ("", tip) else "")
+        has_work = instead or changed or (self._note.start.earlier and not if_changed)
+        tip = (instead or tip) if has_work else ""
         nested = dict.fromkeys(self._nested(), "was left out: it is a repository")
-        by_path = sorted((found.warnings | nested).items())
-        warnings = [f"{one_line(redact(path))} {what}" for path, what in by_path]
-        return Saved(tip, changed, kept, (*worktree.prepared.warnings, *warnings))
+        by_path = sorted((self._found.warnings | nested).items())
+        warnings = [f"{one_line(self._secrets.redact(path))} {what}" for path, what in by_path]
+        return Saved(
+            commit=tip,
+            ref=tip and self.worktree.checkout.keep(self._note.task, tip),
+            changed=changed or bool(instead),
+            kept=kept,
+            warnings=(*self.worktree.prepared.warnings, *warnings),
+        )
 
     def rescue(self) -> list[str]:
         """Saves what a killed run left here. Says where the work is now."""
         note, worktree, inspector = self._note, self.worktree, self.inspector
         worktree.prepared, inspector.build_artifacts = note.prepared, set(note.build_artifacts)
         inspector.generated = {(path, now): was for path, now, was in note.generated}
-        self._inspect(note.work or worktree.read_work(note.message, inspector.leave_out))
-        with worktree.without(self._unsaved()):
-            pass  # puts back what was out of sight
-        branch = branch_of(note.task)
-        untouched = (worktree.checkout.commit(f"refs/heads/{branch}") or "") == note.start.local
-        saved = self.save(worktree.submodule_folders(), on_branch=untouched)
-        places = [f"on the branch {branch} here"] if saved.changed and untouched else []
-        return [*places, f"in {saved.kept}"] if saved.kept else places
+        self.inspect(note.message)
+        also, places = worktree.submodule_folders(), []
+        if worktree.checkout.local_work(note.task) != note.start.local:  # others have gone on
+            kept = self._keep_the_rest(also, self.commit() if self.changed else "")
+        else:
+            saved = self.save(also)
+            kept, places = saved.kept, [f"on the branch {saved.ref} here"] if saved.changed else []
+        return [*places, f"in {kept}"] if kept else places
 
-    def _write_note(self, work: Work | None = None) -> None:
-        note = self._note._replace(
-            prepared=self.worktree.prepared,
-            generated=tuple((*change, was) for change, was in self.inspector.generated.items()),
-            build_artifacts=tuple(self.inspector.build_artifacts),
-            work=work,
-        )
-        (draft := self._private.path / "note.new").write_text(encode(note))
-        draft.replace(self._private.path / NOTE)
+    def _keep_the_rest(self, also: Sequence[str], work: str) -> str:
+        rivals = enumerate(self._note.start.rivals, 1)
+        aside = {"work": work} | {f"earlier-attempt-{n}": commit for n, commit in rivals}
+        refs = {f"refs/agent/{name}": commit for name, commit in aside.items() if commit}
+        for ref, commit in refs.items():
+            self.worktree.store.git("update-ref", ref, commit)
+        ignored = self.new_ignored_files() if self.keeps_ignored_files else []
+        paths = dict.fromkeys([*self._found.kept, *self._nested(), *ignored, *also])
+        return self._keep(list(paths), [*self._work.unmerged_refs, *refs])
 
-    def _after_merged_work(self, tip: str, tree: str) -> str:
+    def _after_merged_work(self, tip: str) -> str:
         """No push is forced, so what the remote has must be an ancestor, though it is not used."""
         store, start = self.worktree.store, self._note.start
         for old in filter(None, (start.branch, start.wip)):
             if not any(store.contains(newer, old) for newer in (*start.earlier, tip)):
                 message = "Start again after the merged pull request"
-                tip = write_commit(store, tree, [tip, old], message, {})
+                tip = write_commit(store, f"{tip}^{{tree}}", [tip, old], message, {})
         return tip
 
     def _nested(self) -> list[str]:
@@ -215,9 +236,6 @@ class GitWorkspace(Workspace):
         dependencies = inspector.in_dependency_folders([f"{path}/.git" for path in nested])
         known = {*inspector.build_artifacts, *(path.removesuffix("/.git") for path in dependencies)}
         return [path for path in nested if path not in known]
-
-    def _unsaved(self) -> list[str]:
-        return list(dict.fromkeys([*self._found.kept, *self._nested()]))
 
     def _keep(self, paths: list[str], refs: list[str]) -> str:
         folder, store = self.worktree.folder, self.worktree.store

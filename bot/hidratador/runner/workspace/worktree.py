@@ -9,18 +9,20 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from hidratador.runner.confine.paths import within
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import FETCH, Git, GitError
 from hidratador.runner.workspace.start import Start
-from hidratador.runner.workspace.store import GITLINK, Store
+from hidratador.runner.workspace.store import GITLINK, Entry, Store
 
 _THEIRS = "refs/agent/"  # where the agent's refs are in our store
+_UNRESOLVED = "Unresolved-conflict: "  # a trailer of our commit, for the next attempt
 _OBJECT = "[0-9a-f]{40,64}"
 LeaveOut = Callable[[list[str]], Collection[str]]  # picks, of new files, those not worth reading
 
@@ -30,6 +32,7 @@ class Prepared(NamedTuple):
     conflicts: tuple[str, ...] = ()  # the files of a merge that is left open
     submodules: tuple[str, ...] = ()  # those that were populated
     warnings: tuple[str, ...] = ()
+    conflicted_tree: str = ""  # the files as git left them, if there are conflicts
 
 
 class Files(NamedTuple):
@@ -45,6 +48,8 @@ class Work(NamedTuple):
     files: Files
     unmerged_refs: tuple[str, ...] = ()  # refs in our store whose commits are not in `commit`
     rebasing: bool = False
+    unresolved: tuple[str, ...] = ()  # conflicts
+    head: str = ""  # the agent's own last commit, which lacks its uncommitted files
 
 
 class Worktree:
@@ -66,25 +71,59 @@ class Worktree:
         return (*found, self.store.lfs_storage / "objects")
 
     def create(self, branch: str, merge_message: str, standalone: bool = False) -> None:
-        """A `standalone` one holds copies of the objects, for a container that sees only it."""
-        store, start, checkout = self.store, self.start, self.checkout
-        first, *others = dict.fromkeys((*start.earlier, start.base))
+        """With the task's earlier work and its base merged.
+
+        A `standalone` one holds copies of the objects, for a container that sees only it.
+        """
+        first, *others = dict.fromkeys((*self.start.earlier, self.start.base))
+        lfs = self._create_store(first, *others)
+        self.store.git("read-tree", "--reset", "-u", first)
+        self.prepared = self._merge(first, others, merge_message)
+        self._create_repository(branch, lfs, standalone)
+        if self.start.earlier and not self.prepared.conflicts:
+            self._reopen_conflicts()
+        if self.prepared.conflicts:
+            untouched = self.read_files(lambda new: new).tree
+            self.prepared = self.prepared._replace(conflicted_tree=untouched)
+
+    def create_at(
+        self, commit: str, changes: Mapping[str, Entry], branch: str, standalone: bool
+    ) -> None:
+        """At one commit or, with `changes`, at a new one on top of it."""
+        store, lfs = self.store, self._create_store(commit)
+        if changes:
+            tree = store.tree_with(commit, changes)
+            commit = store.git("commit-tree", tree, "-p", commit, stdin="Swap the tests")
+        store.git("read-tree", "--reset", "-u", commit)
+        self.prepared = Prepared(commit)
+        self._create_repository(branch, lfs, standalone)
+
+    def _create_store(self, head: str, *others: str) -> bool:
+        """Whether Git LFS is in use."""
+        checkout = self.checkout
         self.folder.mkdir(parents=True)
-        store.create(first)
-        lfs = any(map(checkout.uses_lfs, (first, *others)))
+        self.store.create(head)
+        lfs = any(map(checkout.uses_lfs, (head, *others)))
         if lfs and checkout.remote:
             with suppress(GitError):  # a local board works offline; its files are then pointers
-                checkout.on_remote("lfs", "fetch", checkout.remote, first, *others)
-        store.git("read-tree", "--reset", "-u", first)
-        self.prepared = prepared = self._merge(first, others, merge_message)
+                checkout.on_remote("lfs", "fetch", checkout.remote, head, *others)
+        return lfs
+
+    def _create_repository(self, branch: str, lfs: bool, standalone: bool) -> None:
+        """Tools take versions from the tags, and compare with origin/BASE."""
+        store, start, checkout = self.store, self.start, self.checkout
         store.lay_out(self._own, f"ref: refs/heads/{branch}", store.git_dir, {})
         if lfs:  # it looks for its objects beside those of each alternate
             with open(self._own / "objects/info/alternates", "ab") as alternates:
                 alternates.write(bytes(checkout.git_dir / "objects") + b"\n")
-        for name, commit in ((start.base_branch, start.base), (branch, prepared.head)):
-            (ref := self._own / "refs/heads" / name).parent.mkdir(parents=True, exist_ok=True)
-            ref.write_text(f"{commit}\n")
-        for name in ("index", *(("MERGE_HEAD", "MERGE_MSG") if prepared.conflicts else ())):
+        refs = checkout.tags() | {
+            f"refs/heads/{start.base_branch}": start.base,
+            f"refs/remotes/origin/{start.base_branch}": start.base,
+            f"refs/heads/{branch}": self.prepared.head,
+        }
+        rows = "".join(f"{commit} {ref}\n" for ref, commit in refs.items())
+        (self._own / "packed-refs").write_text(rows, errors="surrogateescape")
+        for name in ("index", *(("MERGE_HEAD", "MERGE_MSG") if self.prepared.conflicts else ())):
             shutil.copy2(store.git_dir / name, self._own / name)
         if (self.folder / ".gitmodules").is_file():
             self._populate_submodules()
@@ -99,13 +138,38 @@ class Worktree:
             try:
                 store.git("merge", "--no-ff", "--no-edit", "--no-log", "-m", message, other)
             except GitError:
-                rows = store.paths("ls-files", "-z", "--unmerged")
-                if not rows:
+                if not (conflicts := store.unmerged()):
                     raise
-                conflicts = dict.fromkeys(row.partition("\t")[2] for row in rows)
                 return Prepared(head, tuple(conflicts))
             head = store.git("rev-parse", "HEAD")
         return Prepared(head)
+
+    def _reopen_conflicts(self) -> None:
+        """Those that an earlier attempt left open. Its commit had to hold some version of each."""
+        store = self.store
+        messages = store.git("log", "--no-walk", "--format=%B", *self.start.earlier)
+        named = {
+            unquote(path, errors="surrogateescape")
+            for path in re.findall(rf"(?m)^{_UNRESOLVED}(\S+)$", messages)
+        }
+        if entries := {path: entry for path, entry in store.index().items() if path in named}:
+            index = {"GIT_INDEX_FILE": str(self._own / "index")}
+            store.set_entries(dict.fromkeys(entries, ""), **index)
+            store.set_entries({path: f"{entry} 2" for path, entry in entries.items()}, **index)
+            self.prepared = self.prepared._replace(conflicts=tuple(entries))
+
+    def _unresolved(self, tree: str) -> list[str]:
+        """The conflicts that the agent neither changed nor staged."""
+        if not self.prepared.conflicts:
+            return []
+        unstaged = self.prepared.conflicts
+        if index := self._their_index_file():
+            with suppress(GitError):
+                unstaged = tuple(self.store.unmerged(GIT_INDEX_FILE=index))
+        changed = self.store.difference(self.prepared.conflicted_tree, tree)
+        return [
+            path for path in unstaged if path in self.prepared.conflicts and path not in changed
+        ]
 
     def _populate_submodules(self) -> None:
         """Only from where the base says: earlier work could name any repository of the user's."""
@@ -209,8 +273,11 @@ class Worktree:
             rebased = self.start.earlier and not store.contains(given, head)
             related = rebased and store.ask("merge-base", given, head)
             parents = [given, *parents[0 if related else 1 :]]
-        commit = parents[0]
-        if parents[1:] or files.tree != store.git("rev-parse", f"{commit}^{{tree}}"):
+        commit, unresolved = parents[0], self._unresolved(files.tree)
+        if unresolved:
+            trailers = (f"{_UNRESOLVED}{quote(os.fsencode(path))}\n" for path in unresolved)
+            message = f"{message.rstrip()}\n\n{''.join(trailers)}"
+        if parents[1:] or unresolved or files.tree != store.git("rev-parse", f"{commit}^{{tree}}"):
             lineage = (word for parent in dict.fromkeys(parents) for word in ("-p", parent))
             commit = store.git("commit-tree", files.tree, *lineage, stdin=message)
         rebasing = any((self._own / name).is_dir() for name in ("rebase-merge", "rebase-apply"))
@@ -222,7 +289,7 @@ class Worktree:
             )
         held = (commit, *self.start.published)
         unmerged_refs = (r for r, c in refs.items() if not any(store.contains(h, c) for h in held))
-        return Work(commit, files, tuple(unmerged_refs), rebasing)
+        return Work(commit, files, tuple(unmerged_refs), rebasing, tuple(unresolved), head)
 
     def _fetch_theirs(self) -> dict[str, str]:
         """Every commit that the agent could mean to keep. It may have wrecked its repository."""
@@ -277,37 +344,15 @@ class Worktree:
 
     def _their_index(self) -> dict[str, str]:
         """It says which ignored files were staged, and which commit each submodule should have."""
-        index = self._own / "index"
-        if not self._own.is_symlink() and not index.is_symlink() and index.is_file():
+        if index := self._their_index_file():
             with suppress(GitError):
-                return self.store.index(GIT_INDEX_FILE=str(index))
+                return self.store.index(GIT_INDEX_FILE=index)
         return {}
 
-    def restore(self, tree: str, leave_out: LeaveOut) -> Files:
-        """Undoes what has been written since `read_files` gave this tree. Gives what it found."""
-        if (files := self.read_files(leave_out)).tree != tree:
-            self.store.git("read-tree", "--reset", "-u", tree)
-        return files
-
-    @contextmanager
-    def without(self, paths: Collection[str]) -> Iterator[None]:
-        """Takes files out of sight for a while."""
-        aside = self._private / "aside"
-        for path in paths:
-            self._move(self.folder / path, aside / path)
-        try:
-            yield
-        finally:
-            for path in paths:
-                self._move(aside / path, self.folder / path)
-
-    def _move(self, source: Path, target: Path) -> None:
-        ours = [self._private / "aside", self.folder]
-        if os.path.lexists(source) and all(within(p.parent, ours) for p in (source, target)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if target.is_dir() and not target.is_symlink():
-                shutil.rmtree(target)
-            source.replace(target)
+    def _their_index_file(self) -> str | None:
+        index = self._own / "index"
+        is_plain = not self._own.is_symlink() and not index.is_symlink() and index.is_file()
+        return str(index) if is_plain else None
 
     def _is_file(self, path: str) -> bool:
         """Or a link, but nothing behind one."""
