@@ -36,7 +36,111 @@ def rule(function, test, instead="return"):
     return Control("runner/workspace/inspection.py", function, f"inspection {test}", instead)
 
 
-CONTROLS = {
+def proxy(module, function, test, instead="return"):
+    return Control(f"runner/confine/network/{module}.py", function, test, instead)
+
+
+def gateway(module, function, test, instead="return"):
+    return Control(f"runner/confine/gateway/{module}.py", function, f"gateway {test}", instead)
+
+
+OWN_KEY = "the_real_key_goes_where_the_placeholder_came_and_no_other_key_goes_at_all"
+OWN_MACHINE = "proxy a_name_that_leads_to_this_machine_is_refused"
+NETWORK = {
+    "allowed host": proxy(
+        "rules",
+        "access",
+        "proxy any_other_host_is_refused_unasked_and_named",
+        "return HostAccess.DOWNLOAD",
+    ),
+    "only downloads": proxy(
+        "rules", "is_download", "rules a_download_is_get_or_head_with_no_body", "return True"
+    ),
+    "git's path": proxy(
+        "rules",
+        "is_git_fetch",
+        "rules a_fetch_is_a_post_to_gits_own_path_and_nothing_that_only_ends_like_it",
+        "return True",
+    ),
+    "git's request": proxy(
+        "rules",
+        "asks_git_for_objects",
+        "proxy git_may_ask_for_objects_and_send_nothing_else",
+        "return True",
+    ),
+    "local address": Control(
+        "core/hosts.py",
+        "is_local",
+        "rules no_spelling_of_this_machine_or_its_link_gets_through_a_star",
+        "return False",
+    ),
+    "name of this machine": proxy("outbound", "is_this_machine", OWN_MACHINE, "return False"),
+    "proxy's password": proxy(
+        "proxy", "_check_login", "proxy on_a_shared_loopback_a_proxy_serves_only_its_own_sandbox"
+    ),
+    "host's certificate": proxy(
+        "certificates",
+        "client_context",
+        "proxy a_forged_certificate_is_not_vouched_for",
+        "return ssl._create_unverified_context()",
+    ),
+    "link in the cache": proxy(
+        "traffic",
+        "_plain_file",
+        "rules learnt_hosts_are_kept_once_and_never_through_a_link",
+        "return os.open(path, flags)",
+    ),
+    "placeholder": gateway("gateway", "_where_the_key_goes", OWN_KEY, "return ['x-api-key']"),
+    "other keys": gateway(
+        "requests",
+        "passed_headers",
+        OWN_KEY,
+        "return [h for h in headers.items() if h[0] not in ('host', 'x-api-key')]",
+    ),
+    "only inference": gateway(
+        "requests",
+        "classify",
+        "only_inference_and_lists_of_models_pass",
+        "if 'files' in path: path = '/models' if method == 'GET' else '/messages'",
+    ),
+    "hosted tools": gateway(
+        "requests",
+        "_own_part",
+        "tools_that_a_provider_would_run_are_removed_and_the_agents_own_stay",
+        "return tool",
+    ),
+    "echoed key": gateway(
+        "gateway",
+        "_shown",
+        "the_provider_is_reached_as_the_user_would_and_never_shows_the_key",
+        "key = ''",
+    ),
+    "gateway's budget": Control(
+        "runner/agents/metering.py",
+        "_has_room",
+        "gateway near_a_limit_one_request_goes_at_a_time_and_at_it_none",
+        "return True",
+    ),
+    "key outside": Control(
+        "runner/agents/credentials.py",
+        "keeps_outside",
+        "accounts the_gateway_gets_the_key_and_the_agent_a_stand_in",
+        "return False",
+    ),
+    "key under any name": Control(
+        "runner/agents/credentials.py",
+        "_model_keys",
+        "accounts the_gateway_gets_the_key_and_the_agent_a_stand_in",
+        "return set()",
+    ),
+    "late spend": Control(
+        "operations/late_spend.py",
+        "_edit",
+        "run_network what_was_spent_is_recorded_though_a_person_ends_the_session",
+        "return []",
+    ),
+}
+CONTROLS = NETWORK | {
     "assistant's sessions": Control(
         "api/assistant.py", "_check_own", "mcp an_agent_reports_only_on_its_own_sessions"
     ),

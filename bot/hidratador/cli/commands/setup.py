@@ -31,8 +31,8 @@ def demo(board: Board) -> JSON:
 )
 @click.option(
     "--agent",
-    metavar="claude|codex|none",
-    help="Add a workflow in which this agent works the board; none removes it.",
+    metavar="NAME|none",
+    help="Add a workflow in which this agent of `run` works the board; none removes it.",
 )
 def setup(board: Board, **given: Any) -> JSON:
     """Install the bot's workflow, issue form, policy and labels.
