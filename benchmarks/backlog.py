@@ -1,6 +1,6 @@
 """What a merged pull request costs people and agents, with red CI, reviews and conflicts.
 
-Usage: python benchmarks/backlog.py    (SEED draws another backlog)
+Usage: python benchmarks/backlog.py [mixed] [one-file] [push]    (SEED draws another backlog)
 
 Each round, the real runner works until nothing is due, CI runs, a person looks at each pull
 request that the board asks them to, and a poll merges. The agent is a script that mends what its
@@ -8,12 +8,13 @@ prompt tells it of, and nothing else.
 """
 
 import subprocess
+import sys
 from collections import Counter
 
 from bench import RANDOM, header, row, scratch_world
 from support.project import Project, reports
 
-TASKS, MOST_ROUNDS = 30, 40
+TASKS, MOST_ROUNDS = 30, 80
 CHANCES = {"red CI": 0.4, "review": 0.4, "shared file": 0.2}
 AGENT = f"""
 prompt=$(cat); file=task$HIDRATADOR_TASK.py; told() {{ printf %s "$prompt" | grep -q "$1"; }}
@@ -30,8 +31,21 @@ told "A merge is open" && sed -i '/^[<=>]\\{{7\\}}/d' index.txt && git add index
 
 
 def main():
+    parts = sys.argv[1:] or ["mixed", "one-file", "push"]
+    if "mixed" in parts:
+        mixed_backlog()
+    if "one-file" in parts:
+        header("Pull requests on one file", "Agent launches", "Approvals")
+        for count in (4, 16, 64):
+            row(count, *one_file(count))
+    if "push" in parts:
+        header("Open pull requests", "Points for a push to the base", "Requests")
+        row(300, *push_to_the_base(300))
+
+
+def mixed_backlog():
     with scratch_world() as world:
-        project = Project(world, {"index.txt": "files\n"}, top='merge = "squash"')
+        project = Project(world, {"index.txt": "files\n"}, top='merge = "squash"', confined=False)
         me, launches, actions, troubles = project.me, world.folder / "launches", Counter(), {}
         me.env["LAUNCHES"] = str(launches)
         for _ in range(TASKS):
@@ -55,6 +69,53 @@ def main():
         merged = [task for task in troubles if project.pull(task).merged]
         assert len(merged) == TASKS and "<<<" not in show(project, "main", "index.txt")
         report(troubles, actions, Counter(launches.read_text().split()))
+
+
+def one_file(count):
+    """So many tasks add a line to one file. A person approves whatever they are asked to."""
+    with scratch_world() as world:
+        project = Project(world, {"index.txt": "files\n"}, top='merge = "squash"', confined=False)
+        me, launches = project.me, project.notes / "launches"
+        me.env["LAUNCHES"] = str(launches)
+        tasks = [world.ready(objective="It has a shared file.") for _ in range(count)]
+        approvals = 0
+        for _ in range(count + 2):
+            world.later(600)
+            me.apply("run", "--next", "--loop", "--", "sh", "-c", AGENT, cwd=project.clone())
+            run_ci(project, dict.fromkeys(map(str, tasks), ()))
+            me.apply("poll")
+            for pull in world.repo.pulls:
+                if pull.requested:
+                    world.later()
+                    pull.review(world.admin, state="APPROVED")
+                    approvals += 1
+        assert all(pull.merged for pull in world.repo.pulls)
+        assert len(show(project, "main", "index.txt").split()) == 1 + count
+        return len(launches.read_text().split()), approvals
+
+
+def push_to_the_base(count):
+    """The points and requests of the poll that notices it. Every other one is approved."""
+    with scratch_world() as world:
+        world.policy('merge = "squash"')
+        me = world.machine()
+        for n in range(count):
+            issue = world.ready()
+            pull = world.repo.open_pull(world.bot, head=f"hidratador/{issue}", files=[f"{n}.py"])
+            me.finish(issue, "--pr", pull)
+            pull.check("success")
+            world.later(60)
+            if n % 2:
+                pull.review(world.admin, state="APPROVED")
+        for _ in range(3):  # the last is the one that counts
+            world.later(3600)
+            me("poll")
+            world.repo.push("main")
+            world.repo.head_of("main").check("tests", "success")
+            world.github.reset_log()
+            me("poll", "--no-merge")
+        log = [request for request in world.github.log if "/collaborators" not in request.path]
+        return sum(request.points for request in log), len(log)
 
 
 def show(project, commit, path):

@@ -268,8 +268,11 @@ def may_merge(task: Task, command: Command, facts: Facts) -> None:
     if task.was_worked_by(command.actor) and not facts.policy.self_accept:
         raise _own_work(command)
     change = current_change(task)
-    outdated = is_lagging(task, facts.now) and task.state.hand_in.head not in change.heads
-    if task.pull_status is None or outdated or command.at < change.at:
+    if task.state.hand_in.head in change.heads:
+        has_changed = command.at < change.at
+    else:  # a person pushed it, perhaps in that very second, or GitHub still shows an old head
+        has_changed = command.at <= change.at or is_lagging(task, facts.now)
+    if task.pull_status is None or has_changed:
         message = f"{pull} has changed since; read it again, and then accept it"
         raise Conflict(message, hint)
 
