@@ -28,6 +28,7 @@ from hidratador.engine.sync import refresh
 from hidratador.operations.queue import queue
 from hidratador.reports.waits import asks
 from hidratador.runner.agents.credentials import without_github
+from hidratador.runner.bases import paused_tasks
 from hidratador.runner.claim import AlreadyRun, check_key, claim_command
 from hidratador.runner.context import Context, check_launchable, open_context, with_policy
 from hidratador.runner.endings import Ending
@@ -159,7 +160,11 @@ def _dry_run(backend: Backend, context: Context) -> results.Ran:
     except AlreadyRun as earlier:
         return _ran(backend, [earlier.result], replayed=True)
     most = min(MOST_PLANNED if options.loops else jobs, options.max_tasks or MOST_PLANNED)
-    ids = [named] if named else [task.id for task in queue(backend.synced(), most).tasks]
+    if named:
+        ids = [named]
+    else:
+        mirror = backend.synced()
+        ids = [task.id for task in queue(mirror, most, paused_tasks(mirror, context)).tasks]
     for task in ids[:jobs]:
         submit(engine, task, claim_command(context))
     planned = [

@@ -1,7 +1,7 @@
 """Claims a task for an attempt, unless its idempotency key has had one."""
 
 from hidratador.core.command import Command
-from hidratador.core.errors import Conflict, Refusal
+from hidratador.core.errors import Conflict, NotFound, Refusal
 from hidratador.core.ids import cite
 from hidratador.core.rules import Verb
 from hidratador.core.state import OPEN, STATIONS, Session
@@ -10,6 +10,7 @@ from hidratador.engine.engine import Engine
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import sync
 from hidratador.operations import sessions
+from hidratador.runner.bases import paused_tasks
 from hidratador.runner.context import Context
 from hidratador.runner.result import AttemptResult, recorded_result
 
@@ -19,13 +20,17 @@ class AlreadyRun(Exception):
         self.result = result
 
 
+class BasePaused(NotFound):
+    """All that could start would do so on a base that fails."""
+
+
 def claim(engine: Engine, context: Context) -> Task:
     """The task that the options name, or else the next that can start."""
     task_id = None if context.options.task is None else str(context.options.task)
     key, asked = context.options.idempotency_key, claim_command(context)
     check_key(engine, task_id, key)
     try:
-        task = submit(engine, task_id, asked) if task_id else sessions.start_next(engine, asked)
+        task = submit(engine, task_id, asked) if task_id else _claim_next(engine, context, asked)
     except Refusal:
         check_key(engine, task_id, key)  # it may have lost to its own twin
         raise
@@ -37,6 +42,22 @@ def claim(engine: Engine, context: Context) -> Task:
         sessions.report(engine, Command(Verb.RELEASE, session=task.active.id))
         raise
     return task
+
+
+def _claim_next(engine: Engine, context: Context, asked: Command) -> Task:
+    paused: set[str] = set()
+
+    def find_paused() -> frozenset[str]:
+        paused.update(paused_tasks(engine.mirror, context))
+        return frozenset(paused)
+
+    try:
+        return sessions.start_next(engine, asked, find_paused)
+    except NotFound:
+        if not paused:
+            raise
+    hint = "`hidratador status` says how. Fix it, or run a task by its id."
+    raise BasePaused("no task can start now: their base fails", hint)
 
 
 def claim_command(context: Context) -> Command:

@@ -8,38 +8,29 @@ from contextlib import closing
 from threading import Condition, Thread
 
 from hidratador import clock
-from hidratador.core.clock import stamp
-from hidratador.core.errors import AdapterError, DailyCapReached, NotFound, OnHold, Refusal
-from hidratador.core.rules import Verb
+from hidratador.core.errors import (
+    AdapterError,
+    BadPolicy,
+    DailyCapReached,
+    NotFound,
+    OnHold,
+    Refusal,
+)
 from hidratador.core.spend import Spend, as_micro_dollars
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
 from hidratador.operations.queue import next_revision_at, queue
 from hidratador.operations.watch import KEPT_WRITES, Watcher
 from hidratador.runner.attempt import attempt
-from hidratador.runner.claim import AlreadyRun, claim
+from hidratador.runner.claim import AlreadyRun, BasePaused, claim
 from hidratador.runner.context import Context
 from hidratador.runner.job import Job
+from hidratador.runner.pacing import Pacing
 from hidratador.runner.progress import Progress
 from hidratador.runner.result import AttemptResult
 from hidratador.trackers.protocol import WriteRefused
 
-PAUSES = (
-    60,
-    120,
-    300,
-    600,
-    1200,
-    1800,
-    3600,
-    3600,
-    3600,
-    3600,
-    3600,
-)  # past a five-hour usage window
-LONGEST_WAIT, CLOCK_SKEW = 6 * 3600, 5  # seconds, for a limit that says when it ends
 IDLE = 60  # seconds between an idle job's looks at the backlog
-MOST_ALIKE = 5  # so many equal failures in a row are the agent's fault, not the tasks'
 
 
 class Pool:
@@ -52,11 +43,11 @@ class Pool:
         self.active: list[Progress] = []
         self.interrupted = self.replayed = False
         self.halt: Exception | None = None  # why no further task is taken
-        self.resume_at = 0.0
+        self.pacing = Pacing(context, self.events.append)
         self._max_cost = as_micro_dollars(self.options.max_cost)
         self._begun: list[Progress] = []
-        self._pauses = 0
-        self._offers = 0  # counts the polls that found something to do
+        self._said = ""
+        self._offers = 0  # counts the polls after which a claim is worth trying
         self._claiming = Condition()  # jobs claim one at a time, so they never race each other
 
     def run(self) -> None:
@@ -71,6 +62,7 @@ class Pool:
                 while job.is_alive():
                     job.join(0.15)
                     self.options.on_progress(self)
+            self.halt = self.halt or self.pacing.base_failure
             self.options.on_progress(self)
         except Exception:  # a caller's fault, which must leave no agent behind
             self.interrupt()
@@ -97,10 +89,11 @@ class Pool:
             with closing(engine.mirror.ledger):
                 while needed():
                     before, until = watcher.trouble, clock.now() + watcher.cycle()
-                    if watcher.trouble and not before:
-                        self.events.append("The board cannot be polled just now.")
-                    if not watcher.trouble and queue(engine.mirror, 1).tasks:
+                    if watcher.trouble:
+                        self._say_once(_waiting_for(watcher.trouble))
+                    elif before or queue(engine.mirror, 1).tasks:
                         self._offers += 1
+                    self.pacing.see_policy(engine.mirror.policy)
                     while needed() and (left := until - clock.now()) > 0:
                         time.sleep(min(left, 0.1))
         except Exception as error:
@@ -148,7 +141,7 @@ class Pool:
             look_at, seen = 0.0, (len(self.results), self._offers)
             while not (self._stopping or self._has_had_its_tasks()):
                 unchanged = clock.now() < look_at and seen == (len(self.results), self._offers)
-                if (unchanged and (self.active or options.watch)) or clock.now() < self.resume_at:
+                if (unchanged and (self.active or options.watch)) or self.pacing.is_paused():
                     self._claiming.wait(0.05)
                     continue
                 seen = len(self.results), self._offers
@@ -159,13 +152,20 @@ class Pool:
                         raise
                     if not (options.watch or self.active or self._wait_for_reviewers(engine)):
                         break
+                    if options.watch and not self.active:
+                        self._say_once(_waiting_for(refusal))
                     look_at = math.inf if options.watch else clock.now() + IDLE
+                except WriteRefused as refusal:
+                    self.pacing.fault("GitHub refuses this token's claims", refusal)
                 except AdapterError as error:
-                    # At the start of a loop, someone is watching.
-                    unattended = options.watch or (options.loop and self.results)
-                    if not unattended or isinstance(error, WriteRefused):
+                    if not (options.watch or (options.loop and self.results)):
+                        raise  # at the start of a loop, someone is watching
+                    self.pacing.wait_out("GitHub is unavailable", error)
+                except Refusal as refusal:
+                    if not options.watch:
                         raise
-                    self._pause("GitHub is unavailable", error)
+                    self._say_once(_waiting_for(refusal))
+                    look_at = math.inf
         return None
 
     def _wait_for_reviewers(self, engine: Engine) -> bool:
@@ -185,6 +185,7 @@ class Pool:
         if self.interrupted:
             progress.interrupt()
         self.events.append(progress)
+        self._said = ""
         return task, progress
 
     def _attempt(self, engine: Engine, task: Task, progress: Progress) -> None:
@@ -194,44 +195,29 @@ class Pool:
             self.results.append(result)
             self.active.remove(progress)
             self.events.append(result)
-            if self.options.loops:
-                self._pace(result)
+            try:
+                if self.options.loops:
+                    self.pacing.after(self.results)
+            except Refusal as refusal:
+                self.halt = refusal
             self._claiming.notify_all()
 
-    def _pace(self, result: AttemptResult) -> None:
-        """Pauses or halts a loop after an attempt that shows trouble beyond its own task."""
-        ending = result.ending
-        assert ending  # only a result that is read back from its thread may have none
-        stopped = f"the loop stopped because {ending.meaning}"
-        hint = "Put that right, then run it again."
-        cap = result.cap or ("--max-cost" if self._max_cost else "")
-        if result.spend.unpriced and cap:
-            self.halt = AdapterError(
-                f"the loop stopped because {cap} cannot hold: tokens were spent at no known price",
-                f"Have the agent report its `cost`, use a listed model, or drop {cap}.",
-            )
-        if ending.transient:
-            refusal = AdapterError(stopped, "Run it again later.")
-            self._pause(ending.meaning, refusal, result.resets_at)
-            return
-        self._pauses = 0
-        agents_fault = ending.verb == Verb.FAIL and ending.category == "tool"
-        alike = sum(recent.ending == ending for recent in self.results[-MOST_ALIKE:])
-        if result.halts_loop:
-            self.halt = AdapterError(stopped, hint)
-        elif agents_fault and alike == MOST_ALIKE:
-            self.halt = AdapterError(f"{stopped}, {MOST_ALIKE} times in a row", hint)
+    def _say_once(self, text: str) -> None:
+        """What the pool waits for, as often as that changes. It holds nobody's own text."""
+        if text != self._said:
+            self._said = text
+            self.events.append(text)
 
-    def _pause(self, cause: str, refusal: Refusal, until: int | None = None) -> None:
-        """The loop ends with `refusal` if it has waited long enough already."""
-        if clock.now() < self.resume_at:
-            return  # another job met the same trouble
-        asked = max((until or 0) - time.time(), 0)
-        if (self._pauses >= len(PAUSES) or asked > LONGEST_WAIT) and not self.options.watch:
-            if asked:
-                refusal.details["retry_at"] = stamp(until)
-            self.halt = refusal
-            return
-        seconds = asked + CLOCK_SKEW if asked else PAUSES[min(self._pauses, len(PAUSES) - 1)]
-        self._pauses, self.resume_at = self._pauses + 1, clock.end_of_pause(seconds)
-        self.events.append(f"Waiting {math.ceil(seconds / 60)} min: {cause}.")
+
+def _waiting_for(refusal: Refusal) -> str:
+    if isinstance(refusal, OnHold):
+        return "Waiting for the hold on the board to be lifted."
+    if isinstance(refusal, DailyCapReached):
+        return "Waiting: the daily cost cap is reached."
+    if isinstance(refusal, BasePaused):
+        return "Waiting for the base to be fixed; `hidratador status` says how it fails."
+    if isinstance(refusal, NotFound):
+        return "Waiting for a task."
+    if isinstance(refusal, BadPolicy):
+        return "Waiting for the policy to be fixed; `hidratador doctor` says what is wrong."
+    return "Waiting: the board cannot be polled just now; `hidratador doctor` says why."

@@ -52,15 +52,18 @@ class AttemptResult(NamedTuple):
         """Of its ending, in our own words."""
         if self.changed_nothing:
             return "the agent changed nothing"
-        meaning = self.ending.meaning if self.ending else f"it is {self.status}"
-        if self.ending == Ending.CRASHED:
-            how = self.diagnostics.get("signal") or f"exit code {self.diagnostics.get('exit_code')}"
-            meaning += f" with {how}"
-        return meaning
+        return meaning_of(self.ending, self.diagnostics) if self.ending else f"it is {self.status}"
 
     @property
     def reason(self) -> str:
         return f"{self.meaning}: {self.detail}" if self.detail else self.meaning
+
+
+def meaning_of(ending: Ending, diagnostics: JSON) -> str:
+    if ending != Ending.CRASHED:
+        return ending.meaning
+    how = diagnostics.get("signal") or f"exit code {diagnostics.get('exit_code')}"
+    return f"{ending.meaning} with {how}"
 
 
 def recorded_result(engine: Engine, task: Task, session: Session) -> AttemptResult:

@@ -14,12 +14,13 @@ from hidratador.operations.pulls import ensure_pull
 from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.report import OUTCOMES
 from hidratador.runner.agents.routes import is_model_name
+from hidratador.runner.bases import base_failure
 from hidratador.runner.description import describer
-from hidratador.runner.endings import SPENT, Ending, Stop
+from hidratador.runner.endings import BASE_FAILURES, SPENT, Ending, Stop
 from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
 from hidratador.runner.push import push_unfinished
-from hidratador.runner.result import AttemptResult
+from hidratador.runner.result import AttemptResult, meaning_of
 from hidratador.text.words import sentence
 
 _STAGES_IN_A_SANDBOX = ("agent", "result", "model", "route", "setup", "verify")
@@ -64,7 +65,11 @@ def submit(job: Job) -> AttemptResult:
 def give_up(job: Job, stop: Stop) -> AttemptResult:
     push_unfinished(job, stop)
     ending, diagnostics = stop.ending, _diagnose(job, stop.ending)
-    command = Command(ending.verb, text=_fitted(_explain(job, stop)), category=ending.category)
+    text = _fitted(_explain(job, stop, diagnostics))
+    command = Command(ending.verb, text=text, category=ending.category)
+    if ending in BASE_FAILURES:
+        failure = base_failure(job.start, job.policy, _fitted(_first_finding(stop)))
+        command = command._replace(base_failure=failure)
     try:
         _end_session(job, command, diagnostics)
     except (AdapterError, ValidationError) as refusal:
@@ -82,14 +87,19 @@ def _open_pull(job: Job, finish: Command) -> str:
     return ensure_pull(job.engine, job.branch, job.start.base_branch, job.title, describe)
 
 
-def _explain(job: Job, stop: Stop) -> str:
+def _explain(job: Job, stop: Stop, diagnostics: JSON) -> str:
     """What is posted of an attempt that failed."""
     if stop.ending == Ending.QUESTION:  # it reads as the question, and nothing else
         return job.report.summary
     is_local = job.context.checkout and job.context.checkout.repository and not job.pushed
     machine = ", on the runner's machine" if is_local else ""
     where = job.ref and f"The work is on {job.ref}{machine}."
-    paragraphs = [sentence(stop.ending.meaning), where, stop.findings, job.report.summary]
+    paragraphs = [
+        sentence(meaning_of(stop.ending, diagnostics)),
+        where,
+        stop.findings,
+        job.report.summary,
+    ]
     paragraphs += job.report.problems
     return "\n\n".join(filter(None, paragraphs))
 
@@ -123,7 +133,6 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
     job.transcript.section(f"ending: {stop.ending}", stop.findings)
     speaks_for_itself = stop.ending in OUTCOMES and not (done and job.ref)
     summary = job.report.summary[:300] if speaks_for_itself else ""
-    first_finding = " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
     cap = "daily_cost" if policy.daily_cost else ""
     cap = "cost_budget" if task.budget(policy).micro_dollars else cap
     if stop.ending.stage in _STAGES_IN_A_SANDBOX and stop.ending not in _NOT_FOR_LACK_OF_A_HOST:
@@ -136,7 +145,7 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         pull_request=task.state.pull or None,
         diagnostics=diagnostics,
         ending=stop.ending,
-        detail="; ".join(filter(None, [summary, first_finding, stop.detail])),
+        detail="; ".join(filter(None, [summary, _first_finding(stop), stop.detail])),
         warnings=(
             *job.saved.warnings,
             *job.report.problems,
@@ -153,6 +162,10 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         spent_budget=task.spent_budget(policy),
         changed_nothing=done and job.context.checkout is not None and not job.ref,
     )
+
+
+def _first_finding(stop: Stop) -> str:
+    return " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
 
 
 def _review_warnings(job: Job) -> list[str]:

@@ -1,5 +1,6 @@
 """`run` for a person: what each job is doing now, then what needs them."""
 
+import math
 import shlex
 import sys
 import time
@@ -72,8 +73,11 @@ def _jobs(pool: Pool, spinner: Spinner) -> Table:
     if pool.interrupted:
         rows.add_row("", text("Stopping, and saving the work…", "yellow"))
     elif not rows.rows:
-        wait = pool.resume_at - clock.now()
-        doing = f"Trying again in {_minutes(wait)}" if wait > 0 else "Looking for a task"
+        wait = pool.pacing.resume_at - clock.now()
+        if wait <= 0:
+            doing = "Looking for a task"
+        else:
+            doing = "Paused" if wait == math.inf else f"Trying again in {_minutes(wait)}"
         rows.add_row(spinner, text(doing, QUIET))
     return rows
 

@@ -53,6 +53,14 @@ def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None =
     return start
 
 
+def base_commit(checkout: Checkout, base: str) -> str:
+    """The commit that an attempt would start from now, or "" if there is no such branch."""
+    if checkout.repository:
+        return checkout.remote_refs(ref := f"refs/heads/{base}").get(ref, "")
+    with checkout.lock():
+        return _local_base(checkout, base)[1]
+
+
 def _remote_start(checkout: Checkout, task: str, base: str) -> Start:
     refs = (f"refs/heads/{base}", f"refs/heads/{branch_of(task)}", wip_of(task))
     listed = checkout.remote_refs(*refs, tags=True)
