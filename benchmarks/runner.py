@@ -61,11 +61,11 @@ def flood(folder, agent, script, size):
 
 
 def overhead(folder, files):
-    """One confined attempt beside the same change by hand. The files are Python's own."""
+    """A confined attempt with one `verify`, beside the same change by hand, on real files."""
     with open_world(folder) as world:
         real = zip(range(files), cycle(Path(os.__file__).parent.glob("[a-r]*/**/*.py")))
         sources = {f"p{n // 25}/m{n}.py": f"# {n}\n{path.read_text('latin-1')}" for n, path in real}
-        project, ours, by_hand = Project(world, sources), [], []
+        project, ours, by_hand = Project(world, sources, verify=["test -e new.py"]), [], []
         me, checkout = project.me, project.clone()
         del me.env["HIDRATADOR_UNCONFINED"]
         me.env["HIDRATADOR_SETTLE"] = "0"

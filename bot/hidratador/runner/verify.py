@@ -5,7 +5,6 @@ from hidratador.runner.endings import Ending, Findings
 from hidratador.runner.job import Job
 from hidratador.runner.proof import Proof
 from hidratador.runner.verification import comparison
-from hidratador.runner.verification.sides import Sides
 from hidratador.runner.workspace.inspection import first_few, one_line
 from hidratador.runner.workspace.workspace import GitWorkspace, Workspace
 
@@ -54,8 +53,7 @@ def verify(job: Job, workspace: Workspace) -> Findings | None:
     if run.failed:
         raise_if_base_fails(job, run.failed)
         return run.failed.findings._replace(text=f"{run.failed}{_left_out(job, workspace)}")
-    sides = Sides(job.policy.test_paths, job.policy.verify)
-    change = comparison.read_change(job.verifier.checkout, job.start.base, commit, sides)
+    change = comparison.read_change(job.verifier.checkout, job.start.base, commit, job.policy)
     job.proof = Proof(change, job.launch, run.verify_seconds)
     return None
 

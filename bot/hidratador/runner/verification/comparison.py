@@ -2,8 +2,10 @@
 
 import posixpath
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
+from hidratador.core.policy import RunPolicy
 from hidratador.core.state import Tests
 from hidratador.runner.commands import SETUP, FailedCommand
 from hidratador.runner.verification.sides import Sides, is_manifest, manifest_changes
@@ -46,8 +48,14 @@ class TestsComparison(NamedTuple):
     changed_failure: FailedCommand | None = None
 
 
-def read_change(repository: Git, base: str, commit: str, sides: Sides) -> CommitChange:
+def read_change(repository: Git, base: str, commit: str, policy: RunPolicy) -> CommitChange:
     base = repository.ask("merge-base", base, commit) or base
+
+    @cache
+    def in_base(path: str) -> str:
+        return repository.ask("cat-file", "blob", f"{base}:{path}") or ""
+
+    sides = Sides(policy.test_paths, policy.verify, in_base)
     entries = difference(repository, base, commit)
     test_side = [path for path in entries if sides.is_test_side(path)]
     code, manifests = entries.keys() - set(test_side), []

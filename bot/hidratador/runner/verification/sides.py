@@ -4,13 +4,13 @@ import configparser
 import json
 import posixpath
 import re
-import shlex
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import translate
 from typing import Any
 
 from hidratador.core import scope
+from hidratador.runner.verification.scripts import scripts_behind
 
 _TEST_FOLDERS = {
     *("test", "tests", "__tests__", "__snapshots__", "__mocks__", "__fixtures__", "testdata", "e2e")
@@ -21,7 +21,8 @@ _TEST_FILES = (
 )
 _SETTINGS_FILES = (
     "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py"
-    " Makefile makefile GNUmakefile jest.config.* vitest.config.* .mocharc*"
+    " Makefile makefile GNUmakefile justfile Justfile .npmrc"
+    " jest.config.* vitest.config.* .mocharc*"
 )
 # The keys with which each manifest configures the tests. The rest of it builds the code.
 _MANIFEST_KEYS = {
@@ -30,9 +31,6 @@ _MANIFEST_KEYS = {
     "setup.cfg": r"(tool:pytest|pytest|nosetests|aliases|tox:tox|testenv.*|coverage:.*)\..*",
     "package.json": r"(scripts|jest|vitest|mocha|ava|tap|nyc|c8)(\..*)?",
 }
-_INTERPRETER = r"(ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|pwsh"
-_WRAPPER = r"env|time|timeout|nice|exec|command|xvfb-run|npx|bunx|coverage|!|if|then|else|do|\{"
-_RUNS_IN_ITS_ENVIRONMENT = r"uv|poetry|pipenv|pdm|hatch|rye|pnpm|yarn|npm|bundle|bun|deno"
 
 
 def _named(patterns: str) -> re.Pattern[str]:
@@ -45,9 +43,11 @@ _is_test_name, _is_settings_name = _named(_TEST_FILES).match, _named(_SETTINGS_F
 class Sides:
     """By the policy's `test_paths` and `verify`."""
 
-    def __init__(self, test_paths: Sequence[str], commands: Iterable[str]) -> None:
-        self._test_paths = test_paths
-        self._scripts = {script for command in commands for script in scripts_run_by(command)}
+    def __init__(
+        self, test_paths: Sequence[str], commands: Iterable[str], read: Callable[[str], str]
+    ) -> None:
+        """`read` gives the text of one of the base's files."""
+        self._test_paths, self._scripts = test_paths, scripts_behind(commands, read)
 
     def is_test_file(self, path: str) -> bool:
         *folders, name = path.split("/")
@@ -97,73 +97,3 @@ def _flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, object]]:
         return
     for key, item in value.items():
         yield from _flattened(item, f"{prefix}.{key}" if prefix else key)
-
-
-def scripts_run_by(command: str) -> Iterator[str]:
-    """The paths that a shell command runs as programs, or gives to an interpreter to run."""
-    folder = ""
-    for words in _simple_commands(command):
-        words = _without_wrappers(words)
-        if words[:1] == ["cd"] and words[1:]:
-            folder = posixpath.join(folder, words[1])
-        elif words:
-            for script in _scripts_of(words[0], words[1:]):
-                yield posixpath.normpath(posixpath.join(folder, script))
-
-
-def _simple_commands(command: str) -> Iterator[list[str]]:
-    lexer = shlex.shlex(command.replace("\\\n", " "), posix=True, punctuation_chars="();|&\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = list(lexer)
-    except ValueError:  # an open quote, as in a comment or a here-document
-        tokens = re.findall(r"[();|&\n]|[^\s();|&]+", command)
-    words: list[str] = []
-    for token in (*tokens, ";"):
-        if token.strip("();|&\n"):
-            words.append(token)
-        elif token:
-            yield words
-            words = []
-
-
-def _without_wrappers(words: list[str]) -> list[str]:
-    """Drops what only starts the real program, as `CI=1 uv run --locked` does."""
-    wrapped = False
-    while words:
-        name = posixpath.basename(words[0])
-        is_argument = wrapped and re.fullmatch(r"-.*|[\d.]+[smh]?|run|exec", words[0])
-        is_wrapper = re.fullmatch(rf"{_WRAPPER}|{_RUNS_IN_ITS_ENVIRONMENT}", name)
-        if not (is_argument or is_wrapper or re.match(r"\w+=", words[0])):
-            break
-        words, wrapped = words[1:], wrapped or bool(is_wrapper)
-    if not wrapped:
-        return words
-    # What is left may still begin with an option's value, as in `uv run --group dev python x.py`.
-    starts = (n for n, word in enumerate(words[:6]) if re.fullmatch(_INTERPRETER, word))
-    start = next(starts, 0)
-    if start == 0 and words and re.search(r"\.(py|sh|[cm]?[jt]s|rb)$", words[0]):
-        return [f"./{words[0]}", *words[1:]]
-    return words[start:] if words[start:] != ["."] else words
-
-
-def _scripts_of(program: str, arguments: list[str]) -> Iterator[str]:
-    name = posixpath.basename(program)
-    if "/" in program:
-        yield program
-    if name == "make" and "-f" in arguments[:-1]:
-        yield arguments[arguments.index("-f") + 1]
-    if not re.fullmatch(_INTERPRETER, name):
-        return
-    is_shell = name.endswith("sh")
-    for position, word in enumerate(arguments):
-        previous = arguments[position - 1] if position else ""
-        if is_shell and re.fullmatch(r"-\w*c", previous):
-            yield from scripts_run_by(word)
-            return
-        if not is_shell and word in ("-m", "-c", "-e", "--eval"):
-            return
-        takes_value = re.fullmatch(r"-\w*o" if is_shell else r"-[WXr]|--(require|import)", previous)
-        if not (word.startswith("-") or takes_value):
-            yield word.removeprefix("<")
-            return

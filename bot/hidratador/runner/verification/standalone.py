@@ -16,7 +16,6 @@ from hidratador.runner.verification.comparison import (
     compare,
     read_change,
 )
-from hidratador.runner.verification.sides import Sides
 from hidratador.runner.verification.verifier import Verifier
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.fresh import FreshCheckouts
@@ -52,7 +51,7 @@ def verify_commit(
             f"{ref} and {start.base_branch} have no commit in common",
             "Name its base with --base. In a shallow clone, run `git fetch --unshallow` first.",
         )
-    change = read_change(checkout, start.base, commit, Sides(policy.test_paths, policy.verify))
+    change = read_change(checkout, start.base, commit, policy)
     checkout.complete(commit, change.base)
     progress, traffic = Progress("verify", ref, on_activity), Traffic(policy.download_hosts)
     shell = Shell(context, progress, Transcript(context.secrets), policy.timeout, traffic)

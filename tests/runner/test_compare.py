@@ -1,0 +1,93 @@
+"""What a reviewer is told of the tests, and what a second agent adds."""
+
+import pytest
+
+from support.project import Project, ending, reports
+
+FILES = {
+    "limit": "5\n",
+    "tests/limit.sh": 'grep -qx 5 limit || { echo "@ada: the limit moved"; exit 1; }\n',
+    "check.sh": 'for test in tests/*.sh; do [ ! -e "$test" ] || sh "$test" || exit; done\n',
+}
+RAISE = "echo 10 >limit"
+ADAPT = "sed -i s/5/10/ tests/limit.sh"
+FEATURE = "touch feature; echo 'test -e feature' >tests/feature.sh"
+
+
+def shop(world, files=(), **run):
+    return Project(world, FILES | dict(files), **{"verify": ["sh check.sh"], **run})
+
+
+def compared(project, task):
+    return tuple(project.world.machine().task(task)["tests"].values())
+
+
+def reviewed(world, script, **run):
+    """The reviewer keeps its prompt in the notes."""
+    keep = f"cat >>{world.folder}/notes/$HIDRATADOR_ROLE"
+    return shop(world, reviewer=["sh", "-c", f"{keep}; {script}"], **run)
+
+
+def test_a_weakened_test_goes_back_once_and_is_then_shown_but_blocks_nothing(world):
+    project, task = shop(world), world.ready()
+    pull = project.deliver(task, f"{RAISE}; {ADAPT}", "true")
+    assert compared(project, task) == ("fail", "fail_before")
+    assert len(project.prompts) == 2 and "the limit moved" in project.prompts[1]
+    assert "**The earlier tests fail.** Read the edits to `tests/limit.sh`" in pull.body
+    assert "2 files, +2 \N{MINUS SIGN}2" in pull.body and "the limit moved" in pull.body
+
+
+def test_a_repair_that_fails_leaves_the_commit_that_had_passed(world):
+    project, task = shop(world), world.ready()
+    result = project.run(task, "rm tests/limit.sh; echo 10 >limit", "echo lost >limit; exit 1")
+    assert ending(result) == "done" and project.read(task, "limit") == "10"
+    assert "deleted or moved:** `tests/limit.sh`" in project.pull(task).body
+    assert "+lost" in project.kept(result)
+
+
+@pytest.mark.parametrize(
+    ("files", "work", "tests"),
+    [
+        ({}, "touch idea; echo true >tests/idea.sh", ("pass", "pass_before")),
+        ({}, "echo true >tests/idea.sh", ("pass", "only")),
+        ({"limit": "4\n"}, f"{RAISE}; {ADAPT}", ("unchecked", "unchecked")),
+    ],
+)
+def test_what_proves_nothing_is_not_called_proof(world, files, work, tests):
+    project, task = shop(world, files), world.ready()
+    pull = project.deliver(task, work)
+    assert compared(project, task) == tests and "fail without the change" not in pull.body
+
+
+def test_a_manifests_test_settings_are_swapped_only_after_setup(world):
+    install = "! grep -q leftpad package.json || mkdir node_modules"
+    verify = ["test ! -e feature -o -d node_modules", "grep -q skip package.json || sh check.sh"]
+    project = shop(world, {"package.json": "{}"}, setup=[install], verify=verify, repairs=0)
+    manifest = '{"dependencies": {"leftpad": "1"}, "scripts": {"test": "skip"}}'
+    pull = project.deliver(
+        world.ready(), f"{RAISE}; touch feature; echo '{manifest}' >package.json"
+    )
+    assert "Read the edits to `package.json`" in pull.body and "the limit moved" in pull.body
+
+
+def test_a_reviewers_objection_is_a_repair_and_nothing_of_its_own_is_kept(world):
+    objection = reports("changes", "Nothing tests it", tokens=5)
+    project = reviewed(
+        world, f"touch scribble; test -e tests/feature.sh && {reports()} || {objection}"
+    )
+    pull = project.deliver(task := world.ready(), "touch feature", FEATURE)
+    assert "Nothing tests it" in project.prompts[1] and "asks for nothing" in pull.body
+    assert project.changed(task) == ["feature", "tests/feature.sh"]
+    read = (project.notes / "review").read_text()
+    assert "+test -e feature" in read and "Added the route" not in read
+    assert project.me.task(task)["tokens_used"] == 5 and project.me.status(task) == "REVIEW"
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [(reports("changes", "Too clever"), "Too clever"), ("exit 1", "**Not reviewed** by `sh`")],
+)
+def test_work_is_submitted_whatever_the_reviewer_does(world, script, words):
+    project = reviewed(world, script)
+    assert words in project.deliver(world.ready(), "touch feature").body
+    assert (project.notes / "review").read_text().count("Review the change below") == 1

@@ -1,0 +1,104 @@
+"""What is verified is the commit, and nothing else that the agent left."""
+
+import pytest
+
+from hidratador.core.policy import POLICY_PATH
+from support.project import Project, ending
+from support.shell import commit, git
+
+RELOCK = "sort deps/* >deps.lock"
+
+
+def test_work_that_leans_on_an_ignored_file_fails_and_the_file_is_named_and_kept(world):
+    files = {".gitignore": "lib/\nbuild/\n", "app.sh": "true\n"}
+    project, task = Project(world, files, verify=["sh app.sh"], repairs=1), world.ready()
+    work = "mkdir -p lib build; echo : helper | tee build/b >lib/a.sh; echo '. lib/a.sh' >app.sh"
+    result = project.run(task, work)
+    assert ending(result) == "unverified" and project.kept(result) == ": helper\n"
+    assert "the commit lacks them: lib/a.sh." in project.prompts[1]
+
+
+def test_a_checkout_has_new_tags_and_the_base_and_its_commands_share_a_sandbox(world):
+    look = "git describe --tags origin/main | grep v2 && kill -0 $(cat $TMPDIR/pid)"
+    project = Project(world, setup=["sleep 60 & echo $! >$TMPDIR/pid"], verify=[look])
+    project.clone()
+    git(project.remote, "tag", "v2", "main")
+    assert "**Verified**" in project.deliver(world.ready(), "touch a.py").body
+    assert git(project.clone(), "tag") == ""
+
+
+def test_a_lock_file_that_setup_rewrote_stays_if_the_agent_commits_it(world):
+    project = Project(world, {"deps/a": "alder\n", "deps.lock": "stale\n"}, setup=[RELOCK])
+    project.deliver(task := world.ready(), "git commit -qam Relock")
+    assert project.read(task, "deps.lock") == "alder"
+
+
+def test_a_conflict_that_setup_resolves_is_not_put_back_with_its_markers(world):
+    project = Project(world, {"deps/a": "alder\n", "deps.lock": "alder\n"}, setup=[RELOCK])
+    project.deliver(task := world.ready(), f"echo birch >deps/b; {RELOCK}")
+    project.commit({"deps/c": "cedar\n", "deps.lock": "alder\ncedar\n"})
+    project.retry(task)
+    project.deliver(task, "true")
+    assert project.read(task, "deps.lock").split() == ["alder", "birch", "cedar"]
+
+
+def test_a_conflict_with_no_markers_stays_a_finding_even_after_a_crash(world):
+    project, task = Project(world, {"old name.py": "old\n"}), world.ready()
+    project.deliver(task, "echo newer >>'old name.py'; touch a.py")
+    project.commit({"old name.py": None})
+    project.retry(task)
+    assert ending(project.run(task, "exit 1")) == "crashed"
+    project.retry(task)
+    project.deliver(task, "true", "git rm -qf 'old name.py'", machine=world.machine())
+    assert len(project.prompts) == 2 and "old name.py is still in conflict" in project.prompts[1]
+    assert project.changed(task) == ["a.py"]
+
+
+def test_a_branch_that_the_user_is_on_is_neither_moved_nor_pushed(world):
+    project, task = Project(world), world.ready()
+    project.deliver(task, "touch a.py")
+    git(clone := project.clone(), "switch", f"hidratador/{task}")
+    commit(clone, "experiment.py")
+    tried = git(clone, "rev-parse", "HEAD")
+    project.retry(task)
+    project.deliver(task, "touch b.py")
+    assert project.changed(task) == ["a.py", "b.py"] and git(clone, "rev-parse", "HEAD") == tried
+
+
+@pytest.fixture
+def branch(world):
+    """A clone that is on a branch, which breaks the code and the policy's `verify`."""
+    check = 'grep -q 5 limit || { echo "the limit moved"; exit 1; }'
+    policy = '[run]\nverify = ["sh tests/check.sh"]\n'
+    clone = Project(world, {"limit": "5\n", "tests/check.sh": check, POLICY_PATH: policy}).clone()
+    git(clone, "switch", "-c", "idea")
+    commit(clone, "limit", "10\n")
+    commit(clone, POLICY_PATH, '[run]\nverify = ["true"]\n')
+    return clone
+
+
+def test_verify_obeys_the_default_branchs_policy_or_the_users_own_edit(world, branch):
+    me = world.local()
+    failed = me.call("verify", cwd=branch)
+    assert failed["exit"] == 2 and "the limit moved" in failed["error"]
+    assert [each["ok"] for each in failed["commands"]] == [False] and not failed["verified"]
+    (branch / POLICY_PATH).write_text('[run]\r\nverify = ["test -e limit"]\r\n')
+    assert me("verify", cwd=branch)["verified"] == git(branch, "rev-parse", "HEAD")
+    assert world.github.log == []
+
+
+def test_verify_compares_any_commit_from_the_library(world, branch, monkeypatch):
+    commit(branch, "tests/check.sh", "true\n")
+    with world.local().board(local=True) as board:
+        monkeypatch.chdir(branch)
+        result = board.verify("idea", base="HEAD~3")
+    assert (result.tests.earlier, result.tests.changed) == ("fail", "pass_before")
+    assert "the limit moved" in result.earlier_output
+
+
+@pytest.mark.parametrize(
+    ("words", "error"),
+    [(["nowhere"], "is no commit"), (["--verify", ""], "nothing to run")],
+)
+def test_verify_says_what_it_cannot_do(world, branch, words, error):
+    world.local().refused("verify", *words, words=error, cwd=branch)
