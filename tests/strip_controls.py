@@ -385,6 +385,29 @@ CONTROLS = NETWORK | {
         "verify",
         "verify work_that_keeps_failing_is_not_handed_in_whatever_the_agent_says",
     ),
+    "throwaway cache": Control(
+        "runner/confine/cache.py",
+        "copy",
+        "confinement runs_share_a_cache_that_only_setup_on_the_base_can_write",
+        "return self.path",
+    ),
+    "earlier tests": Control(
+        "runner/verification/sides.py",
+        "is_test_side",
+        "compare a_weakened_test_goes_back_once_and_is_then_shown_but_blocks_nothing",
+    ),
+    "open conflict": Control(
+        "runner/workspace/worktree.py",
+        "_unresolved",
+        "fresh a_conflict_with_no_markers_stays_a_finding_even_after_a_crash",
+        "return []",
+    ),
+    "another branch's policy": Control(
+        "runner/workspace/checkout.py",
+        "default_branch",
+        "fresh verify_obeys_the_default_branchs_policy_or_the_users_own_edit",
+        "return 'idea', self.commit('HEAD')",
+    ),
     "claim before push": Control(
         "runner/heartbeat.py", "check_claim", "saving a_session_that_was_ended_pushes_nothing"
     ),
