@@ -54,7 +54,7 @@ def test_an_issue_becomes_one_pull_request_through_a_retry(world, checkout):
     script = f"grep -q docstring && touch b.py && {DONE}"
     world.machine().apply(*run("--next", script), cwd=checkout)
 
-    assert len(world.repo.pulls) == 1 and "Attempt 2" in pull.body
+    assert len(world.repo.pulls) == 1 and "Revised in attempt 2" in pull.body
     assert pushed(world, issue) == ["a.py", "b.py"] and me.task(issue)["tokens_used"] == 84
     pull.merge(world.admin)
     assert me.status(issue) == "DONE"

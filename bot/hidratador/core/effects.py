@@ -90,7 +90,9 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     at = command.at if command.via == Via.CALL else facts.now  # when that head was read
     last = Submission(head, at, rerun=command.rerun, notifies=True) if pull else Submission()
     if pull:
-        last = last._replace(brief=command.brief or session.brief, began=session.began)
+        brief, before = command.brief or session.brief, task.state.hand_in
+        began = before.began if brief == before.brief else session.began
+        last = last._replace(brief=brief, began=began)
     if pull != task.state.pull:
         change = PullChange((head,), at, at) if pull else PullChange()
         return state._replace(hand_in=last, change=change, revisions=Revisions())

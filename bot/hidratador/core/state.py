@@ -111,7 +111,7 @@ class Submission(NamedTuple):
     futile: bool = False  # a revision for failed checks that changed nothing
     rerun: int = 0  # the last of the failed jobs, if they were then run again
     brief: str = ""  # the `Task.brief_digest` that the work was made for
-    began: int = 0  # when its attempt did
+    began: int = 0  # when the first attempt for that brief did
     notifies: bool = False  # it was submitted by a release that tells people of their turn
     accepted_by: tuple[str, ...] = ()  # with `/task accept`, as 0.2.0 noted it
     extra: str = ""

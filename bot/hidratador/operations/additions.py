@@ -13,7 +13,7 @@ from hidratador.operations.packets import answered
 from hidratador.packets.cut import cut_middle
 from hidratador.packets.material import Piece
 from hidratador.packets.sanitise import sanitise
-from hidratador.packets.select import attached
+from hidratador.packets.select import attached, named
 
 _SHORTEST_CUT = 1_000  # bytes
 
@@ -47,7 +47,7 @@ def additions(engine: Engine, task_id: str, seen: Seen) -> Additions:
         if task.brief_digest != brief:
             texts = {"objective": task.brief.objective, "acceptance": task.brief.acceptance}
             pieces = [
-                Piece(kind, f"brief/{kind}", edit.by, text or "(none)", task.url)
+                Piece(kind, f"brief/{kind}", named(edit.by), text or "(none)", task.url)
                 for kind, text in texts.items()
             ]
             brief = task.brief_digest
@@ -62,7 +62,7 @@ def additions(engine: Engine, task_id: str, seen: Seen) -> Additions:
 
 def _brief_context(task: Task) -> list[Piece]:
     text = task.brief.context
-    piece = Piece("context", f"brief/{digest(text)}", task.brief_edit.by, text, task.url)
+    piece = Piece("context", f"brief/{digest(text)}", named(task.brief_edit.by), text, task.url)
     return [piece] if text else []
 
 

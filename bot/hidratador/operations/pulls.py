@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hidratador.core.errors import NotFound
+from hidratador.core.errors import Conflict, NotFound
 from hidratador.core.ids import task_id
 from hidratador.core.writes import MAX_BODY, Write
 from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, unanswered_write
@@ -28,7 +28,12 @@ def open_pull_from(engine: Engine, branch: str) -> BranchPull | None:
 
 
 def ensure_pull(
-    engine: Engine, branch: str, base: str, title: str, describe: Callable[[int], str]
+    engine: Engine,
+    branch: str,
+    base: str,
+    title: str,
+    describe: Callable[[int], str],
+    may_open: bool,
 ) -> str:
     """Opens a branch's one pull request, or brings our part of its description up to date.
 
@@ -36,6 +41,8 @@ def ensure_pull(
     """
     for _ in range(MAX_UNKNOWN_OUTCOMES):
         pull = open_pull_from(engine, branch)
+        if not (pull or may_open):
+            raise Conflict(f"the pull request from {branch} was closed", "Stop work on it.")
         body = _with_our_part(pull.body if pull else "", describe)
         opening = Write("open_pull", "", body, title, branch=branch, base=base)
         sent = engine.send(Write("edit_issue", pull.id, body) if pull else opening)

@@ -42,7 +42,7 @@ def select(
     discussion, withheld = _discussion(task, thread, trust)
     hidden = [Omission("brief", "hidden from readers", h, task.url) for h in brief.hidden]
     from_brief = [
-        Piece(kind, f"brief/{kind}", _named(task.author), text, task.url)
+        Piece(kind, f"brief/{kind}", named(task.author), text, task.url)
         for kind, text in [("objective", brief.objective), ("acceptance", brief.acceptance)]
         if text
     ]
@@ -93,7 +93,7 @@ def attached(thread: Thread, records: list[Posted]) -> list[tuple[int, Piece]]:
 def _context(task: Task, thread: Thread, records: list[Posted]) -> list[Piece]:
     pieces = attached(thread, records)
     if task.brief.context:
-        own = Piece("context", "brief/context", _named(task.author), task.brief.context, task.url)
+        own = Piece("context", "brief/context", named(task.author), task.brief.context, task.url)
         pieces.insert(sum(priority > 0 for priority, _ in pieces), (0, own))
     return [piece for _, piece in pieces]
 
@@ -102,7 +102,7 @@ def _note(kind: str, name: str, thread: Thread, posted: Posted, label: str = "")
     record, comment = posted
     if text := read_notes(comment.body).get(name):
         source = f"{kind}/{comment.id}/{name}"
-        yield Piece(kind, source, _named(record.actor), text, thread.link(comment), label)
+        yield Piece(kind, source, named(record.actor), text, thread.link(comment), label)
 
 
 def _last_checkpoint(thread: Thread, records: list[Posted]) -> Iterator[Piece]:
@@ -224,5 +224,5 @@ def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
             yield from _note("attempt", notes[verb], thread, posted, label)
 
 
-def _named(account: str) -> str:
+def named(account: str) -> str:
     return "" if account == LOCAL_ACCOUNT else account

@@ -2,6 +2,8 @@
 
 from hidratador.core.errors import Refusal
 from hidratador.operations import packets
+from hidratador.operations.additions import seen_now
+from hidratador.runner.additions import FollowUp, follow_up
 from hidratador.runner.agents.launch import LaunchRequest
 from hidratador.runner.agents.report import OUTCOMES, AgentRole
 from hidratador.runner.endings import Ending, Findings, Stop
@@ -20,19 +22,23 @@ def attempt(job: Job) -> AttemptResult:
         packet = read_packet(job)
         with prepare(job) as workspace:  # saves the work, however this block ends
             setup_failure = set_up(job, workspace)
-            prompt = job.prompts.work(packet, job.policy, workspace.worktree, setup_failure)
+            prompt = job.prompts.work(
+                packet, job.policy, workspace.worktree, setup_failure, job.revises
+            )
             run_agent(job, workspace, prompt)
-            while findings := (
-                inspect(job, workspace)
+            while feedback := (
+                follow_up(job)
+                or inspect(job, workspace)
                 or verify(job, workspace)
                 or compare(job, workspace)
                 or review(job, workspace)
+                or follow_up(job, read_again=True)
             ):
-                if not job.can_repair:
-                    spent = job.progress.spent if job.repairs_left else None
-                    raise findings.stop(spent or Ending.UNVERIFIED)
-                job.repairs_left -= 1
-                run_agent(job, workspace, prompt + job.prompts.repair(findings))
+                if isinstance(feedback, FollowUp):  # people added to the task meanwhile
+                    prompt += feedback.prompt
+                    run_agent(job, workspace, prompt)
+                else:
+                    repair(job, workspace, prompt, feedback)
         push(job)
         return submit(job)
     except Stop as stop:
@@ -44,6 +50,7 @@ def read_packet(job: Job) -> str:
         with job.engine.reading():
             logs = packets.read_sources(job.engine, job.task_id)
         logs = {name: job.context.secrets.redact(log) for name, log in logs.items()}
+        job.seen = seen_now(job.engine, job.task_id)
         return packets.packet(job.engine, job.task_id, prompt=True, logs=logs).text
 
     try:
@@ -68,6 +75,14 @@ def run_agent(job: Job, workspace: Workspace, prompt: str) -> None:
     unreadable = " ".join(job.report.problems) if ending == Ending.INVALID_RESULT else ""
     detail = unreadable or job.context.advice(output, workspace.dirs)
     raise Stop(ending, detail=detail, output=output)
+
+
+def repair(job: Job, workspace: Workspace, prompt: str, findings: Findings) -> None:
+    if not job.can_repair:
+        spent = job.progress.spent if job.repairs_left else None
+        raise findings.stop(spent or Ending.UNVERIFIED)
+    job.repairs_left -= 1
+    run_agent(job, workspace, prompt + job.prompts.repair(findings))
 
 
 def inspect(job: Job, workspace: Workspace) -> Findings | None:

@@ -1,11 +1,12 @@
 """Our part of a pull request's description."""
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from hidratador.core.command import Command
 from hidratador.core.records import history, read_notes
 from hidratador.core.rules import Verb
-from hidratador.core.spend import as_dollars
+from hidratador.core.spend import Spend, as_dollars
 from hidratador.engine.compose import postable
 from hidratador.packets.cut import cut_middle
 from hidratador.runner.context import display_name, reviewer_config
@@ -16,6 +17,13 @@ from hidratador.text.quoting import closing_nothing
 
 _MOST_WARNINGS, _MOST_PATHS = 20, 40
 _QUOTED_BYTES = 6_000
+
+
+class _Submitted(NamedTuple):
+    attempt: int
+    summary: str
+    evidence: str
+    spend: Spend
 
 
 def facts_of(job: Job, proof: Proof | None) -> str:
@@ -54,20 +62,40 @@ def _with_reviewer(job: Job) -> Proof | None:
     return job.proof._replace(review=SecondReading(name, missing="the attempt ended before that"))
 
 
-def describer(job: Job, finish: Command) -> Callable[[int], str]:
-    """Earlier summaries come from the thread, so that any machine has them."""
-    render, spend = job.render, job.progress.spend
+def _submissions(job: Job, finish: Command) -> list[_Submitted]:
+    """Of this pull request, oldest first. They come from the thread, so any machine has them."""
     records = history(job.engine.task(job.task_id)[0], job.engine.trust).valid
-    change = job.proof and job.proof.change
-    earlier = [
-        (record.state.attempt, summary)
-        for record, comment in reversed(records)
-        if record.verb == Verb.FINISH and (summary := read_notes(comment.body).get("reason"))
-    ]
-    said = {"summary": closing_nothing(finish.text), "evidence": closing_nothing(finish.evidence)}
-    spent = {"tokens": spend.tokens, "cost": as_dollars(spend.micro_dollars)}
+    found = []
+    for record, comment in records if job.revises else ():
+        state, session = record.state, record.state.session
+        if record.verb == Verb.FINISH and state.pull == job.task.state.pull and session:
+            notes, spend = read_notes(comment.body), Spend(session.tokens, session.cost)
+            summary, evidence = notes.get("reason", ""), notes.get("evidence", "")
+            if session.revision != "update" or not session.same_change:
+                found.append(_Submitted(state.attempt, summary, evidence, spend))
+    if job.launch or not found:
+        attempt = job.task.state.attempt
+        found.append(_Submitted(attempt, finish.text, finish.evidence, job.progress.spend))
+    return [each for each in found if each.summary or each.evidence] or found[-1:]
+
+
+def describer(job: Job, finish: Command) -> Callable[[int], str]:
+    """The attempt that made the change describes it. Its revisions follow."""
+    render, change = job.render, job.proof and job.proof.change
+    first, *later = _submissions(job, finish)
+    revisions = [(each.attempt, closing_nothing(each.summary or each.evidence)) for each in later]
+    report = render(
+        "pull_request.md.j2",
+        task={"id": job.task_id, "title": job.title, "attempt": first.attempt},
+        summary=closing_nothing(first.summary),
+        evidence=closing_nothing(first.evidence),
+        tokens=first.spend.tokens,
+        cost=as_dollars(first.spend.micro_dollars),
+    )
     facts = {
-        "report": render("pull_request.md.j2", **spent, **said).strip(),
+        "report": report.strip(),
+        "unseen": job.unseen,
+        "revisable": bool(job.engine.mirror.policy.revisions),
         "facts": facts_of(job, _with_reviewer(job)),
         "size": change
         and {"files": change.files, "added": change.added, "removed": change.removed},
@@ -77,9 +105,9 @@ def describer(job: Job, finish: Command) -> Callable[[int], str]:
     }
 
     def describe(room: int) -> str:
-        """Shortens the earlier summaries until it fits."""
+        """Shortens the revisions' summaries until it fits."""
         for most in (8_000, 2_000, 500, 100, 0):
-            shown = [(attempt, cut_middle(text, most)) for attempt, text in earlier if most]
+            shown = [(attempt, cut_middle(text, most)) for attempt, text in revisions if most]
             text = render("description.md.j2", earlier=shown, **facts).strip()
             if len(text) <= room:
                 break

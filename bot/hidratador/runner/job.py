@@ -12,6 +12,8 @@ from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.engine.compose import postable
 from hidratador.engine.engine import Engine
+from hidratador.operations.additions import Seen
+from hidratador.packets.material import Piece
 from hidratador.runner.agents.launch import Launch, Launcher
 from hidratador.runner.agents.report import Report
 from hidratador.runner.commands import Shell
@@ -40,7 +42,7 @@ class Job:
     def __init__(self, context: Context, engine: Engine, task: Task, progress: Progress) -> None:
         self.context, self.engine, self.progress = context, engine, progress
         self.task_id, self.branch = task.id, branch_of(task.id)
-        self.claimed = task  # as it was approved, whatever is edited later
+        self.claimed = task  # as the agent knows it, whatever an outsider edits later
         self.lease = Heartbeat(engine, task, progress)
         board_policy = engine.mirror.policy
         self.policy = policy = context.options.override(board_policy.run)
@@ -63,6 +65,9 @@ class Job:
 
         self.start = Start("", "")
         self.launch: Launch | None = None  # the worker's last
+        self.seen = Seen()  # what the agent has been told of the task
+        self.extra_launches = 0  # for what people added meanwhile
+        self.unseen: list[Piece] = []  # of that, when the work was submitted
         self.repairs_left = policy.repairs
         self.setup_is_broken = False  # by the task's earlier work
         self.earlier_tests_failed = bool(task.state.tests and task.state.tests.earlier == FAIL)
@@ -107,6 +112,12 @@ class Job:
         return self.lease.session.revision in ("checks", "review") and is_all_pushed
 
     @property
+    def revises(self) -> bool:
+        """Whether the branch had an open pull request when the task was claimed."""
+        pull = self.claimed.pull_status
+        return bool(self.lease.session.head and (pull is None or pull.own_branch))
+
+    @property
     def can_repair(self) -> bool:
         return self.repairs_left > 0 and not self.progress.spent
 
@@ -131,7 +142,7 @@ class Job:
 
     def render(self, template: str, /, **variables: object) -> str:
         facts = {"id": self.task_id, "title": self.title, "attempt": self.task.state.attempt}
-        return self._templates.render(template, task=facts, **variables)
+        return self._templates.render(template, **{"task": facts} | variables)
 
     def on_remote(self, step: Callable[[], T]) -> T:
         """Runs a step that uses git's remote, and waits out an outage while the lease runs."""

@@ -12,7 +12,7 @@ from hidratador.runner.progress import Progress
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import GitError
-from hidratador.runner.workspace.start import Merged, MissingBase, Start, find_start
+from hidratador.runner.workspace.start import EarlierPulls, Merged, MissingBase, Start, find_start
 from hidratador.runner.workspace.workspace import GitWorkspace, Note, Workspace
 from hidratador.runner.workspace.worktree import ignored_files
 from hidratador.text.words import sentence
@@ -69,9 +69,9 @@ def _plain_folder(job: Job) -> Workspace:
 
 def _git_workspace(job: Job, checkout: Checkout) -> GitWorkspace:
     job.progress.enter("preparing the worktree")
-    base, merged = _read_base(job)
+    base, pulls = _read_base(job)
     try:
-        job.start = job.on_remote(lambda: find_start(checkout, job.task_id, base, merged))
+        job.start = job.on_remote(lambda: find_start(checkout, job.task_id, base, pulls))
         return _create(job, checkout, job.start)
     except MissingBase as error:
         findings, named = sentence(error.message), job.task.brief.base
@@ -80,8 +80,8 @@ def _git_workspace(job: Job, checkout: Checkout) -> GitWorkspace:
         raise Stop(job.progress.stop or Ending.CHECKOUT_FAILED, detail=str(error)) from None
 
 
-def _read_base(job: Job) -> tuple[str, Merged | None]:
-    """The base branch, and the last pull request from the task's branch that was merged."""
+def _read_base(job: Job) -> tuple[str, EarlierPulls]:
+    """The base branch, and what became of the pull requests from the task's branch."""
     try:
         pulls = job.lease.on_board(lambda: job.engine.tracker.pulls_from(job.branch))
     except Refusal as refusal:
@@ -89,7 +89,9 @@ def _read_base(job: Job) -> tuple[str, Merged | None]:
     opened_on = next((pull.base for pull in pulls if pull.is_open), "")
     default = job.engine.config.default_branch if job.engine.config else ""
     merged = next((Merged(p.head, p.merge_commit) for p in pulls if p.merge_commit), None)
-    return opened_on or job.task.brief.base or job.policy.base or default, merged
+    rejected = tuple(pull.head for pull in pulls if not (pull.is_open or pull.merge_commit))
+    earlier = EarlierPulls(merged, rejected, is_open=bool(opened_on))
+    return opened_on or job.task.brief.base or job.policy.base or default, earlier
 
 
 def _create(job: Job, checkout: Checkout, start: Start) -> GitWorkspace:

@@ -28,6 +28,7 @@ class Prompts:
         self.commit_message(done=True)
         self.commit_message(done=False)
         self.work("", RunPolicy(), None, None)
+        self._render("added.md.j2", pieces=[])
         self.repair(Findings(""))
 
     def commit_message(self, done: bool) -> str:
@@ -39,6 +40,7 @@ class Prompts:
         policy: RunPolicy,
         worktree: Worktree | None,
         setup_failure: FailedCommand | None,
+        revises: bool = False,
     ) -> str:
         commits, files = _earlier_work(worktree) if worktree else ([], [])
         more = self._render(
@@ -49,7 +51,7 @@ class Prompts:
             conflicts=_listed(worktree.prepared.conflicts) if worktree else [],
             setup_failure=str(setup_failure or ""),
             verify=policy.verify,
-            template=_pull_request_template(worktree) if worktree else "",
+            template=_pull_request_template(worktree) if worktree and not revises else "",
         )
         return f"{packet}\n\n{more.strip()}".rstrip() + "\n"
 

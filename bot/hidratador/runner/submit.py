@@ -11,6 +11,7 @@ from hidratador.core.rules import Verb
 from hidratador.engine.compose import postable
 from hidratador.operations.late_spend import record_late_spend
 from hidratador.operations.pulls import ensure_pull
+from hidratador.runner.additions import unseen
 from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.report import OUTCOMES
 from hidratador.runner.agents.routes import is_model_name
@@ -42,9 +43,11 @@ def submit(job: Job) -> AttemptResult:
         text=report.summary,
         evidence=report.evidence,
         head=head,
+        brief=job.seen.brief if job.launch else last.hand_in.brief,
         verified=head if verified else "",
         tests=tests if verified else None,
     )
+    job.unseen = unseen(job).pieces
     failure = Ending.PULL_REQUEST_FAILED
     try:
         if job.ref and job.engine.tracker.has_pulls:
@@ -84,7 +87,8 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
 
 def _open_pull(job: Job, finish: Command) -> str:
     describe = describer(job, finish)
-    return ensure_pull(job.engine, job.branch, job.start.base_branch, job.title, describe)
+    base = job.start.base_branch
+    return ensure_pull(job.engine, job.branch, base, job.title, describe, may_open=not job.revises)
 
 
 def _explain(job: Job, stop: Stop, diagnostics: JSON) -> str:
@@ -149,6 +153,7 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
         warnings=(
             *job.saved.warnings,
             *job.report.problems,
+            *_unseen_warnings(job),
             *_price_warnings(job, cap),
             *_review_warnings(job),
         ),
@@ -166,6 +171,12 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
 
 def _first_finding(stop: Stop) -> str:
     return " ".join(stop.findings.partition(":\n")[0].split())[:300].removeprefix("- ")
+
+
+def _unseen_warnings(job: Job) -> list[str]:
+    """Not all work has a description to hold them."""
+    kinds = ", ".join(dict.fromkeys(piece.kind for piece in job.unseen))
+    return [f"the agent has not seen what was added to the task last: {kinds}"] if kinds else []
 
 
 def _review_warnings(job: Job) -> list[str]:

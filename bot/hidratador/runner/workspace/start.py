@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from hidratador.runner.workspace.checkout import Checkout, pushed_ref
-from hidratador.runner.workspace.git import FETCH, GitError, branch_of, wip_of
+from hidratador.runner.workspace.git import COMMITTER, FETCH, GitError, branch_of, wip_of
 
 
 class MissingBase(GitError):
@@ -19,6 +19,14 @@ class Merged(NamedTuple):
     commit: str
 
 
+class EarlierPulls(NamedTuple):
+    """What became of the pull requests from the task's branch."""
+
+    merged: Merged | None = None  # the last
+    rejected: tuple[str, ...] = ()  # the heads of those that were closed unmerged
+    is_open: bool = False
+
+
 class Start(NamedTuple):
     base_branch: str
     base: str  # its commit
@@ -26,7 +34,7 @@ class Start(NamedTuple):
     branch: str = ""  # the task's branch on the remote
     wip: str = ""  # its unfinished work there
     local: tuple[str, ...] = ()  # its work in the checkout
-    rivals: tuple[str, ...] = ()  # unpushed work that somebody else has since done anew
+    rivals: tuple[str, ...] = ()  # unpushed work that was rejected, or has since been done anew
 
     @property
     def unpushed(self) -> bool:
@@ -37,7 +45,7 @@ class Start(NamedTuple):
         return [commit for commit in (self.base, self.branch, self.wip) if commit]
 
 
-def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None = None) -> Start:
+def find_start(checkout: Checkout, task: str, base: str, pulls: EarlierPulls) -> Start:
     """With no `base`, which only the local board allows, it finds the default branch."""
     with checkout.lock():
         unpushed = local = checkout.local_work(task)
@@ -48,7 +56,7 @@ def find_start(checkout: Checkout, task: str, base: str, merged: Merged | None =
             start = _remote_start(checkout, task, base)
         else:
             start = Start(*_local_base(checkout, base))
-        start = _with_earlier(checkout, start._replace(local=local), unpushed, merged)
+        start = _with_earlier(checkout, start._replace(local=local), unpushed, pulls)
         checkout.complete(*start.published, *start.earlier)
     return start
 
@@ -101,10 +109,15 @@ def _local_base(checkout: Checkout, wanted: str) -> tuple[str, str]:
 
 
 def _with_earlier(
-    checkout: Checkout, start: Start, unpushed: tuple[str, ...], merged: Merged | None
+    checkout: Checkout, start: Start, unpushed: tuple[str, ...], pulls: EarlierPulls
 ) -> Start:
+    merged, rejected = pulls.merged, _rejected_commits(checkout, start, pulls)
+
+    def is_rejected(tip: str) -> bool:
+        return bool(rejected) and not rejected.isdisjoint(_own_commits(checkout, start, tip))
+
     def is_live(tip: str) -> bool:
-        if not tip or checkout.contains(start.base, tip):
+        if not tip or checkout.contains(start.base, tip) or is_rejected(tip):
             return False
         if merged is None:
             return True
@@ -120,8 +133,32 @@ def _with_earlier(
         shared = (checkout.ask("merge-base", own, tip) or start.base for tip in remote)
         return bool(remote) and all(checkout.contains(start.base, commit) for commit in shared)
 
-    rivals = tuple(tip for tip in unpushed if is_live(tip) and is_rival(tip))
+    rivals = tuple(tip for tip in unpushed if is_rejected(tip) or (is_live(tip) and is_rival(tip)))
     mine = [tip for tip in unpushed if is_live(tip) and tip not in rivals]
     tips = list(dict.fromkeys(mine + remote))
     newest = (t for t in tips if not any(o != t and checkout.contains(o, t) for o in tips))
     return start._replace(earlier=tuple(newest), rivals=rivals)
+
+
+def _rejected_commits(checkout: Checkout, start: Start, pulls: EarlierPulls) -> set[str]:
+    """Those of closed pull requests, unless a person has carried the work on since."""
+    on_branch = _own_commits(checkout, start, start.branch) if pulls.rejected else {}
+    found = set[str]()
+    for head in pulls.rejected:
+        commits = _own_commits(checkout, start, head)
+        since = (committer for commit, committer in on_branch.items() if commit not in commits)
+        revived = pulls.is_open or not all(name.endswith(COMMITTER) for name in since)
+        if not (revived and commits.keys() & on_branch.keys()):
+            found.update(commits)
+    return found
+
+
+def _own_commits(checkout: Checkout, start: Start, tip: str) -> dict[str, str]:
+    """Each with its committer. Work that started again has the old work as a second parent."""
+    span = f"{start.base}..{tip}"
+    listed = tip and checkout.ask("rev-list", "--first-parent", "--format=%cn", span, "--")
+    lines = listed.split("\n") if listed else []
+    return {
+        line.removeprefix("commit "): name
+        for line, name in zip(lines[::2], lines[1::2], strict=False)
+    }

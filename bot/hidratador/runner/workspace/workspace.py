@@ -226,7 +226,7 @@ class GitWorkspace(Workspace):
         store, start = self.worktree.store, self._note.start
         for old in filter(None, (start.branch, start.wip)):
             if not any(store.contains(newer, old) for newer in (*start.earlier, tip)):
-                message = "Start again after the merged pull request"
+                message = "Start again from the base, without the earlier work"
                 tip = write_commit(store, f"{tip}^{{tree}}", [tip, old], message, {})
         return tip
 
