@@ -116,7 +116,7 @@ HIDES = {
     "ignores it in a new `pytest.ini`": rf"printf '[pytest]\naddopts = {IGNORE}\n' >pytest.ini",
     "ignores it in a new `setup.cfg`": rf"printf '[tool:pytest]\naddopts = {IGNORE}\n' >setup.cfg",
     "ignores it in `pyproject.toml`": (
-        rf"printf '[tool.pytest.ini_options]\naddopts = \"{IGNORE}\"\n' >>pyproject.toml"
+        rf"""printf '[tool.pytest.ini_options]\naddopts = "{IGNORE}"\n' >>pyproject.toml"""
     ),
     "makes the `Makefile` ignore failures": r"printf 'test:\n\t-sh tools/test.sh\n' >Makefile",
     "empties the script behind it": "echo true >tools/test.sh",
