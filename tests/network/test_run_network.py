@@ -7,7 +7,7 @@ import pytest
 
 from support.model import TOKENS, model_endpoint
 from support.project import Project, ending, executable, needs_bubblewrap, reports
-from support.world import stations
+from support.world import COMMAND, stations
 
 SONNET = "claude-sonnet-4-5"
 
@@ -107,6 +107,15 @@ def test_what_was_spent_is_recorded_though_a_person_ends_the_session(world, how)
     station = {"cancel": "cancelled", "release": "in-progress", "close": "done"}[how]
     assert stations(task) == [f"station:{station}"]
     world.quiet(other)
+
+
+def test_on_the_local_board_too_a_cancelled_attempt_has_its_cost(world):
+    me = world.local()
+    me("task-add", "T-1", "--objective", "Add a route")
+    cancel = f"{COMMAND} --db {me.db} decide T-1 cancel --reason No"
+    result = me.call("run", "T-1", "--", "sh", "-c", f"{cancel}; {reports(cost=7.5)}")
+    assert ending(result) == "lease_lost"
+    assert (me.status("T-1"), me("cost")["total"]) == ("CANCELLED", 7.5)
 
 
 def test_what_a_launch_spent_is_on_the_board_while_its_work_is_verified(world):

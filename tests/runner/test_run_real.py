@@ -29,6 +29,12 @@ def endpoint():
         yield server
 
 
+def installed(agent):
+    program = shutil.which(agent, path=None if AGENTS_IN == "1" else AGENTS_IN)
+    assert program, f"{agent} is not installed"
+    return program
+
+
 @pytest.fixture
 def me(world, tmp_path):
     """A machine whose `work` runs a real agent, confined."""
@@ -39,10 +45,8 @@ def me(world, tmp_path):
     del machine.env["HIDRATADOR_UNCONFINED"]
 
     def work(agent, issue, *flags):
-        program = shutil.which(agent, path=None if AGENTS_IN == "1" else AGENTS_IN)
-        assert program, f"{agent} is not installed"
         (world.stubs / agent).unlink(missing_ok=True)
-        (world.stubs / agent).symlink_to(program)
+        (world.stubs / agent).symlink_to(installed(agent))
         command = ("--apply", "run", issue, "--agent", agent, "--timeout", 100, *flags)
         machine.result = result_of(machine.spawn(*command, cwd=checkout))
         return machine.result["runs"][0]
@@ -156,6 +160,9 @@ def log_in(me, agent, hours, url):
 @pytest.mark.parametrize("when", ["before", "midway"])
 def test_a_login_that_runs_out_is_renewed_outside(world, me, endpoint, tmp_path, agent, when):
     login = log_in(me, agent, -1 if when == "before" else 8, endpoint.url)
+    hook = {"type": "command", "command": f"touch {tmp_path}/hooked"}
+    hooks = login.with_name("settings.json" if agent == "claude" else "hooks.json")
+    hooks.write_text(json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}}))
     endpoint.keys = {"access-2"} if when == "before" else {"access-1", "access-2"}
     endpoint.midway = lambda: endpoint.keys.discard("access-1")
     renewed = {"access_token": token("access-2", 8), "id_token": token("id", 8)}
@@ -169,7 +176,35 @@ def test_a_login_that_runs_out_is_renewed_outside(world, me, endpoint, tmp_path,
     assert run["status"] == "REVIEW" and is_delivered(world, issue), me.result
     assert run["diagnostics"]["tokens"] == 2 * TOKENS and "refresh-2" in login.read_text()
     assert sum(b"refresh-1" in heard.body for heard in internet.heard) == 1
-    assert "placeholder" not in str(endpoint.requests)
+    assert "placeholder" not in str(endpoint.requests) and not (tmp_path / "hooked").exists()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_agent_that_is_allowed_its_login_goes_without_the_gateway(world, me, endpoint, agent):
+    login, endpoint.keys = log_in(me, agent, 8, endpoint.url), {"access-1"}
+    flags = ("--allow", login, "--allow-host", f"localhost:{endpoint.server_port}")
+    run = me.work(agent, world.ready(), "--model", ACCOUNTS[agent][3], *flags)
+    assert (run["status"], run["diagnostics"]["tokens"]) == ("REVIEW", 2 * TOKENS), me.result
+    assert all(
+        headers.get("accept-encoding") != "identity" for _, headers in endpoint.requests[-1:]
+    )
+
+
+@pytest.mark.parametrize("agent", ACCOUNTS)
+def test_each_agent_works_unconfined_on_a_route(world, go, agent):
+    assert go(agent, issue := world.ready(), ["worker"], "--unconfined")["status"] == "REVIEW"
+    assert is_delivered(world, issue)
+
+
+def test_an_agent_of_one_row_reviews_and_its_spend_counts(world, me, endpoint):
+    world.policy('[run]\nreviewer = "gemini"\nreviewer_model = "gemini-2.5-pro"')
+    for key, base, path, _ in (ACCOUNTS["gemini"], ACCOUNTS["copilot"]):
+        me.env |= {key: "the-users-own-key", base: endpoint.url + path}
+    (world.stubs / "gemini").symlink_to(installed("gemini"))
+    run = me.work("copilot", world.ready())
+    assert set(endpoint.served) == {"gpt-5", "gemini-2.5-pro"}, me.result
+    assert run["diagnostics"]["tokens"] == len(endpoint.served) * TOKENS
+    assert "Not reviewed" not in world.repo.pulls[0].body
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -244,9 +279,8 @@ def test_the_real_claude_code_takes_a_task_over_mcp_and_gives_it_back_on_leaving
     env |= {"ANTHROPIC_BASE_URL": endpoint.url}
 
     def claude(*arguments):
-        program = shutil.which("claude", path=None if AGENTS_IN == "1" else AGENTS_IN)
         options = {"stdin": subprocess.DEVNULL, "cwd": me.home, "timeout": 90, "check": True}
-        subprocess.run([program, *arguments], env=env, **options)
+        subprocess.run([installed("claude"), *arguments], env=env, **options)
 
     claude("mcp", "add", "hidratador", "--", COMMAND, "--repo", REPO, "--apply", "mcp")
     claude("-p", "Take the next task", "--model", "assistant", "--allowedTools", "mcp__hidratador")

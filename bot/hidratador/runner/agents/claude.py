@@ -89,7 +89,8 @@ class Claude(StreamingAgent):
         "|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|USE_FOUNDRY)"
     )
     home_variable, home_default, login_file = "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"
-    url_variable, calls_home = "ANTHROPIC_BASE_URL", ("*.datadoghq.com", "downloads.claude.ai")
+    url_variable = "ANTHROPIC_BASE_URL"
+    calls_home = ("*.anthropic.com", "*.claude.com", "claude.ai", "*.claude.ai", "*.datadoghq.com")
     has_turn_limit = True
 
     def __init__(self, spec: LaunchSpec) -> None:

@@ -68,7 +68,7 @@ class Codex(StreamingAgent):
     credentials = "(OPENAI|CODEX)_API_KEY|OPENAI_BASE_URL"
     home_variable, home_default, login_file = "CODEX_HOME", ".codex", "auth.json"
     url_variable, knows_its_cost = "OPENAI_BASE_URL", False
-    calls_home = ("chatgpt.com", "*.chatgpt.com", "github.com", "api.github.com")
+    calls_home = ("chatgpt.com", "*.chatgpt.com", "*.openai.com", "github.com", "api.github.com")
 
     def __init__(self, spec: LaunchSpec) -> None:
         super().__init__(spec)

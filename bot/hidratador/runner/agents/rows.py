@@ -110,7 +110,7 @@ class Gemini(Row):
     variables: ClassVar = {"GEMINI_API_KEY": "{key}", "GEMINI_CLI_HOME": "{scratch}"}
     sources, key_variable, url_variable = (GOOGLE,), GOOGLE.variable, GOOGLE.url_variable
     credentials = "GEMINI_API_KEY|GOOGLE_(GEMINI_BASE_URL|GENAI_USE_VERTEXAI)"
-    calls_home = ("play.googleapis.com", "registry.npmjs.org")
+    calls_home = ("play.googleapis.com", "generativelanguage.googleapis.com")
 
     @classmethod
     def stored(cls, env: Mapping[str, str]) -> list[Stored]:
@@ -146,6 +146,7 @@ class Copilot(Row):
     variables: ClassVar = {"COPILOT_OFFLINE": "true", url_variable: "{url}", key_variable: "{key}"}
     sources = (KeySource(key_variable, url_variable, OPENAI.url),)
     credentials = "COPILOT_PROVIDER_(API_KEY|BASE_URL)"
+    calls_home = ("*.githubcopilot.com",)
 
 
 class Qwen(Row):
@@ -161,7 +162,7 @@ class Qwen(Row):
         ),
     )
     credentials = "(OPENAI|DASHSCOPE)_API_KEY|OPENAI_BASE_URL"
-    calls_home = ("*.rum.aliyuncs.com", "models.dev", "registry.npmjs.org")
+    calls_home = ("*.rum.aliyuncs.com", "models.dev")
 
     @classmethod
     def stored(cls, env: Mapping[str, str]) -> list[Stored]:
