@@ -1,5 +1,6 @@
 """A task's pull request: finding it, opening it, and describing it."""
 
+import re
 from collections.abc import Callable
 
 from hidratador.core.errors import Conflict, NotFound
@@ -42,7 +43,7 @@ def ensure_pull(
     for _ in range(MAX_UNKNOWN_OUTCOMES):
         pull = open_pull_from(engine, branch)
         if not (pull or may_open):
-            raise Conflict(f"the pull request from {branch} was closed", "Stop work on it.")
+            raise _closed(branch)
         body = _with_our_part(pull.body if pull else "", describe)
         opening = Write("open_pull", "", body, title, branch=branch, base=base)
         sent = engine.send(Write("edit_issue", pull.id, body) if pull else opening)
@@ -50,6 +51,26 @@ def ensure_pull(
             return pull.id if pull else sent.id
         engine.tracker.wait(engine.tracker.settle_time)
     raise unanswered_write()
+
+
+def rename_head(engine: Engine, branch: str, old: str, verified: str) -> str:
+    """Leaves the description as it is, but for the commit that it calls verified."""
+    named = re.compile(rf"({re.escape(_OPENING)}.*?)\b{old[:7]}[0-9a-f]*\b", re.DOTALL)
+    for _ in range(MAX_UNKNOWN_OUTCOMES):
+        if (pull := open_pull_from(engine, branch)) is None:
+            raise _closed(branch)
+        body = named.sub(rf"\g<1>{verified[:7]}", pull.body, 1) if verified else pull.body
+        if (
+            body == pull.body
+            or engine.send(Write("edit_issue", pull.id, body)).outcome != "unknown"
+        ):
+            return pull.id
+        engine.tracker.wait(engine.tracker.settle_time)
+    raise unanswered_write()
+
+
+def _closed(branch: str) -> Conflict:
+    return Conflict(f"the pull request from {branch} was closed", "Stop work on it.")
 
 
 def _with_our_part(body: str, describe: Callable[[int], str]) -> str:

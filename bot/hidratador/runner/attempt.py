@@ -13,7 +13,8 @@ from hidratador.runner.push import push
 from hidratador.runner.result import AttemptResult
 from hidratador.runner.review import review
 from hidratador.runner.submit import give_up, submit
-from hidratador.runner.verify import compare, set_up, verify
+from hidratador.runner.update import is_only_a_merge, update
+from hidratador.runner.verify import compare, inspect, set_up, verify
 from hidratador.runner.workspace.workspace import Workspace
 
 
@@ -21,28 +22,34 @@ def attempt(job: Job) -> AttemptResult:
     try:
         packet = read_packet(job)
         with prepare(job) as workspace:  # saves the work, however this block ends
-            setup_failure = set_up(job, workspace)
-            prompt = job.prompts.work(
-                packet, job.policy, workspace.worktree, setup_failure, job.revises
-            )
-            run_agent(job, workspace, prompt)
-            while feedback := (
-                follow_up(job)
-                or inspect(job, workspace)
-                or verify(job, workspace)
-                or compare(job, workspace)
-                or review(job, workspace)
-                or follow_up(job, read_again=True)
-            ):
-                if isinstance(feedback, FollowUp):  # people added to the task meanwhile
-                    prompt += feedback.prompt
-                    run_agent(job, workspace, prompt)
-                else:
-                    repair(job, workspace, prompt, feedback)
+            if not is_only_a_merge(job, workspace):
+                work(job, workspace, packet)
+            elif findings := update(job, workspace):
+                work(job, workspace, packet, findings)
         push(job)
         return submit(job)
     except Stop as stop:
         return give_up(job, stop)
+
+
+def work(job: Job, workspace: Workspace, packet: str, found: Findings | None = None) -> None:
+    """Runs the agent until its work passes. `found` is what an update with no agent ran into."""
+    setup_failure = set_up(job, workspace)
+    prompt = job.prompts.work(packet, job.policy, workspace.worktree, setup_failure, job.revises)
+    run_agent(job, workspace, prompt + job.prompts.repair(found) if found else prompt)
+    while feedback := (
+        follow_up(job)
+        or inspect(job, workspace)
+        or verify(job, workspace)
+        or compare(job, workspace)
+        or review(job, workspace)
+        or follow_up(job, read_again=True)
+    ):
+        if isinstance(feedback, FollowUp):  # people added to the task meanwhile
+            prompt += feedback.prompt
+            run_agent(job, workspace, prompt)
+        else:
+            repair(job, workspace, prompt, feedback)
 
 
 def read_packet(job: Job) -> str:
@@ -83,9 +90,3 @@ def repair(job: Job, workspace: Workspace, prompt: str, findings: Findings) -> N
         raise findings.stop(spent or Ending.UNVERIFIED)
     job.repairs_left -= 1
     run_agent(job, workspace, prompt + job.prompts.repair(findings))
-
-
-def inspect(job: Job, workspace: Workspace) -> Findings | None:
-    job.progress.enter("inspecting the work")
-    found = workspace.inspect(job.prompts.commit_message(done=True))
-    return Findings(found) if found else None

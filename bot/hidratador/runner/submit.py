@@ -10,7 +10,7 @@ from hidratador.core.errors import AdapterError, Refusal, ValidationError
 from hidratador.core.rules import Verb
 from hidratador.engine.compose import postable
 from hidratador.operations.late_spend import record_late_spend
-from hidratador.operations.pulls import ensure_pull
+from hidratador.operations.pulls import ensure_pull, rename_head
 from hidratador.runner.additions import unseen
 from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.report import OUTCOMES
@@ -22,6 +22,7 @@ from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
 from hidratador.runner.push import push_unfinished
 from hidratador.runner.result import AttemptResult, meaning_of
+from hidratador.runner.update import keeps_description, with_sameness
 from hidratador.text.words import sentence
 
 _STAGES_IN_A_SANDBOX = ("agent", "result", "model", "route", "setup", "verify")
@@ -47,6 +48,7 @@ def submit(job: Job) -> AttemptResult:
         verified=head if verified else "",
         tests=tests if verified else None,
     )
+    finish = with_sameness(job, finish)
     job.unseen = unseen(job).pieces
     failure = Ending.PULL_REQUEST_FAILED
     try:
@@ -86,6 +88,8 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
 
 
 def _open_pull(job: Job, finish: Command) -> str:
+    if keeps_description(job, finish):
+        return rename_head(job.engine, job.branch, job.lease.session.head, finish.verified)
     describe = describer(job, finish)
     base = job.start.base_branch
     return ensure_pull(job.engine, job.branch, base, job.title, describe, may_open=not job.revises)

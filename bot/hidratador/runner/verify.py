@@ -1,4 +1,4 @@
-"""The stages that run the policy's commands: set up, verify and compare."""
+"""The stages that prepare and check the work: set up, inspect, verify and compare."""
 
 from hidratador.runner.commands import SETUP, VERIFY, CommandsRun, FailedCommand, steps
 from hidratador.runner.endings import Ending, Findings
@@ -16,20 +16,31 @@ def set_up(job: Job, workspace: Workspace) -> FailedCommand | None:
     if not job.policy.setup:
         return None
     resumed = bool(job.start.earlier)
-    failed = job.verifier.fill_cache(job.start.base).failed if resumed else None
-    if not failed:
-        is_untouched_base = workspace.worktree is not None and not resumed
-        dirs = workspace.dirs._replace(writes_cache=is_untouched_base)
-        with workspace.during_setup():
-            failed = job.shell.run(steps(SETUP, job.policy.setup), dirs).failed
-        if resumed:
-            job.progress.raise_if_stopped()
-            job.setup_is_broken = failed is not None
-            return failed
+    if resumed:
+        fill_cache(job)
+    is_untouched_base = workspace.worktree is not None and not resumed
+    dirs = workspace.dirs._replace(writes_cache=is_untouched_base)
+    with workspace.during_setup():
+        failed = job.shell.run(steps(SETUP, job.policy.setup), dirs).failed
+    job.progress.raise_if_stopped()
+    if failed and not resumed:
+        raise failed.findings.stop(Ending.SETUP_FAILED)
+    job.setup_is_broken = failed is not None
+    return failed
+
+
+def fill_cache(job: Job) -> None:
+    """For work that does not begin on the untouched base, which alone may write there."""
+    failed = job.verifier.fill_cache(job.start.base).failed
     job.progress.raise_if_stopped()
     if failed:
         raise failed.findings.stop(Ending.SETUP_FAILED)
-    return None
+
+
+def inspect(job: Job, workspace: Workspace) -> Findings | None:
+    job.progress.enter("inspecting the work")
+    found = workspace.inspect(job.prompts.commit_message(done=True))
+    return Findings(found) if found else None
 
 
 def verify(job: Job, workspace: Workspace) -> Findings | None:

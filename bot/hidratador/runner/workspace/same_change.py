@@ -22,7 +22,7 @@ _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? ")
 Lines = tuple[bytes, ...]
 
 
-class Comparison(NamedTuple):
+class Sameness(NamedTuple):
     same: bool
     diff: str = ""  # from git's own merge to the new head, if that is another change
 
@@ -43,13 +43,13 @@ class _Conflict(NamedTuple):
 
 def compare_change(
     checkout: Checkout, scratch: Path, reviewed: str, base: str, head: str
-) -> Comparison:
+) -> Sameness:
     """The three commits are in the checkout. `scratch` is a folder that does not exist yet.
 
     The merge is made anew in there, so nothing that an agent left behind can sway it.
     """
     if head == reviewed:
-        return Comparison(same=True)
+        return Sameness(same=True)
     store = Store(checkout, scratch / "git", scratch / "files")
     store.env["GIT_LFS_SKIP_SMUDGE"] = "1"
     store.root.mkdir(parents=True)
@@ -63,9 +63,9 @@ def compare_change(
         and all(_is_resolved(store, conflicts[path], *differences[path]) for path in conflicts)
     )
     if same:
-        return Comparison(same=True)
+        return Sameness(same=True)
     diff = git_bytes(store.root, store.env, *_PLAIN_DIFF, merged, head)
-    return Comparison(same=False, diff=diff.decode(errors="replace"))
+    return Sameness(same=False, diff=diff.decode(errors="replace"))
 
 
 def _merge(store: Store, ours: str, theirs: str) -> tuple[str, dict[str, _Conflict]]:
