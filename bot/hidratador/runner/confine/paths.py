@@ -51,14 +51,14 @@ def tools(env: Mapping[str, str], home: Path) -> set[Path]:
         found.update(Path(base).glob("lib/python*/site-packages"))
     found |= {Path(env[n]) for n in (*_MANAGER_VARIABLES, *_CERTIFICATE_VARIABLES) if env.get(n)}
     for folder in {Path(entry) for entry in env.get("PATH", "").split(os.pathsep)}:
-        if folder.is_absolute() and folder.is_dir():
+        if folder.is_absolute() and os.path.isdir(folder):
             found.add(folder)
             if not folder.is_relative_to(home) or _is_environment(folder.parent):
                 found.update(_installation(folder, home))
             with suppress(OSError), os.scandir(folder) as entries:
                 for link in (Path(entry) for entry in entries if entry.is_symlink()):
                     found.update(program(link, home))
-    return {path for path in found if path.is_absolute() and path.exists()}
+    return {path for path in found if path.is_absolute() and os.path.exists(path)}
 
 
 def user_packages(home: Path) -> list[Path]:
@@ -76,7 +76,7 @@ def uv_pythons(env: Mapping[str, str], home: Path) -> list[Path]:
 def program(path: Path, home: Path) -> Iterator[Path]:
     """A program, each link on the way to it, and what it needs beside it."""
     for _ in range(10):
-        if not (path.is_file() and os.access(path, os.X_OK)):
+        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
             return
         path = Path(os.path.realpath(path.parent), path.name)
         if not _is_system(path):
@@ -89,7 +89,7 @@ def program(path: Path, home: Path) -> Iterator[Path]:
 
 def logins_in(readable: Iterable[Path]) -> set[Path]:
     """Package registries' credential files, where version managers keep them."""
-    folders = [folder for folder in readable if folder.is_dir()]
+    folders = [folder for folder in readable if os.path.isdir(folder)]
     places = [*folders, *(node for f in folders for node in f.glob("versions/node/*"))]
     return {file for place in places for name in _LOGINS if os.path.isfile(file := place / name)}
 
