@@ -43,6 +43,9 @@ def test_whoever_cannot_be_asked_is_mentioned_and_whoever_has_reviewed_is_not_as
         [],
     ]
     assert "@rita, @acme/owners" in said(work.pull)
+    world.policy('notify = ["rita", "acme/security"]')
+    work.poll()
+    assert "@acme/security," in said(work.pull) and told(work, reader) == ["mention"]
     world.quiet()
 
 
@@ -65,6 +68,11 @@ def test_an_approval_that_no_longer_counts_is_asked_for_again_once(world, work):
     work.pull.requested.clear()
     world.quiet()
     assert told(work, world.writer) == ["request"]
+
+
+def test_whoever_has_just_approved_is_not_asked_again_where_people_merge(world, work):
+    work.review("APPROVED", by=world.triager), work.poll()
+    assert told(work, world.triager) == []
 
 
 def test_an_approval_that_cannot_count_is_explained(world):
@@ -113,6 +121,17 @@ def test_where_the_pull_request_takes_no_comment_the_issue_gets_it(world, work):
     world.github.fail(lambda r: r.is_write and f"/{work.pull}/" in r.path, 403, times=None)
     assert work.poll()["problems"] == [] and "was cancelled" in said(work.issue)
     world.quiet()
+
+
+def test_a_watcher_does_not_try_a_refused_notice_again_at_every_poll(world, work):
+    work.ci("cancelled")
+    refusals = world.github.fail(posts_comment, 403, times=None)
+    with world.machine().board(apply=True) as board:
+        assert all("403" in board.poll().problems[0].error for _ in range(3))
+        assert refusals.fired == 2  # on the pull request, and on the issue
+        world.github.clear_faults()
+        world.later(600)
+        assert board.poll().problems == [] and told(work) == ["mention"]
 
 
 def test_a_refused_merge_is_known_to_every_machine_even_if_nobody_could_be_told(world, work):

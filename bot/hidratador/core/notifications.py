@@ -63,12 +63,12 @@ def untold(task: Task, wait: Wait, facts: Facts) -> Untold | None:
 def copies(task: Task) -> list[Notice]:
     """The notices that lost a race: all that they say has reached people before."""
     found: list[Notice] = []
-    kept: dict[str, list[Notice]] = {}
+    reached: dict[str, set[str]] = {}
     for notice in task.notices:
-        earlier = kept.setdefault(notice.key, [])
-        authors = {each.author.lower() for each in earlier}
-        for_their_author = len(authors) == 1 and authors <= set(map(str.lower, notice.to))
-        (found if earlier and not for_their_author else earlier).append(notice)
+        people = set(map(str.lower, notice.to))
+        if notice.key in reached and people <= reached[notice.key]:
+            found.append(notice)
+        reached.setdefault(notice.key, set()).update(people)
     return found
 
 
@@ -83,7 +83,7 @@ def _unasked(task: Task, wait: Wait, facts: Facts) -> Untold | None:
         each
         for each in task.reviewers
         if each.approved > each.asked and not (approved or each.objects)
-        if not (facts.policy.merge and why_no_approver(task, facts, each.login))
+        if not why_no_approver(task, facts, each.login)  # theirs never counted
     ]
     logins = tuple(dict.fromkeys(each.login for each in (*people, *lapsed) if not each.requested))
     occasion = str([since, *(each.approved for each in lapsed)])

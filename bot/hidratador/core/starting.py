@@ -24,7 +24,8 @@ def start_wait(task: Task, facts: Facts) -> Wait | None:
         reason = "an outsider edited the issue after it was approved"
         return Wait(PERSON, "edited", reason, remedies.offer_again(task, facts))
     if raises := remedies.raise_budget(task, facts):
-        spent = str(task.budget(facts.policy))  # a raise that was too small is told of again
+        tokens, cost, _ = task.budget(facts.policy)
+        spent = f"{tokens} {cost}"  # a raise that was too small is told of again
         return Wait(PERSON, "budget", "its budget is spent", raises, occasion=spent)
     others = dependencies or _scope_wait(task, facts) or passed_over(task, facts)
     return base_wait(task, facts) or others

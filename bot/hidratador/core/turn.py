@@ -5,8 +5,9 @@ from typing import cast
 from hidratador.core import remedies
 from hidratador.core.approvals import is_approved
 from hidratador.core.blockers import checks_wait
+from hidratador.core.errors import DailyCapReached
 from hidratador.core.facts import Facts
-from hidratador.core.guards import unmet
+from hidratador.core.guards import under_daily_cap, unmet
 from hidratador.core.landing import conflict_wait, merge_wait
 from hidratador.core.next_step import forecast
 from hidratador.core.notices import REVIEW_READY, recipients
@@ -82,7 +83,7 @@ def _wait(task: Task, facts: Facts, reader: str) -> Wait:
         return Wait(PERSON, "accept", "the work is ready for review", (step,))
     if task.pull_status is None:
         return Wait(RUNNER, "unread", f"{pull_name(task)} has not been read yet")
-    return _when_still(task, _in_review(task, facts, reader), facts.now)
+    return _when_still(task, _in_review(task, facts, reader), facts)
 
 
 def _unreadable(task: Task, facts: Facts, trouble: str) -> Wait:
@@ -138,10 +139,11 @@ def _in_review(task: Task, facts: Facts, reader: str) -> Wait:
     if pull.draft:
         step = on_pull(task, "Mark {} as ready for review.")
         return Wait(PERSON, "draft", f"{name} is a draft", (step,))
-    if pull.review == "changes_requested":
+    approved = is_approved(task, policy)
+    if pull.objector or (pull.changes_requested and not approved):
         step = on_pull(task, "Review {} again, or dismiss the request for changes.")
         return Wait(PERSON, REVIEW_READY, f"{name} has a request for changes", (step,))
-    if not (policy.merge and is_approved(task, policy)):
+    if not (policy.merge and approved):
         return _ready(task, facts, reader)
     if not task.vetted:
         reason = f"{name} is approved, but an outsider has edited the issue"
@@ -185,12 +187,17 @@ def refused_merge(task: Task, words: str) -> Wait:
     return Wait(PERSON, "refused", reason, (step,), occasion=words, detail=words)
 
 
-def _when_still(task: Task, wait: Wait, now: int) -> Wait:
+def _when_still(task: Task, wait: Wait, facts: Facts) -> Wait:
     """Whatever a pull request waits for may never come, so in the end a person has to look."""
     if wait.turn not in (RUNNER, GITHUB):
         return wait
-    if not is_still(task, now):
+    if not is_still(task, facts.now):
         return wait._replace(until=min(filter(None, (wait.until, still_at(task)))))
+    try:
+        if task.revision:
+            under_daily_cap(facts)
+    except DailyCapReached as cap:  # then starting a runner would not help
+        wait = wait._replace(detail=cap.message, steps=(Todo(cap.hint),))
     return wait._replace(
         turn=PERSON,
         cause=f"still_{wait.cause}",

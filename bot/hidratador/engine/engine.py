@@ -46,6 +46,7 @@ class Engine:
         self.config: Config | None = None  # once this process has read it
         self._templates: tuple[dict[str, str], Templates] | None = None
         self.refused_merges: dict[str, RefusedMerge] = {}  # by task
+        self.refused_notices: dict[str, tuple[int, str]] = {}  # by task: when, and why
         self._inside = False
         self._forget()
 

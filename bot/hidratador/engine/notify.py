@@ -25,6 +25,7 @@ from hidratador.trackers.protocol import WriteRefused
 
 _AT_ONCE = 10  # writes, after which GitHub asks for a pause between them
 _LONGEST_DETAIL = 2_000
+_RETRY_SECONDS = 600  # after GitHub has refused to take a notice
 _ROUNDS = MAX_UNKNOWN_OUTCOMES + 3  # a refused request, a refused comment, and removing a copy
 
 
@@ -44,8 +45,18 @@ class Notifier:
 
     def run(self, ids: Collection[str]) -> None:
         engine = self._engine
-        if engine.mirror.board_holds() or not (due := [id_ for id_ in ids if self._plan(id_)]):
-            return
+        due = [] if engine.mirror.board_holds() else [id_ for id_ in ids if self._plan(id_)]
+        for id_ in due:  # a locked issue must not cost a watcher its quota
+            at, why = engine.refused_notices.get(id_, (0, ""))
+            if engine.mirror.now < at + _RETRY_SECONDS:
+                self.problems[id_] = why
+        if due := [id_ for id_ in due if id_ not in self.problems]:
+            self._tell(due)
+        for id_ in self.problems.keys() & due:
+            engine.refused_notices[id_] = engine.mirror.now, self.problems[id_]
+
+    def _tell(self, due: list[str]) -> None:
+        engine = self._engine
         if engine.tracker.applies:
             self._read_for(due)
         for _ in range(_ROUNDS):

@@ -38,6 +38,8 @@ def paused_tasks(mirror: Mirror, context: Context) -> frozenset[str]:
     paused = []
     for task in chain(mirror.revisions(), mirror.tasks(READY)):
         branch = task.pull_status.base if task.pull_status else task.brief.base or default
+        if checkout.repository and (own := task.state.base_failure) and own in failures:
+            branch = own.branch  # a pull request that no record names may have chosen it
         if is_paused(task, commit_of(branch), failures):
             paused.append(task.id)
     return frozenset(paused)
