@@ -15,6 +15,7 @@ from support.morning import Morning
 from support.project import Project, reports
 from support.reviewing import InReview
 from support.serving import Dashboard
+from support.terminal import screen
 from support.world import any_request
 
 if os.environ.get("HIDRATADOR_BROWSER_TESTS") != "1":
@@ -141,6 +142,7 @@ def test_a_snapshot_says_so_and_warns_once_it_is_old(world, page):
 
 @pytest.fixture(params=["local", "github"])
 def me(world, request):
+    world.later(time.time() - world.github.clock.now())  # a local board's server has the real time
     return world.local() if request.param == "local" else world.machine()
 
 
@@ -495,3 +497,17 @@ def test_the_quickest_decisions_come_first(world, page):
     me.apply("fail", me.start(add(me, "Asks")), "--category", "question", "--summary", "Port?")
     open_export(page, world.machine())
     expect(page.locator("#needs .title")).to_have_text(["Asks", "Small", "Large", "Failed"])
+
+
+def test_an_edited_test_is_flagged_wherever_the_pull_request_is_shown(world, page):
+    files = {"limit": "5\n", "tests/limit.sh": "grep -q 5 limit\n"}
+    project = Project(world, files, verify=["sh tests/limit.sh"], repairs=0)
+    project.deliver(world.ready(), "echo 9 >limit; echo 'grep -q 9 limit' >tests/limit.sh")
+    open_export(page, project.me)
+
+    words = "earlier tests fail · changed tests fail without the change"
+    assert words in screen(project.me, "status") and words in screen(project.me, "task-show", 1)
+    for place in ("#needs", ".card"):
+        expect(page.locator(f"{place} .tests")).to_have_text(words.capitalize())
+    titles(page).click()
+    expect(page.locator("#task .tests .bad")).to_have_text("Earlier tests fail")

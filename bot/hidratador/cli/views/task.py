@@ -15,8 +15,8 @@ from hidratador.core.spend import written
 from hidratador.text.words import counted
 
 _FACTS = (
-    *("owner", "objective", "acceptance", "scope", "depends_on", "base", "priority", "url"),
-    *("expires_at", "verified", "synced_at"),
+    *("turn", "owner", "objective", "acceptance", "scope", "depends_on", "base", "priority"),
+    *("url", "expires_at", "verified", "synced_at"),
 )
 _MARKS = {"passed": ("✓", "green"), "pending": ("…", "yellow")}
 
