@@ -63,6 +63,10 @@ def run(backend: Backend, options: Options) -> results.Ran:
         return _dry_run(backend, context)
     context.folders.create()
     check_launchable(context)
+    if (checkout := context.checkout) and not checkout.has_identity:
+        account = backend.engine.account
+        if email := backend.engine.tracker.commit_address(account):
+            checkout.adopt_identity(account, email)
     pool, policy = Pool(context, backend.open_engine), options.override(backend.mirror.policy.run)
     rescued = _clear_up(context, policy.logs)
     if context.checkout and (copied := ignored_files(context.checkout, policy.copy)):

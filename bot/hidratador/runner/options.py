@@ -60,6 +60,10 @@ class Options(NamedTuple):
     max_cost: Annotated[
         float | str | None, Flag(Kind.DOLLARS, "DOLLARS", "Stop once this run has spent so much.")
     ] = None
+    max_time: Annotated[
+        float | None,
+        Flag(Kind.SECONDS, "SECONDS", "Start no attempt after so long. A loop then never pauses."),
+    ] = None
 
     agent: Annotated[str | None, Flag(Kind.TEXT, "NAME", "The agent to run: {agents}.")] = None
     command: Sequence[str] = ()  # on the command line, what follows --

@@ -32,6 +32,13 @@ class Pacing:
         self._outages = self._faults = 0  # in a row
         self._awaits_push = False
         self._policy: Policy | None = None
+        limit = self._options.max_time if self._options.loops else None
+        self._ends_at = clock.now() + (limit or math.inf)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether `--max-time` lets no other attempt begin."""
+        return clock.now() >= self._ends_at
 
     def is_paused(self) -> bool:
         if self._awaits_push and clock.now() >= self.resume_at:
@@ -72,6 +79,10 @@ class Pacing:
         """For what passes by itself. A loop ends if it has waited long enough already."""
         if clock.now() < self.resume_at:
             return  # another job met the same trouble
+        if self._options.max_time and not self._options.watch:  # a hosted runner is billed asleep
+            self._ends_at = 0.0
+            self._say(f"Stopping: {cause}.")
+            return
         asked = max((until or 0) - time.time(), 0)
         if not self._options.watch and (
             self._outages >= len(OUTAGE_PAUSES) or asked > LONGEST_WAIT

@@ -101,7 +101,7 @@ class Pool:
 
     @property
     def _stopping(self) -> bool:
-        return self.interrupted or self.halt is not None or self._is_spent()
+        return self.interrupted or self.halt is not None or self._is_spent() or self.pacing.is_over
 
     def _is_spent(self) -> bool:
         return Spend().reaches(self._left())

@@ -1,5 +1,6 @@
 """Pushes the saved work, never by force, and only while the session holds its claim."""
 
+import re
 from contextlib import suppress
 
 from hidratador.core.errors import AdapterError, OnHold, Refusal, ValidationError
@@ -13,8 +14,25 @@ from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import GitError, wip_of
 from hidratador.runner.workspace.inspection import list_findings
 from hidratador.runner.workspace.salvage import Salvage
+from hidratador.runner.workspace.start import Start
 
 _MOST_MERGES = 3  # of what people push while we do
+_WORKFLOWS = ".github/workflows"
+_WORKFLOW_REFUSED = re.compile(r"refusing to allow .* to create or update workflow")
+
+
+class _WorkflowRefused(Stop):
+    """The token may not change workflows, and GitHub counts being behind on one as a change."""
+
+    def __init__(self, job: Job, error: GitError) -> None:
+        super().__init__(
+            Ending.PUSH_FAILED,
+            findings=f"The work differs from the default branch in {_WORKFLOWS}, and GitHub "
+            "does not let this token change workflows.",
+            detail=_where(job, str(error)),
+            may_push=False,
+            halts_loop=False,
+        )
 
 
 def push(job: Job) -> None:
@@ -22,6 +40,14 @@ def push(job: Job) -> None:
     checkout = job.context.checkout
     if not (job.saved.commit and checkout and checkout.repository):
         return
+    try:
+        _push_finished(job, checkout)
+    except _WorkflowRefused as refused:
+        _merge_newer_base(job, checkout, refused, verifies=True)
+        _push_finished(job, checkout)
+
+
+def _push_finished(job: Job, checkout: Checkout) -> None:
     for _ in range(_MOST_MERGES):
         if _is_on_hold(job):
             raise Stop(Ending.HOLD)
@@ -37,7 +63,11 @@ def push_unfinished(job: Job, stop: Stop) -> None:
     if job.pushed or not (job.saved.commit and checkout and checkout.repository):
         return
     try:
-        if stop.may_push:
+        try:
+            if stop.may_push:
+                _push_unfinished(job, checkout)
+        except _WorkflowRefused as refused:
+            _merge_newer_base(job, checkout, refused, verifies=False)
             _push_unfinished(job, checkout)
     except Stop as later:
         stop.add_detail(later.detail)
@@ -98,35 +128,79 @@ def _push_to_branch(job: Job, checkout: Checkout) -> bool:
 def _push_to(job: Job, checkout: Checkout, ref: str, there: str) -> None:
     job.progress.enter("pushing")
     commit = job.saved.commit
-    if commit != there:
-        job.on_remote(lambda: checkout.push(job.task_id, commit, ref, checkout.uses_lfs(commit)))
+    try:
+        if commit != there:
+            lfs = checkout.uses_lfs(commit)
+            job.on_remote(lambda: checkout.push(job.task_id, commit, ref, lfs))
+    except GitError as error:
+        if _WORKFLOW_REFUSED.search(error.message):
+            raise _WorkflowRefused(job, error) from None
+        raise
     job.pushed = True
 
 
 def _merge_what_was_pushed(job: Job, checkout: Checkout) -> None:
     """Takes in a person's commits, and verifies the two together."""
     job.progress.enter("merging what was pushed meanwhile")
-    ref = f"refs/heads/{job.branch}"
+    theirs = _fetch(job, checkout, job.branch)
+    if job.start.branch and not checkout.contains(theirs, job.start.branch):
+        raise Stop(Ending.PUSH_CONFLICT, findings="The branch was rewritten.")
+    job.start = job.start._replace(branch=theirs, earlier=(job.saved.commit, theirs), rivals=())
+    if conflicts := _merge(job, checkout, job.start, verifies=True):
+        raise Stop(Ending.PUSH_CONFLICT, findings=conflicts)
+
+
+def _merge_newer_base(job: Job, checkout: Checkout, refused: Stop, verifies: bool) -> None:
+    """Raises `refused` again unless the base has changed a workflow since the attempt began."""
+    job.progress.enter("merging the base, which changed a workflow")
+    base = _fetch(job, checkout, job.start.base_branch)
+    if not (base and checkout.ask("diff-tree", "-r", job.start.base, base, "--", _WORKFLOWS)):
+        raise refused
+    start = job.start._replace(base=base, earlier=(job.saved.commit,), rivals=())
+    if conflicts := _merge(job, checkout, start, verifies):
+        refused.findings += f" The base has changed one, but cannot be merged in:\n\n{conflicts}"
+        raise refused
+
+
+def _fetch(job: Job, checkout: Checkout, branch: str) -> str:
+    """Its newest commit, or "" if it is gone."""
+    ref = f"refs/heads/{branch}"
     try:
         with checkout.lock():
-            theirs = job.on_remote(lambda: checkout.fetch(checkout.remote_refs(ref))).get(ref, "")
-        if job.start.branch and not checkout.contains(theirs, job.start.branch):
-            raise Stop(Ending.PUSH_CONFLICT, findings="The branch was rewritten.")
-        job.start = job.start._replace(branch=theirs, earlier=(job.saved.commit, theirs), rivals=())
-        with temporary_workspace(job, checkout, job.start) as workspace:
+            commits = job.on_remote(lambda: checkout.fetch(checkout.remote_refs(ref)))
+            checkout.complete(*commits.values())
+    except (GitError, OSError) as error:
+        raise _not_pushed(job, Ending.PUSH_FAILED, str(error)) from None
+    return commits.get(ref, "")
+
+
+def _merge(job: Job, checkout: Checkout, start: Start, verifies: bool) -> str:
+    """Makes the merge of all in `start` the saved work, unless it has conflicts, which it lists."""
+    try:
+        with temporary_workspace(job, checkout, start) as workspace:
             if conflicts := workspace.worktree.prepared.conflicts:
-                listed = list_findings(dict.fromkeys(conflicts, "conflicts"), job.context.secrets)
-                raise Stop(Ending.PUSH_CONFLICT, findings=listed)
-            workspace.inspect(job.prompts.commit_message(done=True))
+                return list_findings(dict.fromkeys(conflicts, "conflicts"), job.context.secrets)
+            has_new_base, job.start = start.base != job.start.base, start
+            workspace.inspect(job.prompts.commit_message(done=verifies))
             job.saved = job.saved._replace(commit=workspace.save().commit)
+            if not verifies:
+                return ""
+            if has_new_base:
+                vars(job).pop("verifier", None)  # it knows the old base
+                job.verifier.fill_cache(start.base)
             reading, job.repairs_left = job.proof and job.proof.review, 0
             if findings := verify(job, workspace) or compare(job, workspace):
                 raise findings.stop(Ending.UNVERIFIED)
     except (GitError, OSError) as error:
         raise _not_pushed(job, Ending.PUSH_FAILED, str(error)) from None
     job.proof = job.proof and job.proof._replace(review=reading)
+    return ""
 
 
 def _not_pushed(job: Job, ending: Ending, cause: str = "") -> Stop:
+    return Stop(ending, detail=_where(job, cause), may_push=False)
+
+
+def _where(job: Job, cause: str) -> str:
     here = f"The work is on {job.ref} in this checkout"
-    return Stop(ending, detail=f"{cause}. {here}" if cause else here, may_push=False)
+    return f"{cause}. {here}" if cause else here

@@ -80,6 +80,9 @@ class LocalTracker:
     def has_account(self, login: str) -> bool:
         return True
 
+    def commit_address(self, login: str) -> str:
+        return ""
+
     def sees_action(self, repo: str, file: str) -> ActionVisibility:
         return ActionVisibility(False)
 

@@ -168,6 +168,9 @@ class Tracker(Protocol):
 
     def has_account(self, login: str) -> bool: ...
 
+    def commit_address(self, login: str) -> str:
+        """An e-mail address by which the board knows an account's commits, or ""."""
+
     def sees_action(self, repo: str, file: str) -> ActionVisibility:
         """`file` is REF:PATH, without its extension."""
 

@@ -64,6 +64,14 @@ class Checkout(Git):
     def is_on(self, setting: str) -> bool:
         return self.settings.get(setting, "").lower() in ("true", "yes", "on", "1")
 
+    @property
+    def has_identity(self) -> bool:
+        return bool(self.settings.get("user.email"))
+
+    def adopt_identity(self, name: str, email: str) -> None:
+        """For the commits of attempts. The user's configuration stays as it is."""
+        self.settings |= {"user.name": self.settings.get("user.name") or name, "user.email": email}
+
     def lock(self) -> FileLock:
         """Git's own locks fail at once, so jobs and other runners queue on this one."""
         return FileLock(self.git_dir / "hidratador.lock")

@@ -20,6 +20,7 @@ QUIET = (
 )
 FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
 _OUTAGE = r"(?i)error: 5\d\d|HTTP 5\d\d|resolve host|to connect|connection |timed out|empty reply"
+_UNDECIDED = "Unable to determine if workflow can be created or updated"  # GitHub ran out of time
 
 
 class GitError(AdapterError):
@@ -27,7 +28,9 @@ class GitError(AdapterError):
 
     @property
     def is_outage(self) -> bool:
-        return bool(re.search(_OUTAGE, self.message)) and "[remote rejected]" not in self.message
+        if "[remote rejected]" in self.message:
+            return _UNDECIDED in self.message
+        return bool(re.search(_OUTAGE, self.message))
 
 
 def git(folder: Path, env: Mapping[str, str], *args: str, stdin: str = "") -> str:

@@ -43,7 +43,7 @@ class GitHubTracker:
         self.applies, self.settle_time = applies, found.hidratador_settle
         # GitHub allows 80 and 500. The rest is left for sessions, which cannot wait.
         self.write_limits: Mapping[int, int] = {60: 70, 3600: 450}
-        self._client = Client(address, found)
+        self._client, self._host = Client(address, found), address.host
         self._reader, self._access = Reader(self._client), Access(self._client, mirror)
 
     @property
@@ -116,6 +116,12 @@ class GitHubTracker:
 
     def has_account(self, login: str) -> bool:
         return self._client.read(f"/users/{quote(login, safe='')}").status != 404
+
+    def commit_address(self, login: str) -> str:
+        """GitHub links the form without an id only to old accounts, and to no app."""
+        reply = self._client.read(f"/users/{quote(login, safe='')}")
+        number = f"{reply.data['id']}+" if reply.status == 200 else ""
+        return f"{number}{login}@users.noreply.{self._host}"
 
     def sees_action(self, repo: str, file: str) -> ActionVisibility:
         found = [self._file(repo, f"{file}.{extension}") for extension in ("yml", "yaml")]
