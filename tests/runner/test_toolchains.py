@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from hidratador.core.policy import POLICY_PATH
 from hidratador.runner.advice import known_cause
 from hidratador.runner.confine.toolchains import private_environment, with_uv_pythons
 from hidratador.runner.secrets import Secrets, is_secret
 from hidratador.runner.workspace.folders import remove_tree
 from support.project import Project, executable, needs_bubblewrap
+from support.shell import git
 
 CACHE = Path("/cache")
 
@@ -122,6 +124,24 @@ def test_a_missing_program_is_named_with_a_remedy(world):
     result = Project(world, setup=["frobnicate --all"]).run(world.ready(), "true")
     assert "`frobnicate` was not found: install it" in result["error"]
     assert "hidratador verify" in result["hint"]
+
+
+def test_the_local_board_uses_the_default_branchs_run_unless_it_has_a_policy(world):
+    project, me = (
+        Project(world, {POLICY_PATH: '[run]\nverify = ["test ! -e other"]\n'}),
+        world.local(),
+    )
+    git(clone := project.clone(me), "switch", "-c", "theirs")
+    (clone / POLICY_PATH).write_text('[run]\nverify = ["true"]\n')
+    git(clone, "commit", "-am", "Verify nothing")
+    me("task-add", "T-1", "--objective", "Add a file"), me("triage", "T-1")
+    flags = ["--local", "--repairs", 0, "--base", "main"]
+
+    assert "test ! -e other" in project.run("T-1", "touch other", flags=flags, machine=me)["error"]
+
+    me.db.with_name("hidratador.toml").write_text('[run]\nverify = ["test -e other"]\n')
+    me("decide", "T-1", "retry", "--reason", "Once more")
+    assert project.run("T-1", "true", flags=flags, machine=me)["ok"] and me.task("T-1")["verified"]
 
 
 def test_a_folder_of_any_depth_is_removed_and_no_link_is_followed(tmp_path):

@@ -20,8 +20,10 @@ from hidratador.core.errors import (
     NotFound,
     OnHold,
     Refusal,
+    ValidationError,
 )
 from hidratador.core.ids import cite
+from hidratador.core.policy import POLICY_PATH, RunPolicy
 from hidratador.core.spend import Spend, as_dollars
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh
@@ -38,9 +40,10 @@ from hidratador.runner.pool import Pool
 from hidratador.runner.progress import Progress
 from hidratador.runner.result import AttemptResult
 from hidratador.runner.transcript import remove_old_logs
+from hidratador.runner.verification.standalone import checkout_policy
 from hidratador.runner.workspace.checkout import BoardRepository, Checkout
 from hidratador.runner.workspace.folders import await_removals
-from hidratador.runner.workspace.git import branch_of
+from hidratador.runner.workspace.git import GitError, branch_of
 from hidratador.runner.workspace.inspection import first_few, one_line
 from hidratador.runner.workspace.workspace import rescue_abandoned
 from hidratador.runner.workspace.worktree import ignored_files
@@ -67,7 +70,7 @@ def run(backend: Backend, options: Options) -> results.Ran:
         account = backend.engine.account
         if email := backend.engine.tracker.commit_address(account):
             checkout.adopt_identity(account, email)
-    pool, policy = Pool(context, backend.open_engine), options.override(backend.mirror.policy.run)
+    pool, policy = Pool(context, backend.open_engine), context.run_policy(backend.mirror.policy)
     rescued = _clear_up(context, policy.logs)
     if context.checkout and (copied := ignored_files(context.checkout, policy.copy)):
         names = ", ".join(map(one_line, first_few(copied, MOST_PLANNED)))
@@ -89,12 +92,27 @@ def _open(backend: Backend, options: Options) -> Context:
     with engine.reading():
         refresh(engine, [])
     top = checkout.root if checkout else Path.cwd()
-    options = with_policy(options, engine.mirror.policy.run, top)
+    checkout_run = _checkout_run(backend, checkout) if checkout else None
+    options = with_policy(options, checkout_run or engine.mirror.policy.run, top)
     options = options._replace(
         task=None if options.task is None else backend.task_id(options.task),
         lease=options.lease or backend.settings.lease,
     )
-    return open_context(options, env, checkout, backend.folders(), token)
+    context = open_context(options, env, checkout, backend.folders(), token)
+    return context._replace(checkout_run=checkout_run)
+
+
+def _checkout_run(backend: Backend, checkout: Checkout) -> RunPolicy | None:
+    """The checkout's [run], if the board is the local one and has no policy of its own."""
+    config = backend.engine.config
+    if backend.address or (config and os.path.lexists(config.policy_path)):
+        return None
+    if not os.path.lexists(checkout.root / POLICY_PATH):
+        try:
+            checkout.default_branch()
+        except (ValidationError, GitError):  # so there is no branch to read one from either
+            return None
+    return checkout_policy(checkout).run
 
 
 def _clear_up(context: Context, log_days: int) -> list[results.Ask]:

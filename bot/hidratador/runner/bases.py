@@ -22,7 +22,7 @@ def base_failure(start: Start, policy: RunPolicy, summary: str) -> BaseFailure |
 
 def paused_tasks(mirror: Mirror, context: Context) -> frozenset[str]:
     """Those that would start on a commit that has lately failed. Only then is git asked."""
-    checkout, policy = context.checkout, context.options.override(mirror.policy.run)
+    checkout, policy = context.checkout, context.run_policy(mirror.policy)
     lately = mirror.base_failures(mirror.now - PAUSE_SECONDS)
     if checkout is None or not (failures := pausing(lately, _commands(policy), mirror.now)):
         return frozenset()

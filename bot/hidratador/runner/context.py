@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hidratador.core.errors import AdapterError, ValidationError
 from hidratador.core.hosts import HostPattern, open_pattern
-from hidratador.core.policy import RunPolicy
+from hidratador.core.policy import Policy, RunPolicy
 from hidratador.runner.advice import known_cause
 from hidratador.runner.agents import COMMAND, agent_named, agents, named_agents
 from hidratador.runner.agents.credentials import Credentials, is_github_secret
@@ -40,12 +40,17 @@ class Context(NamedTuple):
     credentials: Credentials
     secrets: Secrets
     worker: AgentConfig
+    checkout_run: RunPolicy | None = None  # for a local board that has no policy of its own
 
     @property
     def owner(self) -> str:
         """The name under which tasks are claimed."""
         given = (self.options.owner or "").strip()
         return given or display_name(self.worker)
+
+    def run_policy(self, board: Policy) -> RunPolicy:
+        """With the options in place of the keys that they name."""
+        return self.options.override(self.checkout_run or board.run)
 
     def advice(self, output: str, dirs: SandboxDirs) -> str:
         """How to give a failed program what its output says that it lacks."""

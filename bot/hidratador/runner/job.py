@@ -45,7 +45,7 @@ class Job:
         self.claimed = task  # as the agent knows it, whatever an outsider edits later
         self.lease = Heartbeat(engine, task, progress)
         board_policy = engine.mirror.policy
-        self.policy = policy = context.options.override(board_policy.run)
+        self.policy = policy = context.run_policy(board_policy)
         self.limits = Limits(task.limits, board_policy.shared_paths, board_policy.protected_paths)
         self._templates = engine.templates
         self.prompts = Prompts(self.render)
