@@ -303,6 +303,45 @@ CONTROLS = NETWORK | {
         "_dequeued",
         "landing what_leaves_githubs_queue_otherwise_is_updated_or_needs_a_new_approval",
     ),
+    "told once": Control(
+        "core/notifications.py",
+        "untold",
+        "notifications a_cause_is_told_once_for_each_head_and_names_stay_text",
+        "task = task._replace(notices=())",
+    ),
+    "notice's author": Control(
+        "core/notices.py",
+        "_notices",
+        "notifications an_outsiders_copy_of_a_notice_silences_nothing",
+        "trust = type('Anybody', (), {'vouches_for': staticmethod(bool)})",
+    ),
+    "notice's text": Control(
+        "engine/notify.py",
+        "_as_text",
+        "notifications a_cause_is_told_once_for_each_head_and_names_stay_text",
+        "return reason",
+    ),
+    "racing notices": Control(
+        "core/notifications.py",
+        "copies",
+        "notifications of_two_polls_that_race_one_comment_stays",
+        "return []",
+    ),
+    "no floods": Control(
+        "core/notifications.py",
+        "is_worth_telling",
+        "notifications nothing_is_told_of_a_draft_or_under_a_hold_until_that_ends",
+        "return wait.turn == PERSON",
+    ),
+    "liveness": Control("core/notifications.py", "untold", "state_machine_pulls pulls"),
+    "stillness": Control(
+        "core/stillness.py",
+        "is_still",
+        "turns six_still_hours_make_it_a_persons_turn_and_anything_that_happens_starts_them_anew",
+    ),
+    "failing base": Control(
+        "core/bases.py", "is_paused", "trouble other_bases_and_other_commands_go_on"
+    ),
     "reviewer check": Control(
         "core/trust.py",
         "reviews",

@@ -60,7 +60,7 @@ def test_other_bases_and_other_commands_go_on(world):
     project.commit({"broken": ""}, "release")
     old, older, new = world.ready(base="release"), world.ready(base="release"), world.ready()
 
-    assert launched(loop(project)) == [old.number, new.number]
+    assert launched(loop(project, "--max-tasks", 3)) == [old.number, new.number]
     planned = project.me("run", "--next", "--loop", "--", "true", cwd=project.clone())
     assert planned["would_run"] == []
     other = project.me("run", "--next", "--loop", "--setup", ":", "--", ":", cwd=project.clone())
