@@ -4,7 +4,7 @@ import gzip
 import socket
 import ssl
 import tracemalloc
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 import trustme
@@ -14,6 +14,7 @@ from hidratador.runner.confine.network import outbound, server, wire
 from hidratador.runner.confine.network.network import Network, NetworkNeeds
 from hidratador.runner.confine.network.traffic import Traffic
 from support.internet import LOGIN, Inside, exchange
+from support.project import executable
 from support.shell import eventually
 
 SOURCE = "the project's source"
@@ -121,10 +122,21 @@ def test_a_forged_certificate_is_not_vouched_for(sandbox, internet):
 
 
 def test_a_client_that_trusts_only_its_own_certificates_is_listed_as_refused(sandbox):
-    inside = sandbox("files.test")
+    inside = sandbox("files.test", "late.test")
     with pytest.raises(ssl.SSLError):
         inside.tunnel("files.test", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)).connect()
-    eventually(lambda: inside.traffic.refused_hosts == ["files.test"])
+    with closing(inside.tunnel("late.test")) as line:
+        line.connect()
+    eventually(lambda: inside.traffic.refused_hosts == ["files.test", "late.test"])
+
+
+@pytest.mark.parametrize(("version", "quietened"), [("v18.20.0", False), ("v22.22.3", True)])
+def test_node_is_kept_from_warning_of_its_proxy_if_it_knows_how(
+    sandbox, tmp_path, version, quietened
+):
+    node = executable(tmp_path / "bin/node", f"echo {version}")
+    options = sandbox(PATH=str(node.parent), NODE_OPTIONS="--no-addons").env["NODE_OPTIONS"]
+    assert options.startswith("--no-addons") and ("--disable-warning" in options) == quietened
 
 
 def test_nothing_secret_of_the_users_proxy_or_certificates_enters(sandbox, tmp_path):

@@ -5,6 +5,7 @@ import hmac
 import socket
 import ssl
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -53,6 +54,7 @@ class Proxy:
         """`refused` and `reached` are told of hosts. A `password` is for a shared loopback."""
         self._rules, self._certificates = rules, certificates
         self._refused, self._reached = refused, reached
+        self._asked_for: deque[str] = deque(maxlen=1000)  # the last hosts that got a request
         self._login = password and b"Basic " + base64.b64encode(f"{USER}:{password}".encode())
 
     def serve(self, connection: SandboxConnection) -> None:
@@ -116,9 +118,12 @@ class Proxy:
         client.send(response(200, []))
         origin = origin._replace(tls=self._end_tls(connection, origin))
         inner = connection.client()
-        inner.serve(partial(self._forward, inner, outbound, origin))
-        if inner.http.their_state is h11.ERROR:  # it spoke something else, such as SSH
-            self._note_refusal(origin)
+        try:
+            inner.serve(partial(self._forward, inner, outbound, origin))
+        finally:
+            # It spoke something else, such as SSH, or refused our certificate after the handshake.
+            if inner.http.their_state is h11.ERROR or origin.host not in self._asked_for:
+                self._note_refusal(origin)
 
     def _end_tls(self, connection: SandboxConnection, origin: Origin) -> bool:
         """False if the client speaks plain HTTP in its tunnel, as Node's fetch does."""
@@ -147,6 +152,8 @@ class Proxy:
         """Makes the request anew, for the host that was admitted, whatever it says of another."""
         if not request.target.startswith("/"):
             raise Rejected(403, f"this tunnel leads only to {origin.host}")
+        if origin.host not in self._asked_for:
+            self._asked_for.append(origin.host)
         headers = dict(end_to_end(request.headers.items()))
         headers.pop("host", None)
 
