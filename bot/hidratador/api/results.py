@@ -161,6 +161,7 @@ class TaskList(Result):
 class Offers(TaskList):
     waiting: list[WaitingTask]
     due_at: str | None  # when the newest review will be old enough to start a revision
+    retry_at: str | None  # while the model is out and needs a person: when to try it again
 
 
 class Decided(Written):

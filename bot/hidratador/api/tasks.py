@@ -139,7 +139,7 @@ class Tasks(Methods):
     @command()
     def next(self, *, limit: int = 1) -> results.Offers:
         """Show the tasks that can start now, and what the others wait for."""
-        from hidratador.operations.queue import next_revision_at, queue
+        from hidratador.operations.queue import model_retry_at, next_revision_at, queue
 
         whole("limit", limit, 1)
         mirror = self._backend.synced(*self._backend.mirror.foreign_links(), pulls=True)
@@ -152,6 +152,7 @@ class Tasks(Methods):
                     for task, why in waiting
                 ],
                 due_at=stamp(next_revision_at(mirror)),
+                retry_at=stamp(model_retry_at(mirror)),
             )
 
     def _submit(self, task: TaskId, verb: str, reason: str = "") -> "Task":

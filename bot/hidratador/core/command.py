@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hidratador.core.errors import ValidationError
 from hidratador.core.spend import Spend
-from hidratador.core.state import BaseFailure, Tests
+from hidratador.core.state import BaseFailure, ModelOutage, Tests
 
 MAX_REPORT = 8_000  # characters in a summary, a piece of evidence, a next step or a reason
 MAX_CONTEXT = 50_000
@@ -52,6 +52,7 @@ class Command(NamedTuple):
     replied: tuple[int, ...] = ()  # the review threads just answered, which may not show it yet
     brief: str = ""  # the `Task.brief_digest` that the worker saw last, if not that of its claim
     base_failure: BaseFailure | None = None  # why a task is released
+    model_outage: ModelOutage | None = None  # likewise
     comment: int = 0  # the comment or review that it was written in
     on_pull: bool = False  # that is on the pull request, and so is the answer
     scope: tuple[str, ...] = ()

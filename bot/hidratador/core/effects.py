@@ -2,7 +2,7 @@
 
 import re
 
-from hidratador.core import approvals, revisions
+from hidratador.core import approvals, outages, revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.digest import digest
 from hidratador.core.errors import ValidationError
@@ -131,6 +131,8 @@ def release(task: Task, command: Command, facts: Facts) -> State:
     state = _ended(task, command, "released")
     if failure := command.base_failure:
         state = state._replace(base_failure=failure._replace(at=command.at, attempt=state.attempt))
+    if command.model_outage:
+        state = outages.with_refusal(state, command.model_outage, command.at)
     return state
 
 

@@ -30,6 +30,9 @@ class Facts(Protocol):
     def base_failures(self, since: int) -> Iterable[Task]:
         """The tasks that have found, since then, that a base fails."""
 
+    def model_outages(self, since: int) -> Iterable[Task]:
+        """The tasks that a model has turned away since then."""
+
     def cost_since(self, since: int) -> int:
         """The micro-dollars of all sessions whose figure has changed since then."""
 

@@ -7,6 +7,7 @@ from hidratador.core.bases import BASE_FAILS
 from hidratador.core.digest import digest
 from hidratador.core.facts import Facts
 from hidratador.core.notices import REVIEW_READY, recipients
+from hidratador.core.outages import MODEL_IS_OUT, lasted_until, outage_began
 from hidratador.core.remedies import why_no_approver
 from hidratador.core.spend import DAY
 from hidratador.core.state import BLOCKED, INBOX, REVIEW
@@ -47,6 +48,8 @@ def untold(task: Task, wait: Wait, facts: Facts) -> Untold | None:
         return None
     if wait.cause == REVIEW_READY:
         return _unasked(task, wait, facts)
+    if wait.cause == MODEL_IS_OUT and _another_tells_of_outage(task, facts):
+        return None
     key = _key(task, wait)
     # A base fails for all tasks alike, so whichever of them told of it has done so for all.
     pages = [task, *facts.base_failures(0)] if wait.cause == BASE_FAILS else [task]
@@ -70,6 +73,19 @@ def copies(task: Task) -> list[Notice]:
             found.append(notice)
         reached.setdefault(notice.key, set()).update(people)
     return found
+
+
+def _another_tells_of_outage(task: Task, facts: Facts) -> bool:
+    """A model is out for all tasks alike, so only the first that it turned away tells of it."""
+    since = outage_began(task)
+    recent = (other for other in facts.model_outages(since - DAY) if other.id != task.id)
+    others = [other for other in recent if lasted_until(other, since, facts)]
+    for other in others:
+        if any(n.cause == MODEL_IS_OUT and n.at >= outage_began(other) for n in other.notices):
+            return True
+    earlier = [other for other in others if (outage_began(other), other.id) < (since, task.id)]
+    waits = ((other, turn_of(other, facts)) for other in sorted(earlier, key=outage_began))
+    return any(wait.cause == MODEL_IS_OUT and untold(other, wait, facts) for other, wait in waits)
 
 
 def _unasked(task: Task, wait: Wait, facts: Facts) -> Untold | None:
@@ -101,7 +117,7 @@ def _last_push_or_claim(task: Task) -> int:
 
 
 def _key(task: Task, wait: Wait) -> str:
-    if wait.cause == BASE_FAILS:
+    if wait.cause in (BASE_FAILS, MODEL_IS_OUT):
         return digest(repr((wait.cause, wait.occasion)), 12)
     head = task.pull_status.head if task.pull_status and task.status != BLOCKED else ""
     return digest(repr((wait.cause, head, task.state.attempt, wait.occasion)), 12)

@@ -7,6 +7,7 @@ from hidratador.core.bases import base_wait
 from hidratador.core.facts import Facts
 from hidratador.core.guards import dependency, reserved, unmet
 from hidratador.core.ids import BRANCH_PREFIX, cite
+from hidratador.core.outages import outage_wait
 from hidratador.core.pull_request import PullRequest
 from hidratador.core.state import CANCELLED, CLOSED, READY
 from hidratador.core.task import Task
@@ -28,7 +29,7 @@ def start_wait(task: Task, facts: Facts) -> Wait | None:
         spent = f"{tokens} {cost}"  # a raise that was too small is told of again
         return Wait(PERSON, "budget", "its budget is spent", raises, occasion=spent)
     others = dependencies or _scope_wait(task, facts) or passed_over(task, facts)
-    return base_wait(task, facts) or others
+    return base_wait(task, facts) or others or outage_wait(task)
 
 
 def dependency_wait(task: Task, facts: Facts, cycle: Sequence[str]) -> Wait | None:

@@ -163,6 +163,16 @@ class BaseFailure(NamedTuple):
     extra: str = ""
 
 
+class ModelOutage(NamedTuple):
+    """The model turned away one attempt, or several in a row."""
+
+    no_credit: bool = False
+    since: int = 0  # when the first ended
+    at: int = 0  # and the last
+    attempt: int = 0
+    extra: str = ""
+
+
 class Tests(NamedTuple):
     """What comparing a verified commit with its base showed."""
 
@@ -192,6 +202,7 @@ class State(NamedTuple):
     cost: int | None = None  # micro-dollars, by the attempts before `session`
     cost_budget: CostBudget | None = None
     base_failure: BaseFailure | None = None  # the last that an attempt found
+    model_outage: ModelOutage | None = None  # likewise
     extra: str = ""
 
 

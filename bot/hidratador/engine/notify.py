@@ -74,9 +74,11 @@ class Notifier:
         tasks = [task for task in map(mirror.expected, ids) if task and task.status == REVIEW]
         pulls = [(task, task.pull_status) for task in tasks if task.pull_status]
         queued = any(pull.conflicts or is_approved(task, mirror.policy) for task, pull in pulls)
-        failed_base = any(task.id in ids for task in mirror.base_failures(0))
-        # Others may be ahead of it in the queue, or may have told of the same base.
-        if (queued or failed_base) and not engine.synced.issuperset(OPEN):
+        shared = any(
+            task.id in ids for task in (*mirror.base_failures(0), *mirror.model_outages(0))
+        )
+        # Others may be ahead of it in the queue, or may have told of the same base or model.
+        if (queued or shared) and not engine.synced.issuperset(OPEN):
             sync(engine, also=ids, pulls=True)
         # GitHub looks for a conflict only once it has been asked.
         settle(engine, self._threads([task.id for task, pull in pulls if pull.conflicts is None]))

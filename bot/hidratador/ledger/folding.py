@@ -237,7 +237,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     mirror.ledger.rows(
         """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
            due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?,
-           awaits = ?, needs_you = ?, untold = ?, base_failure = ?
+           awaits = ?, needs_you = ?, untold = ?, base_failure = ?, model_outage = ?
            WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
@@ -252,6 +252,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
         needs_you(expected, wait) or None,
         bool(untold(expected, wait, mirror) or copies(expected)) or None,
         expected.state.base_failure.at if expected.state.base_failure else None,
+        expected.state.model_outage.at if expected.state.model_outage else None,
         *(mirror.board, task.id),
     )
     _reserve(mirror, task.id, {*task.reservations, *_coming_claim(task, expected)})

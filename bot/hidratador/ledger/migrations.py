@@ -87,9 +87,11 @@ STEPS = [
     ALTER TABLE tasks ADD COLUMN needs_you INTEGER;
     ALTER TABLE tasks ADD COLUMN untold INTEGER;
     ALTER TABLE tasks ADD COLUMN base_failure INTEGER;
+    ALTER TABLE tasks ADD COLUMN model_outage INTEGER;
     CREATE INDEX tasks_needs_you ON tasks (board, needs_you) WHERE needs_you = 1;
     CREATE INDEX tasks_untold ON tasks (board, untold) WHERE untold = 1;
     CREATE INDEX tasks_base_failure ON tasks (board, base_failure) WHERE base_failure > 0;
+    CREATE INDEX tasks_model_outage ON tasks (board, model_outage) WHERE model_outage > 0;
     CREATE TABLE histories (
         board TEXT NOT NULL, task TEXT NOT NULL, history TEXT NOT NULL, PRIMARY KEY (board, task)
     );

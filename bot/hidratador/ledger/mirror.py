@@ -84,6 +84,9 @@ class Mirror:
     def base_failures(self, since: int) -> "Iterator[Task]":
         return self._each(self._ids("base_failure > 0 AND base_failure > ?", since))
 
+    def model_outages(self, since: int) -> "Iterator[Task]":
+        return self._each(self._ids("model_outage > 0 AND model_outage > ?", since))
+
     def cost_since(self, since: int) -> int:
         sql = "SELECT sum(cost) FROM spending WHERE board = ? AND at > ?"
         return int(self.ledger.value(sql, self.board, since) or 0)

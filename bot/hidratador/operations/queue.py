@@ -8,6 +8,7 @@ from hidratador.core.command import Command
 from hidratador.core.errors import Refusal
 from hidratador.core.guards import board_unheld, under_daily_cap, unmet
 from hidratador.core.ids import cite
+from hidratador.core.outages import PATIENCE_SECONDS, lasting_outage
 from hidratador.core.revisions import quiet_at
 from hidratador.core.rules import Verb, decide
 from hidratador.core.scope import ancestors
@@ -74,6 +75,21 @@ def why_waiting(task: Task, mirror: Mirror) -> str:
     if wait := passed_over(task, mirror):
         return wait.reason
     return "a newer Hidratador wrote its record" if task.newer_format else ""
+
+
+def model_retry_at(mirror: Mirror) -> int | None:
+    """When a model that has turned this account away for good is worth asking again.
+
+    None once any agent has had an answer since.
+    """
+    account, refused = mirror.get("account"), 0
+    for task in mirror.model_outages(mirror.now - 2 * PATIENCE_SECONDS):
+        outage, session = lasting_outage(task), task.state.session
+        if outage and session and session.account == account:
+            refused = max(refused, outage.at)
+    if not refused or any(spend.tokens for _, _, spend in mirror.spending(refused)):
+        return None
+    return refused + PATIENCE_SECONDS
 
 
 def next_revision_at(mirror: Mirror) -> int | None:

@@ -8,6 +8,7 @@ from hidratador.core.codec import JSON
 from hidratador.core.command import MAX_REPORT, Command
 from hidratador.core.errors import AdapterError, Refusal, ValidationError
 from hidratador.core.rules import Verb
+from hidratador.core.state import ModelOutage
 from hidratador.engine.compose import postable
 from hidratador.operations.late_spend import record_late_spend
 from hidratador.operations.pulls import ensure_pull, rename_head
@@ -75,6 +76,9 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
     if ending in BASE_FAILURES:
         failure = base_failure(job.start, job.policy, _fitted(_first_finding(stop)))
         command = command._replace(base_failure=failure)
+    if ending.transient:
+        outage = ModelOutage(no_credit=job.launcher.is_out_of_credit)
+        command = command._replace(model_outage=outage)
     try:
         _end_session(job, command, diagnostics)
     except (AdapterError, ValidationError) as refusal:

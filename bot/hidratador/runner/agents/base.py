@@ -21,6 +21,11 @@ _QUOTA_ERROR = (
     r"(?i)usage limit|hit your [\w -]{0,20}limit|out of (extra usage|credits)|credit balance"
     r"|spend(ing)? (cap|limit)|quota exceeded|insufficient.quota|exceeded your current quota"
 )
+# Those of them that no waiting ends. Gemini words its limit for each minute as a quota.
+_CREDIT_ERROR = (
+    r"(?i)out of credits|credit balance|spend(ing)? (cap|limit)|insufficient.(quota|credits)"
+    r"|quota exceeded\. check your plan"
+)
 MAX_EVENT = 4 << 20  # bytes; a longer line is a tool's output, and is skipped
 
 
@@ -60,6 +65,7 @@ class Agent(ABC):
         self.priced = Spend()  # the part of it that has a price
         self.unpriced_models: set[str] = set()
         self.resets_at: int | None = None  # of a spent allowance, by this machine's clock
+        self.is_out_of_credit = False
         self.turns: int | None = None
         self.final_event: str | None = None
         self.final_subtype: str | None = None
@@ -189,6 +195,10 @@ def judge_silence(end: Exit, printed: bool, misplaced: bool) -> Ending:
 def is_quota_error(error: str) -> bool:
     """A subscription's, a credit balance's or a spend cap's. No task is at fault for those."""
     return bool(re.search(_QUOTA_ERROR, error))
+
+
+def is_credit_error(error: str, status: int | None) -> bool:
+    return status == 402 or bool(re.search(_CREDIT_ERROR, error))
 
 
 def known_word(word: object, allowed: Collection[str]) -> str | None:

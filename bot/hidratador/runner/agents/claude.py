@@ -21,6 +21,7 @@ from hidratador.runner.agents.accounts import (
 from hidratador.runner.agents.base import (
     LaunchSpec,
     StreamingAgent,
+    is_credit_error,
     is_quota_error,
     known_word,
     read_json,
@@ -289,7 +290,10 @@ class Claude(StreamingAgent):
         return Ending.REFUSAL if prose else Ending.EMPTY_OUTPUT
 
     def _judge_error(self) -> Ending:
-        if is_quota_error(text(self._result.get("result"))[:2000]):
+        error = text(self._result.get("result"))[:2000]
+        is_billing = self._api_error == "billing_error"
+        self.is_out_of_credit = is_billing or is_credit_error(error, self.http_status)
+        if is_quota_error(error):
             return Ending.RATE_LIMITED
         if self._api_error in API_ERRORS:
             return API_ERRORS[self._api_error]

@@ -21,6 +21,7 @@ from hidratador.runner.agents.base import (
     LaunchSpec,
     Lines,
     StreamingAgent,
+    is_credit_error,
     is_quota_error,
     known_word,
     read_json,
@@ -236,6 +237,7 @@ class Codex(StreamingAgent):
     def _judge_error(self) -> Ending:
         status = re.search(r"status:? ([0-9]{3})\b", self._error)
         self.http_status = int(status[1]) if status else None
+        self.is_out_of_credit = is_credit_error(self._error, self.http_status)
         if is_quota_error(self._error):
             return Ending.RATE_LIMITED
         if status:

@@ -11,7 +11,7 @@ from hidratador import clock
 from hidratador.core.codec import JSON
 from hidratador.core.spend import Spend
 from hidratador.runner.agents.accounts import Account, ModelAccess
-from hidratador.runner.agents.base import Agent, LaunchSpec, is_quota_error
+from hidratador.runner.agents.base import Agent, LaunchSpec, is_credit_error, is_quota_error
 from hidratador.runner.agents.credentials import Credentials
 from hidratador.runner.agents.metering import WireMeter
 from hidratador.runner.agents.prices import Usage, greatest
@@ -107,6 +107,12 @@ class Launcher:
         """When a route can first be tried again, if each that must wait has said."""
         waiting = (launch.agent for launch in self.launches if launch.ending.transient)
         return min(((agent and agent.resets_at) or 0 for agent in waiting), default=0) or None
+
+    @property
+    def is_out_of_credit(self) -> bool:
+        """Whether that is so of every route that must wait, so that waiting will not help."""
+        waiting = [launch.agent for launch in self.launches if launch.ending.transient]
+        return bool(waiting) and all(agent and agent.is_out_of_credit for agent in waiting)
 
     @property
     def unpriced_models(self) -> list[str]:
@@ -292,6 +298,7 @@ class _Monitor:
         if not answer or answer.status < 400:
             return None
         self.agent.http_status = answer.status
+        self.agent.is_out_of_credit = is_credit_error(answer.error, answer.status)
         if is_quota_error(answer.error):
             return Ending.RATE_LIMITED
         if "API_KEY_INVALID" in answer.error:  # Gemini's comes with a 400
