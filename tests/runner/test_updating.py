@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.project import Project
+from support.project import Project, reports
 from support.reviewing import MERGE
 from support.shell import git
 
@@ -61,6 +61,27 @@ def test_an_update_that_fails_goes_to_an_agent(world, project, pull):
     (prompt,) = launches(project, "sed -i s/mine/ours/ NEWS")
     assert "sh check" in prompt and "GET /healthz" in prompt
     assert not is_merged(world, pull)
+
+
+def test_an_update_leaves_the_reviewers_word_and_the_tests_as_they_were(world):
+    reviewer = ["sh", "-c", reports("changes", "It lacks a test")]
+    project = Project(
+        world, (), MERGE, confined=False, verify=["true"], reviewer=reviewer, repairs=0
+    )
+    pull = project.deliver(task := world.ready(), "echo mine >NEWS")
+    old, body, tests = pull.commit.sha, pull.body, project.me.task(task)["tests"]
+    pull.review(world.admin, state="APPROVED"), project.commit({"other": "text\n"})
+    world.policy(f'{MERGE}[run]\nverify = ["true"]\nreviewer = ["false"]')
+    assert launches(project) == [] and "It lacks a test" in body
+    assert pull.body == body.replace(old[:7], pull.commit.sha[:7], 1) != body
+    assert project.me.task(task)["tests"] == tests is not None
+
+
+def test_an_update_does_not_push_an_agents_unfinished_work(world, project, pull):
+    (task,), _ = pull.closes, project.commit({"half.py": "half\n"}, "scratch")
+    git(project.remote, "update-ref", f"refs/hidratador/wip/{task}", "scratch")
+    project.commit({"other": "text\n"})
+    assert len(launches(project, "echo whole >half.py")) == 1
 
 
 def test_a_base_that_outruns_three_updates_takes_a_new_approval(world, project, pull):

@@ -131,11 +131,19 @@ def _review_bot(task: Task, policy: Policy, now: int) -> Wait | None:
     return Wait(GITHUB, "review_bot", reason, until=late_at(task))
 
 
+def is_untested(task: Task) -> bool:
+    """Whether checks are missing, and neither `verify` nor any check of the base has passed."""
+    assert task.pull_status
+    pull = task.pull_status
+    return bool(pull.missing_checks) and not (
+        pull.passed_a_base_check or task.state.verified == pull.head
+    )
+
+
 def _untested(task: Task) -> Wait | None:
     assert task.pull_status
     pull = task.pull_status
-    tested = pull.passed_a_base_check or task.state.verified == pull.head
-    if tested or pull.conflicts or not pull.missing_checks:
+    if pull.conflicts or not is_untested(task):
         return None
     why = f"nothing has tested it, and these checks never began: {_listed(pull.missing_checks)}"
     return approved_but(task, "untested", why, "Start those checks on {}, or merge it yourself.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from hidratador.core.approvals import is_approved
-from hidratador.core.blockers import is_lagging
+from hidratador.core.blockers import is_lagging, is_untested, late_at
 from hidratador.core.spend import DAY
 from hidratador.core.state import CLOSED, OPEN
 from hidratador.core.thread import review_id
@@ -165,7 +165,7 @@ def _watched(engine: Engine) -> Iterator[Watch]:
             yield Watch(task.state.pull, stale=True)
             continue
         young = mirror.now < pull.updated + _CHECKS_MAY_BEGIN
-        awaited = pull.missing_checks and (young or not pull.passed_a_base_check)
+        awaited = pull.missing_checks and (mirror.now < late_at(task) or is_untested(task))
         unsettled = pull.checks in ("pending", "failed") or (pull.checks == "none" and young)
         commits = [pull.head] if unsettled or awaited else []
         if pull.checks == "failed" and pull.base_head:  # whose failure it is depends on the base
