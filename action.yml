@@ -14,7 +14,7 @@ inputs:
       names is reconciled, or the whole board if it names none.
     default: ""
   token:
-    description: "Needs issues: write, contents: read and pull-requests: read."
+    description: "Needs issues: write, pull-requests: write and contents: read."
     default: ${{ github.token }}
   app-id:
     description: A GitHub App's id or client id. Its token is then used, and renewed as needed.
@@ -22,6 +22,9 @@ inputs:
   app-private-key:
     description: That App's private key.
     default: ""
+  runners:
+    description: With `next`, the most runners that the output `runners` may list.
+    default: "1"
 
 outputs:
   result:
@@ -51,6 +54,9 @@ outputs:
   matrix:
     description: From `next`, a JSON list of task ids.
     value: ${{ steps.run.outputs.matrix }}
+  runners:
+    description: From `next`, a JSON list of the numbers of the runners to start.
+    value: ${{ steps.run.outputs.runners }}
   due-at:
     description: From `next`, when reviews that are waiting will make a revision due.
     value: ${{ steps.run.outputs.due-at }}
@@ -99,6 +105,7 @@ runs:
         ACTION_SOURCE: ${{ github.action_path }}/bot
         ACTION_APPLY: ${{ inputs.apply }}
         ACTION_COMMAND: ${{ inputs.command }}
+        ACTION_RUNNERS: ${{ inputs.runners }}
         HIDRATADOR_TOKEN: ${{ inputs.token }}
         HIDRATADOR_APP_ID: ${{ inputs.app-id }}
         HIDRATADOR_APP_PRIVATE_KEY: ${{ inputs.app-private-key }}

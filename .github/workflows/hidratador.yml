@@ -7,7 +7,17 @@ on: # zizmor: ignore[dangerous-triggers] an event only names an issue; none of i
   issue_comment:
     types: [created]
   pull_request:
-    types: [closed]
+    types: [closed, reopened, ready_for_review, dequeued, labeled, unlabeled]
+  pull_request_review:
+    types: [submitted, dismissed]
+  # A review is requested once the checks of a task's branch have ended, on Actions or elsewhere.
+  workflow_run:
+    workflows: ["**"]
+    types: [completed]
+    branches: ["hidratador/**"]
+  check_suite:
+    types: [completed]
+  status:
   # Ends expired leases and catches up on missed events. Each run is billed as a minute:
   # about 730 a month in a private repository, and none in a public one.
   schedule:
@@ -28,9 +38,19 @@ jobs:
     if: >-
       ${{
         github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        || (github.event_name == 'workflow_run'
+          && github.event.workflow_run.head_repository.full_name == github.repository
+          && !startsWith(github.event.workflow_run.name, 'Hidratador')
+          && github.event.workflow_run.conclusion != 'skipped')
+        || startsWith(github.event.check_suite.head_branch, 'hidratador/')
+        || (github.event_name == 'status' && github.event.state != 'pending'
+          && contains(toJSON(github.event.branches.*.name), '"hidratador/'))
         || (github.event.pull_request
           && github.event.pull_request.head.repo.full_name == github.repository
-          && github.event.pull_request.user.login != 'dependabot[bot]')
+          && github.event.pull_request.user.login != 'dependabot[bot]'
+          && (!github.event.label
+            || github.event.label.name == 'hold:task'
+            || github.event.label.name == 'hold:all'))
         || (github.event.issue.pull_request
           && (contains(github.event.comment.body, '/task')
             || (github.event.sender.type != 'Bot'

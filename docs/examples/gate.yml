@@ -7,11 +7,13 @@ name: Hidratador gate
 on: # zizmor: ignore[dangerous-triggers] the token is read-only, and nothing is checked out
   pull_request_target:
     types: [opened, reopened, synchronize, edited]
+  # A merge queue waits for every required check to pass on its own commit too.
+  merge_group:
 
 permissions: {}
 
 concurrency:
-  group: hidratador-gate-${{ github.event.pull_request.number }}
+  group: hidratador-gate-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -24,6 +26,15 @@ jobs:
       issues: read # the task
       pull-requests: read # the changed files
     steps:
+      # A queue's branch is named gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
+      - id: pull
+        name: Find the pull request
+        env:
+          NUMBER: ${{ github.event.pull_request.number }}
+          QUEUED: ${{ github.event.merge_group.head_ref }}
+        run: |
+          if [[ $QUEUED =~ /pr-([0-9]+)-[0-9a-f]+$ ]]; then NUMBER=${BASH_REMATCH[1]}; fi
+          echo "number=$NUMBER" >> "$GITHUB_OUTPUT"
       - uses: OWNER/hidratador@COMMIT
         with:
-          command: gate --pr ${{ github.event.pull_request.number }}
+          command: gate --pr ${{ steps.pull.outputs.number }}

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from markdown_it import MarkdownIt
@@ -178,6 +179,36 @@ def test_next_gives_a_matrix_even_when_it_is_empty(world):
     for scope in ("a", "a/b", "c"):
         world.ready(scope=scope)
     assert json.loads(Job(world).use(command="next --limit 5").outputs["matrix"]) == ["1", "3"]
+
+
+def runners(world, event="schedule"):
+    job = Job(world)
+    job.env["GITHUB_EVENT_NAME"] = event
+    return json.loads(job.use(command="next --limit 3", runners="3").outputs["runners"])
+
+
+def test_a_runner_starts_for_each_task_that_is_due_and_the_idle_ones_first(world):
+    assert runners(world) == []
+    first, _ = world.ready(), world.ready()
+    assert runners(world) == [1, 2]
+    world.machine().start(first, owner="claude-runner-1")
+    assert runners(world) == [2]
+    for _ in range(4):
+        world.ready()
+    assert runners(world) == [2, 3, 1]
+    assert "`runners`" in Job(world).use(command="next", runners="lots").result["error"]
+
+
+def test_a_model_that_is_out_is_asked_by_one_runner_every_six_hours_or_by_hand(world, monkeypatch):
+    monkeypatch.setattr(action_report, "time", SimpleNamespace(time=world.github.clock.exact))
+    task, _ = world.ready(), world.ready()
+    for hours in (0, 6):
+        world.later(hours * 3600)
+        world.machine().refused("run", task, "--", "sh", "-c", "exit 75")
+    assert runners(world) == [] and runners(world, "workflow_dispatch") == [1]
+    assert "by hand" in Job(world).use(command="next").summary
+    world.later(6 * 3600)
+    assert runners(world) == [1]
 
 
 def test_outputs_stay_within_githubs_limits_and_files_have_the_rest(world, monkeypatch):

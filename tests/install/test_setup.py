@@ -18,6 +18,7 @@ from hidratador.install.tooling import Tooling
 from hidratador.packets.render import Templates
 from support import ROOT
 from support.jobs import evaluate
+from support.project import executable
 from support.world import REPO, any_request
 
 OLD, NEW = (f"acme/hidratador@{digit * 40}" for digit in "ab")
@@ -294,6 +295,12 @@ def closed_pull(home=REPO, author="pat"):
     return {"event_name": "pull_request", "repository": REPO, "event": {"pull_request": pull}}
 
 
+def on_pull(action, label=""):
+    case = closed_pull()
+    case["event"] |= {"action": action, "label": {"name": label} if label else None}
+    return case
+
+
 def workflow(action=OLD, agent="", path=WORKFLOW):
     return setup_content.managed_texts(Templates({}), Policy(), action, agent)[path]
 
@@ -304,6 +311,11 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         {"event_name": "schedule"},
         {"event_name": "workflow_dispatch"},
         closed_pull(),
+        *(on_pull(what) for what in ("dequeued", "ready_for_review", "reopened")),
+        on_pull("labeled", "hold:task"),
+        on_pull("unlabeled", "hold:all"),
+        on_pull("submitted") | {"event_name": "pull_request_review"},
+        ended(),
         *(event(what, label=name) for what in ("labeled", "unlabeled") for name in Labels()),
         *(event(what, ready) for what in ("edited", "assigned", "unassigned", "closed")),
         *(event(what, ready, by="NONE") for what in ("edited", "closed")),
@@ -321,6 +333,9 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
     unwanted = [
         closed_pull(home="olly/api"),
         closed_pull(author="dependabot[bot]"),
+        on_pull("labeled", "size/L"),
+        ended("Hidratador"),
+        ended(home="olly/api"),
         event("labeled", ready, label="bug"),
         *(event(what, "bug") for what in ("edited", "assigned", "closed")),
         event("created", "bug", comment="/task ready"),
@@ -378,7 +393,8 @@ def test_work_starts_for_ci_and_for_what_the_bot_heard_and_never_for_itself():
     assert [case for case in (*wanted, *unwanted) if evaluate(condition, case)] == wanted
     bot = yaml.safe_load(workflow(agent="claude"))
     review = closed_pull() | {"event_name": "pull_request_review"}
-    assert "pull_request_review" in bot[True] and evaluate(bot["jobs"]["reconcile"]["if"], review)
+    assert evaluate(bot["jobs"]["reconcile"]["if"], review)
+    assert "workflow_run" not in bot[True]  # or each would start the other for ever
 
 
 def test_the_work_workflow_is_kept_until_it_is_taken_away(me):
@@ -390,6 +406,56 @@ def test_the_work_workflow_is_kept_until_it_is_taken_away(me):
     me.refused("setup", "update", "--agent", "clod", words="clod")
     me("setup", "update", "--action", OLD, "--agent", "none")
     assert not (me.home / WORK).exists() and (me.home / WORKFLOW).read_text() == workflow()
+
+
+def test_the_number_of_runners_is_kept_until_the_agent_goes(me):
+    me.refused(*INSTALL, "--runners", 2, words="--runners goes with --agent")
+    me.refused(*INSTALL, "--agent", "codex", "--runners", 0, words="runners")
+    me(*INSTALL, "--agent", "codex", "--runners", 3)
+    assert me("setup", "update")["changes"] == []
+    assert "next --limit 3" in (me.home / WORK).read_text()
+    me("setup", "update", "--agent", "none")
+    me("setup", "update", "--agent", "codex")
+    assert "next --limit 1" in (me.home / WORK).read_text()
+    assert "runners" not in (me.home / RECEIPT).read_text()
+
+
+def work_job(agent="claude", **run):
+    texts = setup_content.managed_texts(Templates({}), Policy(run=RunPolicy(**run)), OLD, agent)
+    return yaml.safe_load(texts[WORK])["jobs"]["work"]
+
+
+@pytest.mark.parametrize("timeout", [60, 7200, 5 * 3600])
+def test_the_job_outlasts_an_attempt_that_begins_at_the_last_moment(timeout):
+    job = work_job(timeout=timeout)
+    (most,) = re.findall(r"--max-time (\d+)", str(job))
+    assert 600 <= int(most) < job["timeout-minutes"] * 60 - timeout
+
+
+def test_a_reviewer_is_installed_too_and_either_agent_failing_to_start_fails_the_job(tmp_path):
+    job = work_job(reviewer=("Qwen",))
+    assert "secrets.OPENAI_API_KEY" in str(job) and "'node-version': 22" in str(job)
+    assert "setup-node" not in str(work_job(reviewer=("./review.sh",)))
+    (script,) = (step["run"] for step in job["steps"] if "npm install" in step.get("run", ""))
+    assert "--allow-scripts=@anthropic-ai/claude-code," in script
+
+    def succeeds(broken):
+        for name in ("npm", "claude", "qwen"):
+            executable(tmp_path / name, f"exit {int(name == broken)}")
+        bash = [shutil.which("bash"), "-ec", script]
+        return subprocess.run(bash, env={"PATH": str(tmp_path)}).returncode == 0
+
+    assert [succeeds(broken) for broken in ("", "claude", "qwen")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("number", "queued"), [("12", ""), ("", "refs/heads/gh-readonly-queue/pr-3-a/pr-12-0a1b2c")]
+)
+def test_the_example_gate_finds_its_pull_request_in_a_merge_queue_too(tmp_path, number, queued):
+    gate = yaml.safe_load((ROOT / "docs/examples/gate.yml").read_text())
+    env = {"NUMBER": number, "QUEUED": queued, "GITHUB_OUTPUT": str(tmp_path / "output")}
+    subprocess.run([shutil.which("bash"), "-ec", gate["jobs"]["gate"]["steps"][0]["run"]], env=env)
+    assert "merge_group" in gate[True] and (tmp_path / "output").read_text() == "number=12\n"
 
 
 def test_a_waiting_run_gives_way_only_to_one_that_covers_it():

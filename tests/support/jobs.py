@@ -39,10 +39,10 @@ class Job:
         for name in ("EVENT_PATH", "OUTPUT", "STEP_SUMMARY", "ENV", "PATH"):
             self.env[f"GITHUB_{name}"] = str(self.temp / name)
 
-    def use(self, event=None, apply="false", command=""):
+    def use(self, event=None, apply="false", command="", runners="1"):
         """The Action's entry, in this process."""
         self._begin(event)
-        given = {"ACTION_APPLY": apply, "ACTION_COMMAND": command}
+        given = {"ACTION_APPLY": apply, "ACTION_COMMAND": command, "ACTION_RUNNERS": runners}
         env = self.env | given | {"HIDRATADOR_TOKEN": self.world.bot.token}
         with (
             patch.dict(os.environ, env, clear=True),
@@ -56,7 +56,7 @@ class Job:
         self._begin(event)
         (step,) = (step for step in DEFINITION["runs"]["steps"] if step.get("name") == name)
         inputs = {"apply": "false", "command": "", "token": self.world.bot.token} | inputs
-        inputs = {"app-id": "", "app-private-key": ""} | inputs
+        inputs = {"app-id": "", "app-private-key": "", "runners": "1"} | inputs
         known = {f"inputs.{key}": value for key, value in inputs.items()} | {
             "github.action_path": str(ROOT),
             "steps.uv.outputs.uv-path": UV,

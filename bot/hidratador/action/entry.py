@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shlex
 import signal
@@ -29,6 +30,7 @@ def main() -> None:
 
 def run() -> int:
     apply, line = os.environ.pop("ACTION_APPLY", ""), os.environ.pop("ACTION_COMMAND", "")
+    asked_runners, runners = os.environ.pop("ACTION_RUNNERS", ""), 1
     os.environ.pop("HIDRATADOR_APPLY", None)
     folder = Path(os.environ["RUNNER_TEMP"], "hidratador")
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -40,7 +42,7 @@ def run() -> int:
     given.json = True
     with _workflow_commands_stopped():
         try:
-            given.apply = _is_true(apply)
+            given.apply, runners = _is_true(apply), _runners(asked_runners)
             if arguments := _arguments(line, given.apply):
                 response = cli.execute(arguments, given)
                 code, result = response.code, response.to_json()
@@ -50,7 +52,7 @@ def run() -> int:
         except (Exception, KeyboardInterrupt) as error:
             code, result = failure(given.command, error)
         print(cli.dumps(result), *given.notices, sep="\n")
-        warnings = report.publish(result, given.db, files)
+        warnings = report.publish(result, given.db, files, runners)
     # These hold our own words alone.
     for warning in warnings:
         print(f"::warning::{warning}")
@@ -75,6 +77,14 @@ def _is_true(apply: str) -> bool:
     if word not in ("true", "false", ""):
         raise ValidationError(f"the input `apply` is {apply!r}", "Set it to true or false.")
     return word == "true"
+
+
+def _runners(text: str) -> int:
+    number = text.strip() or "1"
+    if not (re.fullmatch("[0-9]{1,3}", number) and 1 <= int(number) <= report.MOST_JOBS):
+        hint = f"Set it to a whole number from 1 to {report.MOST_JOBS}."
+        raise ValidationError(f"the input `runners` is {text!r}", hint)
+    return int(number)
 
 
 def _arguments(line: str, apply: bool) -> list[str]:
@@ -116,10 +126,10 @@ def _event() -> JSON:
 
 
 def _removed_labels(event: JSON) -> list[str]:
-    """The labels that the event took off an open issue, or that left with the issue."""
+    """The labels that the event took off an open issue or pull request, or that left with it."""
     labels: Sequence[Mapping[str, str]] = ()
     if event.get("action") == "unlabeled":
         labels = [event.get("label") or {}]
     elif event.get("action") in ("closed", "deleted", "transferred"):
-        labels = event.get("issue", {}).get("labels") or ()
+        labels = (event.get("issue") or event.get("pull_request", {})).get("labels") or ()
     return [label.get("name", "").lower() for label in labels]

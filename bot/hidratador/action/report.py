@@ -3,13 +3,16 @@
 import json
 import os
 import secrets
+import time
 from collections.abc import Callable
 from pathlib import Path
 
+from hidratador.action.runners import runners_to_start
 from hidratador.api.backend import LOCAL_BOARD
 from hidratador.api.board import Board, open_board
 from hidratador.api.failures import failure
 from hidratador.api.results import Result
+from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
 from hidratador.core.errors import Refusal
 from hidratador.core.state import IN_PROGRESS, READY, STATIONS
@@ -25,7 +28,7 @@ SALVAGE = "salvage"  # among a step's files
 MOST_SUMMARY_BYTES = 1_000_000
 
 
-def publish(result: JSON, db: str, files: Path) -> list[str]:
+def publish(result: JSON, db: str, files: Path, runners: int) -> list[str]:
     """Writes the outputs and the summary. Returns warnings, which quote nobody's text."""
     warnings = []
     task = _task(result, db)
@@ -59,6 +62,9 @@ def publish(result: JSON, db: str, files: Path) -> list[str]:
         outputs["matrix"] = json.dumps(offered[:MOST_JOBS])
         if offered[MOST_JOBS:]:
             warnings.append(f"`matrix` has the first {MOST_JOBS} tasks, the most GitHub allows.")
+        outputs["runners"] = json.dumps(_runners(result, db, runners) if result["ok"] else [])
+        if result.get("retry_at"):
+            warnings.append("The model turns work away. The step summary says when it is tried.")
     if (files / SALVAGE).exists():
         outputs |= {"salvage": str(files / SALVAGE), "salvage-name": f"hidratador-{files.name}"}
         warnings.append("Some work could not be pushed. It is in this run's artifacts.")
@@ -69,6 +75,14 @@ def publish(result: JSON, db: str, files: Path) -> list[str]:
     )
     _append("GITHUB_STEP_SUMMARY", _summary(result, task, packet, db))
     return warnings
+
+
+def _runners(offers: JSON, db: str, most: int) -> list[int]:
+    """Whoever starts the workflow by hand has perhaps just added credit."""
+    working = _ask(offers, db, lambda board: board.task_list(status=IN_PROGRESS)).get("tasks", ())
+    is_by_hand = os.environ.get("GITHUB_EVENT_NAME") == "workflow_dispatch"
+    is_early = (offers["retry_at"] or "") > (stamp(int(time.time())) or "")
+    return runners_to_start(offers, working, most, paused=is_early and not is_by_hand)
 
 
 def _task(result: JSON, db: str) -> JSON:

@@ -12,8 +12,9 @@ class AgentFacts(NamedTuple):
     package: str
     key_variable: str
     url_variable: str
+    least_node: int
 
 
 def agent_facts(name: str) -> AgentFacts:
     agent = agents()[agent_named(name)]
-    return AgentFacts(agent.name, agent.package, agent.key_variable, agent.url_variable)
+    return AgentFacts(*(getattr(agent, fact) for fact in AgentFacts._fields))

@@ -5,19 +5,31 @@ import re
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from hidratador.api.checkout import published_commit, read_text
 from hidratador.core.errors import ValidationError
-from hidratador.core.policy import TEMPLATES_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Policy
+from hidratador.core.policy import (
+    TEMPLATES_PATH,
+    WORK_WORKFLOW_PATH,
+    WORKFLOW_PATH,
+    Policy,
+    RunPolicy,
+)
 from hidratador.install.tooling import Tooling
 from hidratador.packets.render import Templates
 from hidratador.text.quoting import workflow_string
 
+if TYPE_CHECKING:
+    from hidratador.api.agents import AgentFacts
+
 FORM = ".github/ISSUE_TEMPLATE/task.yml"
 OWN_ACTION = "./"  # for a repository that holds the Action itself
+JOB_SECONDS = 6 * 3600  # the most that GitHub gives a hosted job
 
+_LEAST_MAX_TIME = 600
 _ACTION = r"\w[\w.-]*/[\w.-]+(?:/[\w.-]+)*@\w[\w./+-]*"
 _ON_GITHUB = r"(?:\w+://)?(?:[^@/]+@)?github\.com[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?"
 
@@ -27,21 +39,44 @@ def checkout_templates(root: str) -> Templates:
     return Templates({name: read_text(root, f"{TEMPLATES_PATH}/{name}") or "" for name in names})
 
 
-def managed_texts(templates: Templates, policy: Policy, action: str, agent: str) -> dict[str, str]:
+def managed_texts(
+    templates: Templates, policy: Policy, action: str, agent: str, runners: int = 1
+) -> dict[str, str]:
     """With no Action to name there is no workflow, and with no agent, none that works."""
     quoted = {role: workflow_string(name) for role, name in policy.labels._asdict().items()}
     names = {WORKFLOW_PATH: "workflow.yml.j2"} if action else {}
     facts: dict[str, object] = {"labels": quoted, "action": action, "agent": None}
     if action and agent:
-        from hidratador.api.agents import agent_facts
-
         names[WORK_WORKFLOW_PATH] = "work-workflow.yml.j2"
-        words = re.findall(r"[\w-]+", " ".join((*policy.run.setup, *policy.run.verify)))
-        facts |= {"agent": agent_facts(agent), "programs": words}
+        agents = hosted_agents(agent, policy.run)
+        facts |= {
+            "agent": agents[0],
+            "agents": agents,
+            "programs": re.findall(r"[\w-]+", " ".join((*policy.run.setup, *policy.run.verify))),
+            "runners": runners,
+            "job_minutes": JOB_SECONDS // 60,
+            "max_time": max_time(policy.run),
+        }
     return {
         path: templates.render(name, **facts).rstrip("\n") + "\n"
         for path, name in (names | {FORM: "issue-form.yml.j2"}).items()
     }
+
+
+def hosted_agents(worker: str, policy: RunPolicy) -> "list[AgentFacts]":
+    """The worker and, if the policy names another agent as its reviewer, that one."""
+    from hidratador.api.agents import agent_facts
+
+    agents = [agent_facts(worker)]
+    if len(policy.reviewer) == 1:
+        with suppress(ValidationError):  # it is a command
+            agents.append(agent_facts(policy.reviewer[0]))
+    return list(dict.fromkeys(agents))
+
+
+def max_time(policy: RunPolicy) -> int:
+    """The last attempt gets its `timeout`, and half of the job's other time for the rest."""
+    return max((JOB_SECONDS - policy.timeout) // 2, _LEAST_MAX_TIME)
 
 
 def policy_text(templates: Templates, self_accept: bool, merge: str, tooling: Tooling) -> str:

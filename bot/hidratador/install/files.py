@@ -14,15 +14,18 @@ from hidratador.core.errors import Conflict, ValidationError
 
 RECEIPT = ".github/hidratador-setup.json"
 FORMAT = 1
+MOST_RUNNERS = 256  # the jobs of a matrix
 
 
 class Receipt(NamedTuple):
     action: str
     files: Mapping[str, str]  # the digest of what was written at each path
     agent: str = ""  # whom the work workflow runs, if there is one
+    runners: int = 1  # in how many jobs at a time
 
     def text(self) -> str:
-        facts = {name: fact for name, fact in self._asdict().items() if fact}
+        usual = self._field_defaults
+        facts = {name: fact for name, fact in self._asdict().items() if fact != usual.get(name)}
         return json.dumps({"format": FORMAT, **facts}, indent=2) + "\n"
 
 
@@ -59,7 +62,9 @@ def read_receipt(root: str) -> Receipt:
                 "Upgrade hidratador. Nothing was changed.",
             )
         case {"format": 1, "action": str(action), "files": dict(files), **more}:
-            return Receipt(action, files, str(more.get("agent", "")))
+            runners = more.get("runners", 1)
+            if type(runners) is int and 1 <= runners <= MOST_RUNNERS:
+                return Receipt(action, files, str(more.get("agent", "")), runners)
     raise ValidationError(
         f"{RECEIPT} is not a receipt that setup wrote",
         "Restore it with git, or delete it: `setup install` adopts unchanged files.",

@@ -2,7 +2,7 @@
 
 import os
 
-from hidratador.api.arguments import word
+from hidratador.api.arguments import whole, word
 from hidratador.api.board import Board
 from hidratador.api.checkout import checkout_root, read_text
 from hidratador.api.upkeep import Repository
@@ -11,7 +11,7 @@ from hidratador.core.errors import Conflict, Refusal, ValidationError
 from hidratador.core.policy import POLICY_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Policy
 from hidratador.install import content, files
 from hidratador.install.content import FORM
-from hidratador.install.files import RECEIPT, FileChange, Receipt
+from hidratador.install.files import MOST_RUNNERS, RECEIPT, FileChange, Receipt
 from hidratador.install.tooling import Tooling, detect
 
 STEPS = ("status", "install", "update", "uninstall")
@@ -27,6 +27,7 @@ def setup(
     force: bool,
     action: str | None,
     agent: str | None,
+    runners: int | None,
 ) -> JSON:
     step = word("step", step, STEPS)
     root = checkout_root()
@@ -40,6 +41,8 @@ def setup(
             "cannot tell which GitHub repository and commit hidratador was installed from",
             f"hidratador setup {step} --action OWNER/REPO@COMMIT",
         )
+    agent = _agent(agent, receipt.agent)
+    runners = _runners(runners, receipt.runners, agent)
     policy, templates = read_text(root, POLICY_PATH), content.checkout_templates(root)
     changes, notes = list[FileChange](), list[str]()
     answer = _ask_github(board, apply, notes) if installing else None
@@ -58,12 +61,15 @@ def setup(
                 "You are this repository's only operator, so the policy sets self_accept = true: "
                 "you may accept your own agents' work."
             )
-    rules, agent = _parsed_policy(policy, strict=installing), _agent(agent, receipt.agent)
-    wanted = content.managed_texts(templates, rules, action, agent)
+    rules = _parsed_policy(policy, strict=installing)
+    wanted = content.managed_texts(templates, rules, action, agent, runners)
     missing: list[str] = []
     if installing:
-        changes += _installation(root, receipt, wanted, Receipt(action, {}, agent), force)
-        notes += _app_notes(agent) if agent and not receipt.agent else []
+        chosen = Receipt(action, {}, agent, runners)
+        changes += _installation(root, receipt, wanted, chosen, force)
+        notes += _app_notes(agent, rules) if agent and agent != receipt.agent else []
+        if agent and rules.run.timeout + content.max_time(rules.run) > content.JOB_SECONDS:
+            notes.append("GitHub ends a job after six hours, whatever the policy's timeout says.")
         if agent and not rules.merge:
             notes.append(f'To have approved work merged, put merge = "squash" in {POLICY_PATH}.')
         missing = board.add_labels(rules.labels, answer, create=apply) if answer else []
@@ -122,14 +128,21 @@ def _agent(given: str | None, recorded: str) -> str:
     return agent_facts(given).name
 
 
-def _app_notes(agent: str) -> list[str]:
-    from hidratador.api.agents import agent_facts
+def _runners(given: int | None, recorded: int, agent: str) -> int:
+    if given is None:
+        return recorded if agent else 1
+    if not agent:
+        raise ValidationError("--runners goes with --agent", "Name the agent that they run.")
+    return whole("runners", given, 1, MOST_RUNNERS)
 
+
+def _app_notes(agent: str, policy: Policy) -> list[str]:
+    keys = dict.fromkeys(each.key_variable for each in content.hosted_agents(agent, policy.run))
     return [
         "The work workflow needs a GitHub App, installed on this repository, that may write "
         "contents, issues, pull requests and actions, and read checks and commit statuses.",
         "Set the secrets HIDRATADOR_APP_ID, HIDRATADOR_APP_PRIVATE_KEY and "
-        f"{agent_facts(agent).key_variable}, and add the App's login to trusted_bots.",
+        f"{' and '.join(keys)}, and add the App's login to trusted_bots.",
     ]
 
 

@@ -12,7 +12,7 @@ from hidratador.core.codec import JSON
 
 @command("demo")
 def demo(board: Board) -> JSON:
-    """Watch a task go from ready to done, with no account and no network."""
+    """Watch two tasks go from a label to a merge, with no account and no network."""
     from hidratador.demo import demo
 
     steps = demo()
@@ -33,6 +33,9 @@ def demo(board: Board) -> JSON:
     "--agent",
     metavar="NAME|none",
     help="Add a workflow in which this agent of `run` works the board; none removes it.",
+)
+@click.option(
+    "--runners", type=int, metavar="N", help="The most jobs in which it works at once. Default: 1."
 )
 def setup(board: Board, **given: Any) -> JSON:
     """Install the bot's workflow, issue form, policy and labels.

@@ -53,6 +53,7 @@ class Agent(ABC):
     home_default: ClassVar[str] = ""  # that folder, under the user's home
     login_file: ClassVar[str] = ""  # in that folder
     package: ClassVar[str] = ""  # on npm, at the version that the work workflow installs
+    least_node: ClassVar[int] = 0  # the Node.js that it needs, if a hosted runner's may be older
     key_variable: ClassVar[str] = ""  # where that workflow puts the model's key
     url_variable: ClassVar[str] = ""  # and the address of a provider other than the usual one
     calls_home: ClassVar[tuple[str, ...]] = ()  # hosts that it tries, and does without

@@ -151,7 +151,7 @@ class Copilot(Row):
 
 class Qwen(Row):
     name, aliases, package = "qwen", ("qwen_code",), "@qwen-code/qwen-code@0.35.1"
-    arguments = ("--yolo", "--auth-type", "openai")
+    arguments, least_node = ("--yolo", "--auth-type", "openai"), 22
     model_variable = "OPENAI_MODEL"
     key_variable, url_variable = OPENAI.variable, OPENAI.url_variable
     variables: ClassVar = {url_variable: "{url}", key_variable: "{key}"}
