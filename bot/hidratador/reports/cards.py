@@ -9,7 +9,11 @@ from hidratador.reports.shell import UserShell
 from hidratador.reports.snapshot import Snapshot
 from hidratador.reports.waits import Explanation, wait_of
 
-_ONLY_IN_A_TASKS_VIEW = ("objective", "acceptance", "depends_on", "warnings", "action")
+_ON_A_CARD = (
+    *("id", "title", "status", "scope", "token_budget", "tokens_used", "cost", "cost_budget"),
+    *("attempt", "owner", "held", "url", "expires_at", "pull_request", "pull_status", "tests"),
+    *("turn", "reason", "needs_you", "rank", "steps"),
+)
 
 
 def rows(
@@ -33,8 +37,4 @@ def rows(
 
 def cards(snapshot: Snapshot, shell: UserShell) -> list[JSON]:
     """No more than the board's page shows."""
-    found = list(rows(snapshot, shell))
-    for row in found:
-        for key in _ONLY_IN_A_TASKS_VIEW:
-            del row[key]
-    return found
+    return [{key: row[key] for key in _ON_A_CARD} for row in rows(snapshot, shell)]
