@@ -32,6 +32,7 @@ jobs:
     # No runner starts for these, and the schedule catches any that did matter:
     # - a pull request from a fork or from Dependabot, whose token could not write;
     # - an issue that is no task, or a label that is not ours;
+    # - an app's claim, and the old label that it takes off with each move;
     # - a comment with no command, unless it belongs in a packet, may answer a question, or is
     #   a person's on a pull request that an agent may have made;
     # - in a public repository, a stranger's comment, or their new task and its edits.
@@ -81,6 +82,12 @@ jobs:
               || contains(github.event.issue.labels.*.name, 'hold:all')
             ))
           )
+          && !(github.event.sender.type == 'Bot' && (
+            github.event.label.name == 'station:in-progress'
+            || (github.event.action == 'unlabeled'
+              && github.event.label.name != 'hold:task'
+              && github.event.label.name != 'hold:all')
+          ))
           && (!github.event.comment || (
             !startsWith(github.event.comment.body, '<!-- hidratador')
             && (contains(github.event.comment.body, '/task')

@@ -295,6 +295,11 @@ def closed_pull(home=REPO, author="pat"):
     return {"event_name": "pull_request", "repository": REPO, "event": {"pull_request": pull}}
 
 
+def by_an_app(case):
+    case["event"]["sender"] = {"login": "worker[bot]", "type": "Bot"}
+    return case
+
+
 def on_pull(action, label=""):
     case = closed_pull()
     case["event"] |= {"action": action, "label": {"name": label} if label else None}
@@ -313,6 +318,8 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         closed_pull(),
         *(on_pull(what) for what in ("dequeued", "ready_for_review", "reopened")),
         on_pull("labeled", "hold:task"),
+        *(by_an_app(event("labeled", label=name)) for name in (ready, "station:review")),
+        by_an_app(event("unlabeled", label="hold:task")),
         on_pull("unlabeled", "hold:all"),
         on_pull("submitted") | {"event_name": "pull_request_review"},
         ended(),
@@ -334,6 +341,8 @@ def test_a_runner_starts_for_what_matters_and_nothing_else():
         closed_pull(home="olly/api"),
         closed_pull(author="dependabot[bot]"),
         on_pull("labeled", "size/L"),
+        by_an_app(event("labeled", label="station:in-progress")),
+        by_an_app(event("unlabeled", label=ready)),
         ended("Hidratador"),
         ended(home="olly/api"),
         event("labeled", ready, label="bug"),
