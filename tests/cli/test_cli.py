@@ -48,16 +48,11 @@ def checkout(machine, origin, policy=False):
 def test_the_demo_tells_the_whole_story_and_touches_nothing(world):
     me = world.local()
     steps = me("demo")["steps"]
-    stations = ["READY", "IN_PROGRESS", "BLOCKED", "READY", "REVIEW", "DONE"]
-    assert [
-        s["status"] for n, s in enumerate(steps) if not n or s["status"] != steps[n - 1]["status"]
-    ] == stations
-    assert [(step["applied"], bool(step["writes"])) for step in steps[:3]] == [
-        (False, True),
-        (True, True),
-        (True, False),
-    ]
-    assert "Route added" in steps[6]["writes"][0]["body"]
+    description, answer = (step["writes"][0]["body"] for step in steps[:2])
+    assert "**The earlier tests fail.**" in description and "got 1200" in description
+    assert "**Revised.**" in answer and "It is back" in answer
+    merges = [(step["status"], w["op"], w["issue"]) for step in steps[2:] for w in step["writes"]]
+    assert merges == [("DONE", "merge", "3"), ("DONE", "merge", "4")]
     assert world.github.log == [] and not me.db.exists()
 
 

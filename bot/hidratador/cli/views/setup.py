@@ -11,7 +11,9 @@ from hidratador.core.codec import JSON
 def show_demo(result: JSON) -> None:
     console = Console()
     for number, step in enumerate(result["steps"], 1):
-        station = text(f"  {step['status']}", terminal.COLOURS[step["status"]])
+        station = text(
+            f"  #{step['task_id']} is {step['status']}", terminal.COLOURS[step["status"]]
+        )
         console.print(text(f"\n{number}. {step['story']}", "bold") + station)
         for part in writes(step["writes"], step["applied"]) if step["writes"] else ():
             console.print(part)
