@@ -43,7 +43,7 @@ def test_a_healthy_repository_passes_every_check(world, me):
 
 def test_a_new_repository_is_pointed_to_setup(world):
     found = complaints(world.machine())
-    assert "format = 2" in found.pop("format") and found.keys() == {"labels", "workflow"}
+    assert "format = 3" in found.pop("format") and found.keys() == {"labels", "workflow"}
     assert all(text.startswith("warn") and "setup install" in text for text in found.values())
 
 

@@ -126,7 +126,7 @@ def test_what_setup_wrote_in_format_2_is_still_its_own(world):
     assert len(files) == 4 and {file["state"] for file in files} == {"current"}
 
 
-NEWER = '<!-- hidratador-record:3 {"shape":"unknown"} -->\nIn a station that we do not know.'
+NEWER = '<!-- hidratador-record:4 {"shape":"unknown"} -->\nIn a station that we do not know.'
 
 
 @pytest.mark.parametrize(
@@ -222,8 +222,8 @@ def test_a_format_1_ledger_is_migrated_so_that_its_release_refuses_it(world):
 
 
 def test_a_policy_for_a_later_release_says_to_upgrade_whatever_its_keys():
-    with pytest.raises(ValidationError, match="format 3; upgrade"):
-        read_policy("novelty = 1\nformat = 3", "the policy")
+    with pytest.raises(ValidationError, match="format 4; upgrade"):
+        read_policy("novelty = 1\nformat = 4", "the policy")
 
 
 def marker(**fields):

@@ -9,7 +9,7 @@ def records(issue):
     """The records that count, even those that GitHub does not show yet."""
     valid = []
     for comment in issue.comments:
-        marker = re.search(r"^<!-- hidratador-record:2 (.*) -->$", comment.body, re.MULTILINE)
+        marker = re.search(r"^<!-- hidratador-record:[23] (.*) -->$", comment.body, re.MULTILINE)
         record = json.loads(marker[1]) if marker else {"seq": 0}
         if record["seq"] > (valid[-1]["seq"] if valid else 0):
             valid.append({"state": {}} | record | {"comment": comment})
@@ -41,6 +41,8 @@ def story(issue):
     lines = [f"#{issue}: {issue.labels}"]
     for item in issue.timeline:
         who, what = getattr(item, "author", None) or item.actor, getattr(item, "body", None)
-        what = re.sub(r"(?s).*?record:2 (.*?) -->.*", r"\1", what or f"{item.kind} {item.detail}")
+        what = re.sub(
+            r"(?s).*?record:[23] (.*?) -->.*", r"\1", what or f"{item.kind} {item.detail}"
+        )
         lines.append(f"  {item.id} {item.created_at} {who.login}: {what}")
     return "\n".join(lines)

@@ -88,6 +88,7 @@ class Reports(Methods):
             overlaps=[results.OverlapInfo(**overlap._asdict()) for overlap in graph.overlaps],
             cycles=graph.cycles,
             stuck=[results.StuckTask(id=task, reason=why) for task, why in graph.stuck.items()],
+            plans=[results.SplitTask(**plan._asdict()) for plan in graph.plans.values()],
         )
         waves.graph = graph
         if mermaid:

@@ -84,6 +84,12 @@ class PullStatusInfo(Keys):
     deletions: int
 
 
+class SubTaskInfo(Keys):
+    id: str
+    title: str
+    status: str
+
+
 class TaskInfo(Keys):
     id: str
     title: str
@@ -109,6 +115,11 @@ class TaskInfo(Keys):
     base: str | None
     verified: str | None
     tests: "TestsInfo | None"
+    parent: str | None
+    planning: bool  # it is only to be planned
+    partial: bool  # the submitted work is a part of it
+    sub_tasks: list[SubTaskInfo]
+    total_cost: float | None  # with theirs
     warnings: Sequence[str]
 
     if not TYPE_CHECKING:
@@ -118,6 +129,7 @@ class TaskInfo(Keys):
             self.__dict__ = keys | {
                 "pull_status": status and PullStatusInfo(**status),
                 "tests": tests and TestsInfo(**tests),
+                "sub_tasks": [SubTaskInfo(**each) for each in keys.get("sub_tasks", ())],
             }
 
 
@@ -315,6 +327,22 @@ class PullInfo(Keys):
     reviews: list[ReviewInfo]
 
 
+class PlannedTaskInfo(Keys):
+    id: str | None  # once its issue is opened
+    title: str
+    objective: str
+    acceptance: str
+    scope: list[str]
+    after: list[int]  # earlier tasks of the plan, counted from 1
+
+
+class PlanInfo(Keys):
+    summary: str
+    accepted: bool
+    accepted_by: str | None
+    tasks: list[PlannedTaskInfo]
+
+
 class TaskHistory(Keys):
     turn: str | None
     cause: str | None
@@ -327,6 +355,8 @@ class TaskHistory(Keys):
     attempts: list[AttemptInfo]
     events: list[HistoryEvent]
     pull: PullInfo | None
+    plan: PlanInfo | None
+    remaining: str | None  # what is left after a part
 
 
 class Failures(Result):
@@ -381,6 +411,13 @@ class StuckTask(Keys):
     reason: str
 
 
+class SplitTask(Keys):
+    id: str
+    sub_tasks: list[str]
+    done: int  # of those
+    total_cost: float | None
+
+
 class Waves(Result):
     __slots__ = ("graph",)  # for a terminal's view; a slot is no key of the JSON
 
@@ -388,6 +425,7 @@ class Waves(Result):
     overlaps: list[OverlapInfo]
     cycles: list[list[str]]
     stuck: list[StuckTask]
+    plans: list[SplitTask]
     mermaid: str | None = None
     if TYPE_CHECKING:
         graph: "Dag" = NotImplemented

@@ -10,7 +10,7 @@ from hidratador.core.codec import JSON
 from hidratador.core.errors import ValidationError
 from hidratador.core.policy import MAX_LEASE
 from hidratador.core.spend import MAX_SPEND, Spend, as_dollars
-from hidratador.core.state import CATEGORIES
+from hidratador.core.state import CATEGORIES, PLAN
 
 if TYPE_CHECKING:
     from hidratador.core.task import Task
@@ -68,16 +68,21 @@ class Sessions(Methods):
         *,
         evidence: str,
         pr: int | str | None = None,
+        remaining: str = "",
         tokens: int | None = None,
         cost: float | str | None = None,
     ) -> results.Moved:
-        """Submit the work for review. `pr` is a pull request's number, URL or branch."""
+        """Submit the work for review. `pr` is a pull request's number, URL or branch.
+
+        With `remaining`, the work is a part, and the task goes on once it is accepted.
+        """
         from hidratador.core.rules import Verb
         from hidratador.operations.pulls import find_pull
 
         evidence = filled("evidence", evidence)
         pull = find_pull(self._backend.engine, text("pr", pr, numbers=True)) if pr else ""
-        return self._report(session, Verb.FINISH, tokens, cost, evidence=evidence, pull=pull)
+        fields = {"pull": pull, "remaining": text("remaining", remaining).strip()}
+        return self._report(session, Verb.FINISH, tokens, cost, evidence=evidence, **fields)
 
     @command(writes=True)
     def release(
@@ -102,6 +107,13 @@ class Sessions(Methods):
         from hidratador.core.rules import Verb
 
         category, summary = word("category", category, CATEGORIES), filled("summary", summary)
+        if category == PLAN:
+            from hidratador.core.plan_flaws import tidied
+            from hidratador.core.plans import AgentPlan
+            from hidratador.engine.compose import postable
+
+            plan = tidied(AgentPlan(postable(summary)))
+            return self._report(session, Verb.PROPOSE, tokens, cost, text=summary, plan=plan)
         return self._report(session, Verb.FAIL, tokens, cost, text=summary, category=category)
 
     def _report(

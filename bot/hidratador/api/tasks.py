@@ -20,7 +20,7 @@ FIELDS = (
     *("title", "objective", "acceptance", "scope"),
     *("token_budget", "cost_budget", "depends_on", "priority", "base", "context"),
 )
-DECISIONS = ("accept", "retry", "cancel")
+DECISIONS = ("accept", "retry", "plan", "cancel")
 
 
 class Tasks(Methods):
@@ -79,7 +79,7 @@ class Tasks(Methods):
 
     @command(writes=True)
     def decide(self, task: TaskId, decision: str, *, reason: str) -> results.Decided:
-        """Accept a task, offer it again ("retry"), or cancel it."""
+        """Accept a task or its plan, offer it again ("retry"), have it planned, or cancel it."""
         decided = self._submit(task, word("decision", decision, DECISIONS), text("reason", reason))
         return results.Decided(task_id=decided.id, status=decided.status)
 
@@ -101,7 +101,8 @@ class Tasks(Methods):
         from hidratador.operations.holds import resume_board
 
         if task is not None:
-            return results.Held(task_id=self._submit(task, Verb.RESUME).id, held=False)
+            resumed = self._submit(task, Verb.RESUME)  # its parent may still hold it
+            return results.Held(task_id=resumed.id, held=resumed.held)
         resume_board(self._backend.engine)
         return results.Held(task_id=None, held=False)
 
@@ -157,18 +158,26 @@ class Tasks(Methods):
 
     def _submit(self, task: TaskId, verb: str, reason: str = "") -> "Task":
         from hidratador.core.command import Command
+        from hidratador.engine.sub_tasks import follow_through
         from hidratador.engine.submit import submit
 
         backend = self._backend
-        return submit(backend.engine, backend.task_id(task), Command(verb, text=reason))
+        asked = Command(verb, text=reason, by_agent=backend.serves_agent)
+        engine, task = backend.engine, backend.task_id(task)
+        with engine.writing():
+            decided = submit(engine, task, asked)
+            follow_through(engine, decided)
+        return decided
 
     def _changed(self, task: "Task") -> results.ChangedTask:
+        from hidratador.core.family import family_view
         from hidratador.core.turn import turn_of
         from hidratador.core.views import task_view
 
         mirror = self._backend.mirror
         turn = turn_of(task, mirror).turn or None
-        return results.ChangedTask(**task_view(task, mirror.policy), turn=turn)
+        view = task_view(task, mirror.policy) | family_view(task, mirror)
+        return results.ChangedTask(**view, turn=turn)
 
     def _by_key(self, name: str) -> str:
         """On GitHub a dependency may be named by the id that it was added with."""
@@ -188,6 +197,9 @@ def _history(task: "Task", mirror: "Mirror", shell: "UserShell") -> results.Task
     keys["events"] = [results.HistoryEvent(**event) for event in keys["events"]]
     keys["steps"] = [results.StepInfo(**step) for step in keys["steps"]]
     keys["failure"] = keys["failure"] and results.FailureInfo(**keys["failure"])
+    if plan := keys["plan"]:
+        tasks = [results.PlannedTaskInfo(**planned) for planned in plan["tasks"]]
+        keys["plan"] = results.PlanInfo(**plan | {"tasks": tasks})
     if pull := keys["pull"]:
         keys["pull"] = results.PullInfo(
             url=pull["url"],

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from hidratador.core.errors import ValidationError
+from hidratador.core.plans import AgentPlan
 from hidratador.core.spend import Spend
 from hidratador.core.state import BaseFailure, ModelOutage, Tests
 
@@ -53,6 +54,10 @@ class Command(NamedTuple):
     brief: str = ""  # the `Task.brief_digest` that the worker saw last, if not that of its claim
     base_failure: BaseFailure | None = None  # why a task is released
     model_outage: ModelOutage | None = None  # likewise
+    remaining: str = ""  # what submitted work leaves undone
+    plan: AgentPlan | None = None
+    plan_attempt: int = 0  # the attempt that made the plan whose `sub_tasks` these are
+    sub_tasks: tuple[str, ...] = ()
     comment: int = 0  # the comment or review that it was written in
     on_pull: bool = False  # that is on the pull request, and so is the answer
     scope: tuple[str, ...] = ()

@@ -9,7 +9,9 @@ from hidratador.core.errors import ValidationError
 from hidratador.core.facts import Facts
 from hidratador.core.spend import Spend
 from hidratador.core.state import (
+    CANCELLED,
     INBOX,
+    READY,
     Answer,
     Approval,
     Budget,
@@ -30,7 +32,8 @@ def nothing(task: Task, command: Command, facts: Facts) -> State:
 
 
 def approve(task: Task, command: Command, facts: Facts) -> State:
-    return task.state._replace(approval=Approval(command.actor, command.at, task.digest))
+    approval = Approval(command.actor, command.at, task.digest)
+    return task.state._replace(approval=approval, planning=False)
 
 
 def unapprove(task: Task, command: Command, facts: Facts) -> State:
@@ -81,8 +84,13 @@ def finish(task: Task, command: Command, facts: Facts) -> State:
     # An open pull request of an earlier attempt is still what must be merged.
     earlier = facts.pull(task.state.pull) if task.state.pull else None
     pull = command.pull or ("" if earlier and earlier.closed else task.state.pull)
+    stays_a_part = task.state.partial and pull and pull == task.state.pull
     state = _ended(task, command, "finished")._replace(
-        pull=pull, verified=command.verified, tests=command.tests
+        pull=pull,
+        verified=command.verified,
+        tests=command.tests,
+        partial=bool(command.remaining or stays_a_part),
+        planning=False,
     )
     assert state.session is not None
     session, shown = state.session, facts.pull(pull) if pull else None
@@ -118,13 +126,23 @@ def accept(task: Task, command: Command, facts: Facts) -> State:
     return task.state._replace(change=approvals.accepted(task, command))
 
 
+def end_part(task: Task, command: Command, facts: Facts) -> State:
+    """The task goes on with what remains or, if nobody has said what that is, needs a person."""
+    state = _without_work(stop(task, command, facts))._replace(prior_claim=None)
+    if task.state.partial:
+        state = state._replace(parts=state.parts + 1, failure=None, answer=None)
+    goes_on = task.state.partial and task.status != INBOX
+    return state._replace(status=READY) if goes_on else state._replace(status=INBOX, approval=None)
+
+
 def ask_for_revision(task: Task, command: Command, facts: Facts) -> State:
     so_far = task.state.revisions
     return task.state._replace(revisions=so_far._replace(commands=so_far.commands + 1))
 
 
 def answer(task: Task, command: Command, facts: Facts) -> State:
-    return task.state._replace(answer=Answer(command.comment, command.at))
+    state = task.state._replace(answer=Answer(command.comment, command.at))
+    return state._replace(planning=True, plan=None) if task.has_open_plan else state
 
 
 def release(task: Task, command: Command, facts: Facts) -> State:
@@ -154,13 +172,21 @@ def fail(task: Task, command: Command, facts: Facts) -> State:
 
 
 def retry(task: Task, command: Command, facts: Facts) -> State:
-    return task.state._replace(auto_retried=task.state.auto_retried or command.via == Via.RULE)
+    state = task.state._replace(plan=None) if task.has_open_plan else task.state
+    return state._replace(auto_retried=state.auto_retried or command.via == Via.RULE)
 
 
 def reopen(task: Task, command: Command, facts: Facts) -> State:
     # The session stays, or closing again would let its account accept the work.
-    return task.state._replace(
-        approval=None, pull="", verified="", tests=None, hand_in=Submission(), change=PullChange()
+    state = _without_work(task.state)._replace(approval=None)
+    if task.status == CANCELLED and not (state.plan and state.plan.size and not state.plan.issues):
+        return state
+    return state._replace(plan=None, parts=0)  # or its finished sub-tasks would close it again
+
+
+def _without_work(state: State) -> State:
+    return state._replace(
+        pull="", verified="", tests=None, hand_in=Submission(), change=PullChange(), partial=False
     )
 
 

@@ -10,10 +10,12 @@ from hidratador.core.conversation import with_conversation
 from hidratador.core.digest import digest
 from hidratador.core.intents import answers, intents, typed_commands
 from hidratador.core.notices import with_notices
+from hidratador.core.plan_records import with_plan
+from hidratador.core.plans import read_plan
 from hidratador.core.policy import Policy
 from hidratador.core.pull_status import pull_status
 from hidratador.core.records import History, Posted, history, read_notes
-from hidratador.core.rules import FAILING, RENEWING
+from hidratador.core.rules import FAILING, RENEWING, Verb
 from hidratador.core.state import BLOCKED, OPEN, Claim, Record, Session
 from hidratador.core.stillness import last_activity
 from hidratador.core.task import (
@@ -65,12 +67,13 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         open_pulls=thread.open_pulls,
         assignees=thread.assignees,
         sub_issues=thread.sub_issues,
+        reopened=max((event.at for event in thread.events if event.kind == "reopened"), default=0),
     )
     task = _with_records(_with_text(task, thread, trust, repo), thread, records)
     if records.newer_format and not thread.closed:  # we cannot tell what it claims, so all of it
         guessed = (Reservation(task.id, key, records.newer_since) for key in task.brief.scope)
         task = task._replace(reservations=(*task.reservations, *guessed))
-    task = _with_tampered_record(task, records)
+    task = _with_tampered_record(with_plan(task, thread, records.valid), records)
     review = others(review_id(task.state.pull)) if task.state.pull and task.status in OPEN else None
     review = review if review and review.pull.head else None
     trust = trust.on(thread, review) if review else trust
@@ -88,7 +91,7 @@ def fold(thread: Thread, others: Threads, policy: Policy, trust: Trust, repo: st
         task = with_notices(
             task, thread, review if task.pull_status else None, records.valid, trust
         )
-    written = [*typed, *answers(task, thread, records.valid, trust)]
+    written = [*typed, *answers(task, thread, records.valid, trust, repo)]
     asked = intents(thread, review, written, records, policy, trust)
     return _with_current_logins(_with_intents(task, asked), records.valid, asked)
 
@@ -183,6 +186,8 @@ def _failures(records: list[Posted]) -> Iterator[PastFailure]:
         failure = record.state.failure
         if failure and record.verb in FAILING:
             notes = read_notes(comment.body)
+            if record.verb == Verb.PROPOSE:
+                notes["summary"] = read_plan(notes).summary
             said = (notes.get("summary", ""), notes.get("diagnostics", ""))
             yield past_failure(failure, comment.at, *said)
         elif failure and (index == 0 or failure != records[index - 1].record.state.failure):

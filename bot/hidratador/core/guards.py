@@ -14,6 +14,7 @@ from hidratador.core.errors import (
     ValidationError,
 )
 from hidratador.core.facts import Facts
+from hidratador.core.family import held_ancestor
 from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.policy import Policy
 from hidratador.core.pull_request import PullRequest
@@ -30,6 +31,9 @@ def look_at(task: Task) -> str:
 
 
 def unheld(task: Task, command: Command, facts: Facts) -> None:
+    if above := held_ancestor(task, facts):
+        message = f"task {cite(task.id)} is a sub-task of {cite(above)}, which is on hold"
+        raise OnHold(message, f"hidratador resume {above}")
     if task.held:
         raise OnHold(f"task {cite(task.id)} is on hold", f"hidratador resume {task.id}")
     board_unheld(facts)

@@ -3,23 +3,33 @@
 from hidratador.core.checks import relevant_checks
 from hidratador.core.clock import stamp
 from hidratador.core.codec import JSON
+from hidratador.core.parts import remaining
+from hidratador.core.plan_records import last_plan
 from hidratador.core.pull_status import verdicts
 from hidratador.core.records import CHECKPOINT_FIELDS, Posted, checkpoint_note, history, read_notes
 from hidratador.core.rules import Verb
 from hidratador.core.spend import as_dollars
-from hidratador.core.state import BLOCKED, Record, Session
+from hidratador.core.state import BLOCKED, DONE, Record, Session
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Pull, Thread, Threads, review_id
 from hidratador.core.trust import LOCAL_ACCOUNT, Trust
 from hidratador.core.views import diagnostics_of, failure_views, last_failure
 from hidratador.core.wait import pull_url
 
-NO_HISTORY: JSON = {"failure": None, "attempts": [], "events": [], "pull": None}
+NO_HISTORY: JSON = {
+    "failure": None,
+    "attempts": [],
+    "events": [],
+    "pull": None,
+    "plan": None,
+    "remaining": None,
+}
 _MAX_TEXT = 8_000  # characters of an event, since an answer or a context may be far longer
 # The attempts show these records, or they changed nothing.
 _NO_EVENT = (
     *(Verb.START, Verb.CHECKPOINT, Verb.FINISH, Verb.FAIL, Verb.RELEASE, Verb.WITHDRAW),
     *(Verb.STATUS, Verb.HELP, Verb.NOTIFY, Verb.RESTATE, Verb.REFUSE, Verb.UNKNOWN),
+    Verb.PROPOSE,
 )
 
 
@@ -47,6 +57,24 @@ def history_view(task: Task, thread: Thread, others: Threads, trust: Trust) -> J
             if posted.record.verb not in _NO_EVENT
         ],
         "pull": _pull(task, pull, trust) if task.state.pull else None,
+        "plan": _plan(task, records),
+        "remaining": (remaining(records) or None) if task.status != DONE else None,
+    }
+
+
+def _plan(task: Task, records: list[Posted]) -> JSON | None:
+    if not ((state := task.state.plan) and (found := last_plan(records))):
+        return None
+    issues = dict(enumerate(state.issues))
+    return {
+        "summary": found[0].summary,
+        "accepted_by": state.terms.by if state.terms and state.terms.by != LOCAL_ACCOUNT else None,
+        "accepted": state.terms is not None,
+        "tasks": [
+            planned._asdict()
+            | {"id": issues.get(index), "scope": [*planned.scope], "after": [*planned.after]}
+            for index, planned in enumerate(found[0].tasks)
+        ],
     }
 
 

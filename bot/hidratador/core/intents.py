@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from hidratador.core.command import Command, Via
+from hidratador.core.conversation import is_for_the_agent
 from hidratador.core.digest import digest
 from hidratador.core.policy import Policy
 from hidratador.core.records import OURS, History, Posted
@@ -86,10 +87,17 @@ def _commands(comments: Sequence[Comment], trust: Trust) -> Iterator[Command]:
             )
 
 
-def answers(task: Task, thread: Thread, records: list[Posted], trust: Trust) -> Iterator[Command]:
-    """What people who are operators have written since a question that is still open."""
-    if not records or not task.awaits_answer:
+def answers(
+    task: Task, thread: Thread, records: list[Posted], trust: Trust, repo: str
+) -> Iterator[Command]:
+    """What people who are operators have written since a question or a plan that is still open."""
+    if not records or not task.awaits_word:
         return
+    accepts = [c for c in _commands(thread.comments, trust) if c.label == Verb.ACCEPT]
+
+    def is_remark(comment: Comment) -> bool:
+        accepted_since = any(c.actor == comment.author and c.comment > comment.id for c in accepts)
+        return not accepted_since and is_for_the_agent(comment, repo, asked.author)
 
     def answer(author: str, at: int, comment: int) -> Command:
         intent = digest(f"{comment}.answer", 8)
@@ -99,7 +107,10 @@ def answers(task: Task, thread: Thread, records: list[Posted], trust: Trust) -> 
     for comment in thread.comments:
         by_person = trust.vouches_for(comment) and not is_bot(comment.author)
         plain = not comment.body.startswith(OURS) and not comment.minimized
-        if comment.id > asked.id and by_person and plain and not slash_commands(comment.body):
+        is_reply = (
+            comment.id > asked.id and by_person and plain and not slash_commands(comment.body)
+        )
+        if is_reply and (task.awaits_answer or is_remark(comment)):
             yield answer(comment.author, comment.at, comment.id)
     for remark in task.pull_status.remarks if task.pull_status else ():
         if (remark.at, remark.id) > (asked.at, asked.id) and not is_bot(remark.author):

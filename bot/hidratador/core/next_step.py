@@ -6,9 +6,11 @@ from hidratador.core import revisions
 from hidratador.core.command import Command, Via
 from hidratador.core.errors import LedgerError, OnHold, Refusal
 from hidratador.core.facts import Facts
+from hidratador.core.family import held_ancestor
 from hidratador.core.guards import earlier_rivals, ran_the_session, reserved, unheld
 from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.intents import ECHO_SECONDS
+from hidratador.core.plan_rules import family_due, meant, merge_verb
 from hidratador.core.pull_request import PullRequest
 from hidratador.core.rules import TYPED, Move, Verb, decide, move_of, verb_towards
 from hidratador.core.state import BLOCKED, OPEN, READY, REVIEW, Record, State, Visit
@@ -58,7 +60,7 @@ def next_step(task: Task, facts: Facts) -> NextStep:
         elif _waits(task, move_of(command.verb)) and _held(task, facts):
             waiting = True
         else:
-            command = _due(task, facts, intent.at) or command
+            command = _due(task, facts, intent.at) or meant(task, command)
             return NextStep(_answer(task, command, facts, tuple(passed)))
     if command := _due(task, facts, facts.now) or _stall(task, facts):
         return NextStep(_answer(task, command, facts, tuple(passed)))
@@ -73,6 +75,8 @@ def forecast(task: Task, facts: Facts) -> Forecast:
         task = advanced(task, owed.step, facts.now)
     if due := revisions.causes(task, facts.policy, facts.now):
         task = task._replace(revision=due[0])
+    if task.state.ancestors and task.status in OPEN and (above := held_ancestor(task, facts)):
+        task = task._replace(held=True, held_by=above)
     return Forecast(task, steps, owed.waiting)
 
 
@@ -90,6 +94,7 @@ def advanced(task: Task, step: Step, now: int) -> Task:
         failures=(*task.failures, *failed),
         record=task.record._replace(state=step.state, verb=step.verb),
         revision="",
+        plan=step.command.plan or task.plan,
         tampered_by="",
         intents=tuple(intent for intent in task.intents if intent.intent not in answered),
         held=task.held if move.holds is None else move.holds,
@@ -153,7 +158,7 @@ def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
         case Via.COMMENT if intent.verb == Verb.ANSWER:
             pull = facts.pull(task.state.pull) if task.state.pull else None
             rejected = pull and pull.closed and _is_rejected_with(task, pull)
-            return intent if task.awaits_answer and not rejected else None
+            return intent if task.awaits_word and not rejected else None
         case Via.COMMENT:
             return _typed(intent)
         case Via.LABEL if intent.text != task.status:
@@ -191,12 +196,14 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
 
     pull = facts.pull(task.state.pull) if task.state.pull else None
     if pull and pull.merged and task.status in OPEN:
-        return rule(Verb.MERGE)
+        return rule(merge_verb(task, pull))
     if task.closed:
         return None
+    if command := family_due(task, facts):
+        return command
     if rivals := earlier_rivals(task, facts):
         return rule(Verb.WITHDRAW, reserved(rivals).message[:1000])
-    if task.status == READY and not task.vetted:
+    if task.status == READY and not (task.vetted or task.is_split):
         return rule(Verb.VOID)
     if session := task.active:
         if task.is_spent(facts.policy):
@@ -217,7 +224,7 @@ def _is_rejected_with(task: Task, pull: PullRequest) -> bool:
     """Whether the task rests on its pull request: in review, or in an agent's revision of it."""
     session = task.state.session
     revising = session and session.head and session.lease and pull.branch == BRANCH_PREFIX + task.id
-    return task.status == REVIEW or bool(revising and (task.active or task.awaits_answer))
+    return task.status == REVIEW or bool(revising and (task.active or task.awaits_word))
 
 
 def _stall(task: Task, facts: Facts) -> Command | None:

@@ -16,7 +16,7 @@ from hidratador.core.turn import turn_of
 from hidratador.core.wait import PERSON, Wait
 
 # The record that moves a task to where it has one of these causes mentions people itself.
-ANNOUNCED = ("failure", "question", "accept")
+ANNOUNCED = ("failure", "question", "accept", "plan")
 _FORGOTTEN_SECONDS = 7 * DAY
 
 

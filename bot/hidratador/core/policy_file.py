@@ -24,7 +24,7 @@ from hidratador.core.policy import (
 from hidratador.core.records import FORMAT
 from hidratador.core.scope import inside
 from hidratador.core.spend import as_micro_dollars
-from hidratador.core.state import CATEGORIES
+from hidratador.core.state import CATEGORIES, PLAN
 from hidratador.core.toml_file import Table, read_toml, spelling, words
 from hidratador.core.writes import MAX_BODY
 from hidratador.text.markdown import unix_lines
@@ -34,6 +34,8 @@ _DEFAULT = Policy()
 
 def _category(text: str) -> str:
     category = spelling(text)
+    if category == PLAN:
+        raise ValueError("a plan waits for a person, and is never retried by itself")
     if category not in CATEGORIES:
         raise ValueError(f"{text!r} is no failure category; use one of {', '.join(CATEGORIES)}")
     return category

@@ -14,6 +14,7 @@ class PullRequest(NamedTuple):
     closes: tuple[str, ...] = ()  # the issues that merging it would close
     closed: int = 0  # when, merged or not
     merged: bool = False
+    part_of: tuple[str, ...] = ()  # the issues that it says it is only a part of
 
 
 def pull_request(thread: Thread) -> PullRequest:
@@ -24,6 +25,7 @@ def pull_request(thread: Thread) -> PullRequest:
         closes=thread.closes,
         closed=thread.closed,
         merged=thread.completed,
+        part_of=thread.part_of,
     )
 
 

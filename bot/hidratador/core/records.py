@@ -10,7 +10,8 @@ from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Trust
 from hidratador.text.quoting import fenced
 
-FORMAT = 2
+FORMAT = 3  # the newest that this release reads
+USUAL_FORMAT = 2
 OURS = "<!-- hidratador"  # how every comment of ours begins
 SUPERSEDED = "<!-- hidratador-superseded -->"
 KEY = r"[A-Za-z0-9._:/-]{1,100}"
@@ -47,7 +48,13 @@ def read_key(body: str) -> tuple[str, str]:
 
 
 def record_line(record: Record) -> str:
-    return f"<!-- hidratador-record:{FORMAT} {marker_data(record)} -->"
+    return f"<!-- hidratador-record:{_format_of(record.state)} {marker_data(record)} -->"
+
+
+def _format_of(state: State) -> int:
+    """Version 0.2.0 would do work that is only to be planned, and take a part for the whole."""
+    planned = state.planning or state.plan or state.sub_tasks or state.ancestors
+    return FORMAT if planned or state.partial or state.parts else USUAL_FORMAT
 
 
 def marker_data(value: object) -> str:

@@ -12,6 +12,9 @@ RESUME_BOARD = Todo(words=("resume",))
 
 
 def resume(task: Task) -> Todo:
+    if task.held_by:
+        advice = f"Comment `/task resume` on {cite(task.held_by)}."
+        return Todo(advice, words=("resume", task.held_by))
     return Todo(words=("resume", task.id), comment="resume")
 
 
@@ -24,7 +27,7 @@ def offer_again(task: Task, facts: Facts) -> tuple[Todo, ...]:
     if task.awaits_answer and task.url:
         step = Todo("Answer it in a comment on the issue.", task.url)
     else:
-        step = _decide(task, "retry", "Use your judgement" if task.awaits_answer else "Try again")
+        step = decide(task, "retry", "Use your judgement" if task.awaits_answer else "Try again")
     steps = (*raise_budget(task, facts), step)
     return steps if task.vetted else (*steps, triage(task))
 
@@ -34,7 +37,7 @@ def accept(task: Task, facts: Facts, reader: str) -> Todo:
     if reader and ran_the_session(task, reader, facts):
         advice = "Ask another maintainer to comment `/task accept`: this account did the work."
         return Todo(advice, task.url)
-    return _decide(task, "accept", "Reviewed")
+    return decide(task, "accept", "Reviewed")
 
 
 def review(task: Task, facts: Facts, reader: str) -> Todo:
@@ -83,7 +86,7 @@ def drop_dependencies(task: Task, dropped: list[str]) -> tuple[Todo, ...]:
     return tuple(steps)
 
 
-def _decide(task: Task, verb: str, reason: str) -> Todo:
+def decide(task: Task, verb: str, reason: str) -> Todo:
     return Todo(words=("decide", task.id, verb, "--reason", reason), comment=verb)
 
 

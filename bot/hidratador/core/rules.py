@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from hidratador.core import effects, guards
+from hidratador.core import effects, guards, plan_moves
 from hidratador.core.command import MAX_CONTEXT, MAX_NAME, MAX_REPORT, Command, Via, check_length
 from hidratador.core.errors import Conflict, ValidationError, nearest
 from hidratador.core.facts import Facts
@@ -52,6 +52,16 @@ class Verb(StrEnum):
     RESUME = "resume"
     STATUS = "status"
     HELP = "help"
+    PLAN = "plan"
+    PROPOSE = "propose"
+    ACCEPT_PLAN = "accept_plan"
+    SPLIT = "split"
+    ADOPT = "adopt"
+    DISCARD = "discard"
+    WAIVE = "waive"
+    CONCLUDE = "conclude"
+    ACCEPT_PART = "accept_part"
+    MERGE_PART = "merge_part"
     MERGE = "merge"
     REJECT = "reject"
     COMPLETE = "complete"
@@ -96,20 +106,22 @@ def _no_such_command(task: Task, command: Command, facts: Facts) -> None:
 
 MOVED, REPLY = "moved.md.j2", "reply.md.j2"
 SESSION, FAILURE = "session.md.j2", "blocked.md.j2"
+PROPOSAL, PLAN_STEP = "plan.md.j2", "plan_step.md.j2"
 _WORKING = (IN_PROGRESS,)
 _CANNOT = "cannot {verb} a {actual} task"
 
 # fmt: off
 MOVES = {
     Verb.READY: Move(
-        (INBOX,), READY, MOVED, [guards.readable, guards.may_approve], effects.approve,
-        "/task ready", "approve the issue as it now reads",
+        (INBOX,), READY, MOVED, [plan_moves.not_pending, guards.readable, guards.may_approve],
+        effects.approve, "/task ready", "approve the issue as it now reads",
         by_label=True, note="", awaits_resume=True,
     ),
     Verb.INBOX: Move((READY,), INBOX, MOVED, [], effects.unapprove, by_label=True),
     Verb.START: Move(
         (READY, INBOX, REVIEW), IN_PROGRESS, SESSION,
-        [guards.revision_due, guards.unheld, guards.approved, guards.readable, guards.unblocked,
+        [plan_moves.unsplit, plan_moves.not_pending,
+         guards.revision_due, guards.unheld, guards.approved, guards.readable, guards.unblocked,
          guards.funded, guards.affordable, guards.scope_free],
         effects.start, "/task start", "take it yourself",
         by_label=True, note="", renews=True, refusal=guards.NOT_ON_OFFER,
@@ -120,7 +132,8 @@ MOVES = {
         rivals=RESERVING, renews=True,
     ),
     Verb.FINISH: Move(
-        _WORKING, REVIEW, MOVED, [guards.unheld, guards.totals_rise, guards.pull_is_this_work],
+        _WORKING, REVIEW, MOVED,
+        [guards.unheld, guards.totals_rise, guards.pull_is_this_work, plan_moves.not_only_planning],
         effects.finish, "/task finish EVIDENCE", "submit the work for review",
         by_label=True, typed_evidence=True, rivals=RESERVING,
     ),
@@ -136,12 +149,19 @@ MOVES = {
     ),
     Verb.ACCEPT: Move(
         (REVIEW,), DONE, MOVED, [guards.unheld, guards.may_merge, guards.second_account],
-        effects.accept, "/task accept", "accept the work", by_label=True, refusal=_CANNOT,
+        effects.accept, "/task accept", "accept the work, or a plan", by_label=True,
+        refusal=_CANNOT,
         to_review=lambda task: task.state.pull,  # it is done once that is merged
     ),
     Verb.RETRY: Move(
         (BLOCKED, REVIEW), READY, MOVED, [guards.unheld, guards.still_open], effects.retry,
         "/task retry REASON", "try again", by_label=True, refusal=_CANNOT,
+    ),
+    Verb.PLAN: Move(
+        (INBOX, READY, BLOCKED), READY, PLAN_STEP,
+        [guards.still_open, plan_moves.not_pending, guards.readable, plan_moves.may_ask],
+        plan_moves.ask, "/task plan TEXT", "have an agent post a plan before any work",
+        refusal=_CANNOT, awaits_resume=True,
     ),
     Verb.REVISE: Move(
         (REVIEW, IN_PROGRESS), None, REPLY, [guards.agents_pull], effects.ask_for_revision,
@@ -173,6 +193,29 @@ MOVES = {
         STATIONS, None, REPLY, usage="/task status", purpose="show where it stands", note=""
     ),
     Verb.HELP: Move(STATIONS, None, REPLY, usage="/task help", purpose="show this list", note=""),
+
+    # Plans and parts. `plan_rules.meant` says which of these an "accept" is.
+    Verb.PROPOSE: Move(
+        _WORKING, BLOCKED, PROPOSAL, [guards.totals_rise, plan_moves.sound], plan_moves.propose,
+        note="", fails=True,
+    ),
+    Verb.ACCEPT_PLAN: Move(
+        (BLOCKED,), READY, PLAN_STEP,
+        [plan_moves.by_a_person, guards.unheld, plan_moves.acceptable, plan_moves.read_first],
+        plan_moves.accept,
+    ),
+    Verb.SPLIT: Move((READY,), None, PLAN_STEP, [plan_moves.awaits_these], plan_moves.split),
+    Verb.WAIVE: Move(
+        (READY,), None, PLAN_STEP, [plan_moves.by_a_person, plan_moves.lost_some], plan_moves.waive
+    ),
+    Verb.ACCEPT_PART: Move(
+        (REVIEW,), None, PLAN_STEP, [guards.unheld, guards.second_account], effects.end_part,
+        reoffers=True,
+    ),
+    Verb.MERGE_PART: Move(OPEN, None, PLAN_STEP, [], effects.end_part, reoffers=True),
+    Verb.ADOPT: Move((INBOX,), READY, PLAN_STEP, [], plan_moves.adopt),
+    Verb.DISCARD: Move(OPEN, CANCELLED, PLAN_STEP, [], effects.stop),
+    Verb.CONCLUDE: Move((READY, INBOX), DONE, PLAN_STEP),
 
     # What has happened on GitHub, which there is no refusing
     Verb.MERGE: Move(OPEN, DONE, MOVED, [], effects.stop),
@@ -237,6 +280,7 @@ def check_sizes(command: Command) -> None:
         raise ValidationError("the context is empty", "Give the text to attach.")
     check_length("text", command.text, MAX_CONTEXT if attaches else MAX_REPORT)
     check_length("evidence", command.evidence, MAX_REPORT)
+    check_length("remaining work", command.remaining, MAX_REPORT)
     check_length("next step", command.next, MAX_REPORT)
     check_length("owner", command.owner, MAX_NAME)
     check_length("source label", command.label, MAX_NAME)

@@ -19,6 +19,7 @@ INBOX, READY, IN_PROGRESS, BLOCKED, REVIEW, DONE, CANCELLED = STATIONS = (
 RESERVING = (IN_PROGRESS, BLOCKED, REVIEW)
 OPEN = (INBOX, READY, *RESERVING)
 CLOSED = (DONE, CANCELLED)
+PLAN = "plan"
 CAUSES = {  # each category of failure, with what is said of one that has no summary
     "lease_expired": "The lease ran out.",
     "budget": "The budget is spent.",
@@ -28,6 +29,7 @@ CAUSES = {  # each category of failure, with what is said of one that has no sum
     "rejected": "The work was rejected.",
     "unverified": "The work did not pass inspection or verification.",
     "question": "The worker has a question.",
+    PLAN: "The worker has made a plan.",
 }
 CATEGORIES = tuple(CAUSES)
 
@@ -181,6 +183,32 @@ class Tests(NamedTuple):
     extra: str = ""
 
 
+class Terms(NamedTuple):
+    """Who accepted a plan, and what each of its tasks inherits."""
+
+    by: str
+    at: int
+    comment: int = 0
+    scope: tuple[str, ...] = ()  # if it names none
+    prose: bool = False
+    base: str = ""
+    priority: int = 0
+    tokens: int | None = None
+    cost: int | None = None  # micro-dollars
+    extra: str = ""
+
+
+class PlanState(NamedTuple):
+    """A task's plan. Its text is in the comment that posted it."""
+
+    attempt: int
+    size: int = 0  # how many tasks it has
+    terms: Terms | None = None  # once it is accepted
+    issues: tuple[str, ...] = ()  # its tasks', once all of them are opened
+    waived: tuple[str, ...] = ()  # those that were cancelled, and that a person can do without
+    extra: str = ""
+
+
 class State(NamedTuple):
     status: str = INBOX
     attempt: int = 0
@@ -202,6 +230,13 @@ class State(NamedTuple):
     cost: int | None = None  # micro-dollars, by the attempts before `session`
     cost_budget: CostBudget | None = None
     base_failure: BaseFailure | None = None  # the last that an attempt found
+    # A record with any of these is of format 3.
+    planning: bool = False  # it is only to be planned, until a plan is accepted
+    plan: PlanState | None = None
+    sub_tasks: tuple[str, ...] = ()  # of all its plans
+    ancestors: tuple[str, ...] = ()  # the tasks that it is a sub-task of, its parent first
+    partial: bool = False  # the submitted work is only a part of the task
+    parts: int = 0  # how many such parts were accepted
     model_outage: ModelOutage | None = None  # likewise
     extra: str = ""
 

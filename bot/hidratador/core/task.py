@@ -3,10 +3,20 @@
 from typing import NamedTuple
 
 from hidratador.core.command import Command
+from hidratador.core.plans import AgentPlan
 from hidratador.core.policy import Policy
 from hidratador.core.pull_request import Position, PullStatus
 from hidratador.core.spend import Spend
-from hidratador.core.state import BLOCKED, IN_PROGRESS, Failure, Record, Session, State
+from hidratador.core.state import (
+    BLOCKED,
+    IN_PROGRESS,
+    INBOX,
+    READY,
+    Failure,
+    Record,
+    Session,
+    State,
+)
 
 CRITICAL = 3  # the priority of that name
 
@@ -33,6 +43,11 @@ class Brief(NamedTuple):
 
 class BriefEdit(NamedTuple):
     by: str = ""
+    at: int = 0
+
+
+class PlanComment(NamedTuple):
+    id: int = 0
     at: int = 0
 
 
@@ -146,6 +161,11 @@ class Task(NamedTuple):
     announcers: tuple[str, ...] = ()  # whose records mentioned people as it came to this station
     reviewers: tuple[PullReviewer, ...] = ()
     last_activity: int = 0  # on its open pull request
+    reopened: int = 0  # when it last was
+    held_by: str = ""  # the task above it whose hold it shares; only a forecast knows it
+    plan: AgentPlan | None = None  # until it has sub-tasks, if its comment is as it was posted
+    plan_comment: PlanComment = PlanComment()
+    plan_remark: str = ""  # what was said in accepting it
 
     @property
     def state(self) -> State:
@@ -169,6 +189,28 @@ class Task(NamedTuple):
         failure = self.state.failure
         asked = failure is not None and failure.category == "question"
         return asked and self.status == BLOCKED and not self.closed
+
+    @property
+    def has_open_plan(self) -> bool:
+        """Whether a plan is posted, and waits for a person's word."""
+        plan = self.state.plan
+        is_posted = plan is not None and plan.attempt == self.state.attempt and not plan.terms
+        return is_posted and self.status == BLOCKED and not self.closed
+
+    @property
+    def awaits_word(self) -> bool:
+        return self.awaits_answer or self.has_open_plan
+
+    @property
+    def is_split(self) -> bool:
+        """Whether its work is done in sub-tasks."""
+        plan = self.state.plan
+        return bool(plan and plan.terms and plan.size) and self.status in (READY, INBOX)
+
+    @property
+    def lacks_sub_tasks(self) -> bool:
+        plan = self.state.plan
+        return self.is_split and self.status == READY and not (plan and plan.issues)
 
     @property
     def refusal(self) -> str:

@@ -127,6 +127,7 @@ class Thread(NamedTuple):
     blocked_by: tuple[str, ...] = ()
     open_pulls: tuple[str, ...] = ()  # those that would close this issue
     closes: tuple[str, ...] = ()  # the issues that this pull request would close
+    part_of: tuple[str, ...] = ()  # and those that its description says it is only a part of
     pull: Pull = Pull()
     assignees: tuple[str, ...] = ()
     sub_issues: tuple[str, ...] = ()  # the open ones

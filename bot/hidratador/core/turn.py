@@ -8,9 +8,11 @@ from hidratador.core.blockers import checks_wait
 from hidratador.core.errors import DailyCapReached
 from hidratador.core.facts import Facts
 from hidratador.core.guards import under_daily_cap, unmet
+from hidratador.core.ids import cite
 from hidratador.core.landing import conflict_wait, merge_wait
 from hidratador.core.next_step import forecast
 from hidratador.core.notices import REVIEW_READY, recipients
+from hidratador.core.plan_waits import pending_wait, proposal_wait, split_wait
 from hidratador.core.revisions import quiet_at
 from hidratador.core.starting import dependency_wait, start_wait
 from hidratador.core.state import BLOCKED, CAUSES, CLOSED, IN_PROGRESS, INBOX, READY
@@ -37,7 +39,8 @@ def turn_of(task: Task, facts: Facts, reader: str = "") -> Wait:
     if not task.held:
         return wait
     then = wait.steps if wait.turn == PERSON else ()
-    reason = f"on hold; {wait.reason}" if wait.reason else "on hold"
+    hold = f"on hold with {cite(task.held_by)}" if task.held_by else "on hold"
+    reason = f"{hold}; {wait.reason}" if wait.reason else hold
     steps = (remedies.resume(task), *then)
     return wait._replace(turn=PERSON, cause="hold", reason=reason, steps=steps)
 
@@ -56,6 +59,10 @@ class _Unheld:
     def board_holds(self) -> list[str]:
         return []
 
+    def expected(self, task: str) -> Task | None:
+        found = self._facts.expected(task)
+        return found and found._replace(held=False)
+
     def __getattr__(self, name: str) -> object:
         return getattr(self._facts, name)
 
@@ -71,13 +78,15 @@ def _wait(task: Task, facts: Facts, reader: str) -> Wait:
     if trouble := problem(task):
         return _unreadable(task, facts, trouble)
     if task.status == INBOX:
-        return _inbox(task, facts)
+        return pending_wait(task, facts) or _inbox(task, facts)
+    if task.is_split:
+        return split_wait(task, facts)
     if task.status == READY:
         return start_wait(task, facts) or Wait(RUNNER, "ready")
     if task.status == IN_PROGRESS:
         return Wait(AGENT, "working")
     if task.status == BLOCKED:
-        return _blocked(task, facts)
+        return proposal_wait(task, facts) if task.has_open_plan else _blocked(task, facts)
     if not task.state.pull:
         step = remedies.accept(task, facts, reader)
         return Wait(PERSON, "accept", "the work is ready for review", (step,))

@@ -39,6 +39,9 @@ def task_view(task: Task, policy: Policy) -> JSON:
         "base": task.brief.base or None,
         "verified": task.state.verified or None,
         "tests": tests and {"earlier": tests.earlier, "changed": tests.changed},
+        "parent": next(iter(task.state.ancestors), None),
+        "planning": task.state.planning,
+        "partial": task.state.partial,
         "warnings": [*task.unreadable, *task.brief.warnings],
     }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hidratador.core.thread import Comment, Event, Thread
 
 MAX_BODY = 65_000  # characters; GitHub stops at 65,536
+MAX_TITLE = 256
 
 
 class Write(NamedTuple):
@@ -28,6 +29,7 @@ class Write(NamedTuple):
     run: int = 0  # the workflow run whose failed jobs are to run again
     branch: str = ""
     base: str = ""
+    parent: str = ""  # of a new issue, where the board has sub-issues
 
 
 def applied(thread: Thread, write: Write, actor: str, now: int, serial: int) -> Thread:

@@ -10,6 +10,7 @@ from hidratador.core.ids import BRANCH_PREFIX
 from hidratador.core.next_step import Step
 from hidratador.core.notices import recipients
 from hidratador.core.notifications import to_mention
+from hidratador.core.plans import plan_notes
 from hidratador.core.policy import Policy
 from hidratador.core.records import (
     CHECKPOINT_FIELDS,
@@ -35,6 +36,7 @@ from hidratador.text.words import counted
 
 KEPT_CHECKPOINTS = 20
 _ANNOUNCING = {*FAILING, Verb.FINISH, Verb.SELF_CLOSE}  # their comment may be what tells people
+_ACCEPTING = (Verb.ACCEPT_PLAN, Verb.ACCEPT_PART, Verb.WAIVE)  # all are typed as `/task accept`
 
 Notes = Mapping[str, str]
 
@@ -55,9 +57,11 @@ def notes_of(step: Step) -> Notes:
     said = {
         step.move.note: command.text,
         "evidence": command.evidence,
+        "remaining": command.remaining,
         "diagnostics": command.diagnostics,
     }
-    return {name: postable(text) for name, text in said.items() if name and text.strip()}
+    notes = {name: postable(text) for name, text in said.items() if name and text.strip()}
+    return plan_notes(command.plan.edited(postable)) | notes if command.plan else notes
 
 
 def drafted(engine: Engine, thread: Thread, record: Record, step: Step) -> Thread:
@@ -156,6 +160,8 @@ def _commands(task: Task) -> list[str]:
         pointless.append(Verb.REVISE)
     if task.status == REVIEW:
         pointless.append(Verb.START)
+    if task.is_split:
+        pointless += (Verb.START, Verb.PLAN)
     return [v for v, move in TYPED.items() if task.status in move.sources and v not in pointless]
 
 
@@ -198,7 +204,7 @@ def _last_checkpoint(engine: Engine, task: Task) -> str:
 def _asked(command: Command) -> dict[str, object]:
     return {
         "via": str(command.via),
-        "verb": str(command.verb),
+        "verb": str(Verb.ACCEPT if command.verb in _ACCEPTING else command.verb),
         "word": command.label,
         "owner": command.owner,
         "on_pull": command.on_pull,

@@ -109,7 +109,8 @@ def _participants(thread: Thread) -> tuple[set[str], set[str]]:
     commented, question_open = set[str](), False
     for comment in thread.comments:
         if is_record(comment.body):
-            question_open = '"BLOCKED"' in comment.body and '"question"' in comment.body
+            asks = '"question"' in comment.body or '"plan"' in comment.body
+            question_open = asks and '"BLOCKED"' in comment.body
         counts = question_open or comment.body.startswith(OURS) or "/task" in comment.body.lower()
         counts = counts or thread.is_pull  # where any comment may stop a merge
         (acted if counts else commented).update((comment.author, comment.editor))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 
 from hidratador.core.errors import AdapterError
+from hidratador.core.family import pending_origin
 from hidratador.core.guards import earlier_rivals
 from hidratador.core.records import history
 from hidratador.core.state import Record
@@ -81,6 +82,9 @@ def read_too_early(engine: Engine, task: Task) -> list[str]:
         return []
     rivals = {rival.task for rival in earlier_rivals(task, engine.mirror)}
     stale = sorted(rival for rival in rivals if not _read_after_record(engine, rival, task))
+    origin = pending_origin(task)  # the record that lists it may yet turn out to have lost
+    if origin and (parent := engine.mirror.recorded(origin.parent)):
+        stale += [] if is_settled(engine, parent) else [parent.id]
     seen = engine.seen.get(task.id)
     ran_out_since = seen and task.expires and seen.at < task.expires < engine.mirror.now
     return [task.id, *stale] if stale or ran_out_since or not is_settled(engine, task) else []

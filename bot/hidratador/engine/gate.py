@@ -3,7 +3,7 @@
 from hidratador.core.command import Command
 from hidratador.core.errors import Conflict, NotFound
 from hidratador.core.guards import unheld
-from hidratador.core.ids import cite
+from hidratador.core.ids import BRANCH_PREFIX, cite
 from hidratador.core.scope import out_of_scope
 from hidratador.core.state import BLOCKED, CANCELLED, READY, RESERVING
 from hidratador.core.task import Task
@@ -24,11 +24,13 @@ def gate(engine: Engine, number: str) -> list[str]:
             raise NotFound(
                 f"no such pull request: {cite(number)}", "Check the number and the repository."
             )
-        refresh(engine, ids := list(dict.fromkeys([*pull.closes, *mirror.linked_from(number)])))
+        # A part closes nothing, and its task may not have recorded it yet.
+        named = [*pull.closes, *(id_ for id_ in pull.part_of if pull.branch == BRANCH_PREFIX + id_)]
+        refresh(engine, ids := list(dict.fromkeys([*named, *mirror.linked_from(number)])))
     tasks = [
         task
         for task in map(mirror.expected, ids)
-        if task and task.is_task and (task.id in pull.closes or task.state.pull == number)
+        if task and task.is_task and (task.id in named or task.state.pull == number)
     ]
     for task in tasks:
         unheld(task, Command(), mirror)

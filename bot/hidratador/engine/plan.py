@@ -61,8 +61,9 @@ def needs(engine: Engine, thread: Thread, task: Task) -> Needs:
     found = Needs(cleanup_writes(engine, task), display, owed.step)
     if owed.step:
         return found
-    comment = handoff.holder(engine, thread, task) if task.status == READY else None
-    if _needs_record(engine, task, found.display) or (task.status == READY and not comment):
+    is_offered = task.status == READY and not task.is_split
+    comment = handoff.holder(engine, thread, task) if is_offered else None
+    if _needs_record(engine, task, found.display) or (is_offered and not comment):
         restate = Command(Verb.RESTATE, engine.account)
         return found._replace(step=Step(restate, task.state, owed.passed))
     stale = comment and not handoff.is_current(engine, thread, task, comment)
@@ -112,7 +113,7 @@ def step_plan(engine: Engine, thread: Thread, task: Task, step: Step) -> Plan:
     now = engine.mirror.now
     record = successor(task, step, engine.account, command.nonce or new_nonce(), now)
     after, notes, body = advanced(task, step, now), notes_of(step), ""
-    offers = after.status == READY and (move.target or move.reoffers)
+    offers = after.status == READY and (move.target or move.reoffers) and not after.is_split
     if offers and after.vetted and not handoff.holder(engine, thread, after):
         ahead = drafted(engine, thread, record, step)
         body, problem = handoff.handoff(engine, ahead, after, record, notes)

@@ -18,6 +18,7 @@ from hidratador.engine.merge_queue import leave_queue
 from hidratador.engine.notify import Notifier
 from hidratador.engine.plan import plan, writes_needed
 from hidratador.engine.reconcile import Reconciler
+from hidratador.engine.sub_tasks import open_sub_tasks, relatives
 from hidratador.engine.sync import read, refresh, sync
 from hidratador.ledger import folding, recent_writes
 from hidratador.trackers.protocol import Listing, WriteResult
@@ -38,7 +39,8 @@ def poll(
     with engine.writing():
         if issue is None:
             sync(engine, full=full)
-        concerned = _concerned(engine, issue) if issue else []
+        named = _concerned(engine, issue) if issue else []
+        concerned = [*named, *relatives(engine, named)]  # our own writes set off no further run
         if engine.config:
             engine.check_account()
         allowance, earlier = _allowance(engine), len(engine.writes)
@@ -53,10 +55,13 @@ def poll(
             reconciler.run(admitted)
             if cache and not reconciler.problems:
                 cache.remember(deferred + len(reconciler.deferred))
+        parents = concerned if issue else mirror.splitting()
+        opened = open_sub_tasks(engine, parents, allowance - len(engine.writes[earlier:]))
         merged, unmerged = list[str](), dict[str, str]()
         if merge and mirror.policy.merge and allowance > 0:
             merged, unmerged = merge_approved(engine, concerned if issue else None)
             reconciler.run(merged)
+            reconciler.run(relatives(engine, merged))
         # After the merges, so that nobody is told of what this very poll has put right.
         untold = [id_ for id_ in mirror.untold() if not issue or id_ in concerned]
         notifier = Notifier(engine, allowance - len(engine.writes[earlier:]), unmerged)
@@ -64,7 +69,8 @@ def poll(
     refused = {id_: error.message for id_, error in reconciler.failures.items() if mirror.has(id_)}
     known = {id_: text for id_, text in mirror.problems().items() if not issue or id_ in concerned}
     problems = notifier.problems | known | reconciler.problems | unmerged | still_queued | refused
-    return Polled(problems, deferred + len(reconciler.deferred | notifier.deferred), concerned)
+    deferred += len(reconciler.deferred | notifier.deferred | opened.deferred)
+    return Polled(problems | opened.problems, deferred, named)
 
 
 def _concerned(engine: Engine, issue: str) -> list[str]:

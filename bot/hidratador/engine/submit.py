@@ -4,6 +4,7 @@ from hidratador.core.command import Command
 from hidratador.core.errors import AdapterError, Conflict, LeaseExpired, Refusal, ValidationError
 from hidratador.core.guards import budget_spent, earlier_rivals, reserved
 from hidratador.core.next_step import Step, forecast, next_step
+from hidratador.core.plan_rules import meant
 from hidratador.core.records import history
 from hidratador.core.rules import Verb, check_sizes, decide, move_of
 from hidratador.core.task import Task
@@ -109,6 +110,7 @@ class _CommandWriter:
         if task.active and task.active.id == command.session and earlier_rivals(task, mirror):
             return Plan([])  # its claim lost, and all that is left is to withdraw it
         ahead = forecast(task, mirror)
+        command = meant(ahead.task, command)
         state = decide(ahead.task, command, mirror)
         if ahead.steps and self._answers_first:
             return plan(engine, thread, task)

@@ -58,6 +58,11 @@ def sync(
         read_now |= read_closed(engine, mirror.now - DAY)
     if unknown := _unknown_neighbours(engine, read_now):
         read(engine, unknown)
+        parents = filter(None, map(mirror.recorded, unknown))  # their cost includes that of theirs
+        if below := [
+            id_ for each in parents for id_ in each.state.sub_tasks if not mirror.has(id_)
+        ]:
+            read(engine, below)
     complete = _shows(engine, changes.threads)
     with mirror.ledger.transaction():
         if complete:

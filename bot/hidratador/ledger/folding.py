@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from hidratador.core.codec import encode
 from hidratador.core.digest import digest
 from hidratador.core.display import repairs
+from hidratador.core.family import family_view, forebears, total_spend
 from hidratador.core.fold import fold
 from hidratador.core.landing import place_of
 from hidratador.core.next_step import forecast
@@ -185,7 +186,7 @@ def _fold(mirror: Mirror, thread: Thread, source: str, trust: Trust, news: bool 
     )
     _note_spending(mirror, task)
     histories.store(mirror, task, thread, trust)
-    _mark(mirror, mirror.linked_from(task.id))
+    _mark(mirror, [*mirror.linked_from(task.id), *task.state.ancestors])
     if not _store_forecast(mirror, task) and news and task.is_task:
         journal.append(mirror, task.id, "changed")
 
@@ -237,7 +238,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     mirror.ledger.rows(
         """UPDATE tasks SET stale = 0, revision = revision + 1, status = ?, pending = ?, owed = ?,
            due = ?, worked = ?, problem = ?, view = ?, expected = ?, revising = ?,
-           awaits = ?, needs_you = ?, untold = ?, base_failure = ?, model_outage = ?
+           splitting = ?, awaits = ?, needs_you = ?, untold = ?, base_failure = ?, model_outage = ?
            WHERE board = ? AND id = ?""",
         status,
         CLAIMING if claims else bool(ahead.steps or ahead.waiting),
@@ -248,6 +249,7 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
         view,
         encode(expected) if expected is not task else None,
         bool(expected.revision) or None,
+        expected.lacks_sub_tasks or None,
         awaits,
         needs_you(expected, wait) or None,
         bool(untold(expected, wait, mirror) or copies(expected)) or None,
@@ -279,10 +281,11 @@ def _owes_its_pull(mirror: Mirror, task: Task) -> bool:
 
 
 def _view(mirror: Mirror, task: Task, wait: Wait) -> str:
-    view = task_view(task, mirror.policy) | {"turn": wait.turn or None}
+    view = task_view(task, mirror.policy) | family_view(task, mirror) | {"turn": wait.turn or None}
     if any(more := live_spend.unrecorded(mirror, task)):
         spend = task.spend.plus(more)
         view |= {"tokens_used": spend.tokens, "cost": as_dollars(spend.micro_dollars)}
+        view["total_cost"] = as_dollars(total_spend(task, mirror).plus(more).micro_dollars)
     return json.dumps(view)
 
 
@@ -321,6 +324,7 @@ def _link(mirror: Mirror, recorded: Task, task: Task) -> None:
     targets = {*task.depends_on, *task.open_pulls} - {UNSEEN} if task.status in OPEN else set()
     if task.status == READY:
         targets.update(task.sub_issues)
+    targets.update(task.state.sub_tasks, forebears(recorded) if recorded.status in OPEN else ())
     for state in (state for state in (recorded.state, task.state) if state.pull):
         targets |= {state.pull, review_id(state.pull)} if state.status in OPEN else {state.pull}
     if targets != set(mirror.links(task.id)):

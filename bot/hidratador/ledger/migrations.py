@@ -83,6 +83,8 @@ STEPS = [
     ALTER TABLE tasks ADD COLUMN place TEXT;
     ALTER TABLE tasks ADD COLUMN position TEXT;
     CREATE INDEX tasks_placed ON tasks (board) WHERE coalesce(place, position) IS NOT NULL;
+    ALTER TABLE tasks ADD COLUMN splitting INTEGER;
+    CREATE INDEX tasks_splitting ON tasks (board, splitting) WHERE splitting = 1;
     ALTER TABLE tasks ADD COLUMN awaits TEXT;
     ALTER TABLE tasks ADD COLUMN needs_you INTEGER;
     ALTER TABLE tasks ADD COLUMN untold INTEGER;

@@ -253,6 +253,10 @@ class Mirror:
         """The tasks of which somebody may have to be told, or whose notice has a copy."""
         return self._ids(f"untold = 1 ORDER BY {_QUEUE_ORDER}")
 
+    def splitting(self) -> list[str]:
+        """The tasks with an accepted plan whose sub-tasks are not all opened."""
+        return self._ids(f"splitting = 1 ORDER BY {_QUEUE_ORDER}")
+
     def overdue(self) -> list[str]:
         return self._ids("stale = 1") + self._ids("due < ?", self.now)
 

@@ -68,8 +68,9 @@ _ARGUMENTS = {
     "evidence": "What shows it, such as the tests that ran and their result.",
     "tokens": "All the tokens used in this session, if you know.",
     "cost": "All the US dollars spent in this session, if you know.",
+    "remaining": "What is left, if the work is only a part of the task.",
     "pr": "The pull request's number, URL or branch.",
-    "category": f"One of {', '.join(CATEGORIES)}.",
+    "category": f"One of {', '.join(CATEGORIES)}. With plan, the summary is a plan to accept.",
     "start.next": "True takes the first task that can start, in place of `task`.",
     "checkpoint.next": "The step that comes next.",
 }

@@ -14,13 +14,11 @@ from hidratador.core.rules import Verb
 from hidratador.core.spend import Spend
 from hidratador.core.state import CLOSED, STATIONS
 from hidratador.core.task import Task
-from hidratador.core.writes import Write
+from hidratador.core.writes import MAX_TITLE, Write
 from hidratador.engine.engine import NEW, Engine
 from hidratador.engine.sync import refresh, sync
 from hidratador.operations.issues import open_issue, withdraw_copies
 from hidratador.text.redact import redact
-
-MAX_TITLE = 256
 
 
 def add_task(engine: Engine, key: str | None, title: str, fields: Mapping[str, str]) -> Task:

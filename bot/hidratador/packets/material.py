@@ -25,6 +25,8 @@ MANDATORY = (
     "answer",
     "retry",
     "request",
+    "plan",
+    "remaining",
 )
 OPTIONAL = ("review", "thread", "check", "context", "dependency", "discussion", "attempt")
 
@@ -50,3 +52,4 @@ class Material(NamedTuple):
     optional: tuple[Piece, ...]  # the most wanted first
     omitted: tuple[Omission, ...]  # left out already, whatever the budget
     revises: str = ""  # the pull request, if this attempt is a revision
+    planning: bool = False  # the attempt is only to make a plan

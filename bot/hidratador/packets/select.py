@@ -16,12 +16,13 @@ from hidratador.core.records import (
 )
 from hidratador.core.remarks import brief_has_changed, new_remarks
 from hidratador.core.rules import FAILING, Verb
-from hidratador.core.state import CAUSES, DONE
+from hidratador.core.state import CAUSES, DONE, PLAN
 from hidratador.core.task import Task
 from hidratador.core.thread import Comment, Thread, Threads, review_id
 from hidratador.core.trust import LOCAL_ACCOUNT, Trust
 from hidratador.packets.feedback import Feedback, feedback, is_command, is_ours
 from hidratador.packets.material import Material, Omission, Piece
+from hidratador.packets.plans import plan_pieces
 from hidratador.text.words import counted
 
 
@@ -59,9 +60,11 @@ def select(
         token_budget=task.token_budget(policy),
         tokens_used=task.tokens_used,
         revises=task.state.pull if revises else "",
+        planning=task.state.planning,
         mandatory=(
             *from_brief,
             *_last_checkpoint(thread, records),
+            *plan_pieces(task, thread, records),
             *_failure_and_replies(task, thread, review, records, trust),
             *_changed_brief(task),
             *_merge_request(task),
@@ -117,7 +120,7 @@ def _failure_and_replies(
     task: Task, thread: Thread, review: Thread | None, records: list[Posted], trust: Trust
 ) -> Iterator[Piece]:
     """The last failure or question, the last answer, and the reason for the last retry."""
-    if failure := task.state.failure:
+    if (failure := task.state.failure) and failure.category != PLAN:
         failed = [posted for posted in records if posted.record.verb in FAILING]
         label = f"{failure.category}, attempt {failure.attempt}"
         matching = [p for p in failed[-1:] if p.record.state.failure == failure]

@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hidratador.core.family import progress, total_spend
+from hidratador.core.plan_waits import split_wait
 from hidratador.core.scope import ancestors, overlap
+from hidratador.core.spend import as_dollars
 from hidratador.core.starting import dependency_wait
 from hidratador.core.state import IN_PROGRESS, REVIEW
 from hidratador.core.task import Task
@@ -21,6 +24,19 @@ class Overlap(NamedTuple):
     scope: list[str]
 
 
+class Split(NamedTuple):
+    """A task whose work is done in its sub-tasks."""
+
+    id: str
+    sub_tasks: list[str]
+    done: int
+    total_cost: float | None
+
+    @property
+    def progress(self) -> str:
+        return f"{self.done} of {len(self.sub_tasks)} done"
+
+
 class Dag(NamedTuple):
     tasks: dict[str, Task]
     needs: dict[str, list[str]]  # each task's unmet dependencies
@@ -28,12 +44,13 @@ class Dag(NamedTuple):
     overlaps: list[Overlap]
     cycles: list[list[str]]
     stuck: dict[str, str]  # the tasks that no order of the open ones can reach, and why
+    plans: dict[str, Split]
 
 
 def dag(mirror: Mirror) -> Dag:
     with mirror.ledger.snapshot():
         snapshot = Snapshot(mirror)
-        made = Dag(snapshot.open, snapshot.unmet, [], [], snapshot.cycles, {})
+        made = Dag(snapshot.open, snapshot.unmet, [], [], snapshot.cycles, {}, _plans(snapshot))
         scopes, wave_of = _Scopes(), dict[str, int]()
         for task in _in_order(snapshot):
             earliest = max((wave_of[other] + 1 for other in _awaited(task, snapshot)), default=0)
@@ -48,8 +65,22 @@ def dag(mirror: Mirror) -> Dag:
         for task in snapshot.open.values():
             if task.id not in wave_of:
                 wait = dependency_wait(task, snapshot, snapshot.cycle_of.get(task.id, ()))
+                wait = split_wait(task, snapshot) if task.is_split else wait
                 made.stuck[task.id] = wait.reason if wait else ""
     return made
+
+
+def _plans(snapshot: Snapshot) -> dict[str, Split]:
+    return {
+        task.id: Split(
+            id=task.id,
+            sub_tasks=list(task.state.plan.issues),
+            done=len(progress(task, snapshot).done),
+            total_cost=as_dollars(total_spend(task, snapshot).micro_dollars),
+        )
+        for task in snapshot.open.values()
+        if task.state.plan and task.state.plan.issues and task.is_split
+    }
 
 
 def _awaited(task: Task, snapshot: Snapshot) -> list[str]:
@@ -99,6 +130,6 @@ class _Scopes:
 
 
 def _marks(task: Task, on_key: str, on_lineage: str) -> Iterator[tuple[str, str]]:
-    for key in task.scope:
+    for key in () if task.is_split else task.scope:
         yield on_key, key
         yield from ((on_lineage, each) for each in ancestors(key))

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left
 
 from hidratador.core.ids import cite
-from hidratador.core.task import Task
 from hidratador.reports.dag import Dag
 from hidratador.text.invisible import without_invisible
 
@@ -43,7 +42,7 @@ def _chart(dag: Dag, placed: list[tuple[str, str]]) -> tuple[str, int]:
     for index, group in enumerate(dict.fromkeys(name for name, _ in placed)):
         members = (task for name, task in placed if name == group)
         lines.append(f'  subgraph g{index}["{group}"]')
-        lines += (f'    {node[task]}["{_label(dag.tasks[task])}"]' for task in members)
+        lines += (f'    {node[task]}["{_label(dag, task)}"]' for task in members)
         lines.append("  end")
     edges = [
         f"  {node[need]} --> {node[task]}"
@@ -68,10 +67,12 @@ def _chart(dag: Dag, placed: list[tuple[str, str]]) -> tuple[str, int]:
     return "\n".join(lines) + "\n", len(edges)
 
 
-def _label(task: Task) -> str:
+def _label(dag: Dag, id_: str) -> str:
+    task, plan = dag.tasks[id_], dag.plans.get(id_)
+    station = plan.progress if plan else task.status.replace("_", " ").lower()
     title = " ".join(without_invisible(task.title).split())
     title = title[: _LONGEST_TITLE - 1] + "…" if len(title) > _LONGEST_TITLE else title
-    return f"{_escaped(f'{cite(task.id)} {title}')}<br>{task.status.replace('_', ' ').lower()}"
+    return f"{_escaped(f'{cite(task.id)} {title}')}<br>{station}"
 
 
 def _escaped(text: str) -> str:

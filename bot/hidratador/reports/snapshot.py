@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from hidratador.core import graph
+from hidratador.core.family import progress
 from hidratador.core.guards import unmet
 from hidratador.core.scope import ROOT, ancestors
 from hidratador.core.state import BLOCKED, IN_PROGRESS, INBOX, READY, REVIEW
@@ -58,8 +59,11 @@ class Snapshot(Mirror):
 
     @cached_property
     def unmet(self) -> dict[str, list[str]]:
-        """Each open task's dependencies that are not met."""
-        return {task.id: unmet(task, self) for task in self.open.values()}
+        """Each open task's dependencies that are not met or, if it is split, its open sub-tasks."""
+        return {
+            task.id: progress(task, self).open if task.is_split else unmet(task, self)
+            for task in self.open.values()
+        }
 
     @cached_property
     def dependents(self) -> dict[str, list[str]]:

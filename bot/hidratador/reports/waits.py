@@ -20,7 +20,7 @@ from hidratador.text.words import shortened
 # By how long a decision takes. What has to be looked into is between these and a hold, which
 # somebody has put there on purpose.
 _RANKS = {"question": 1, "budget": 2, "dead_end": 2, "cycle": 2, "accept": 3, "review_ready": 3}
-_RANKS |= {"draft": 5, "hold": 6}
+_RANKS |= {"sub_task_lost": 2, "plan": 3, "draft": 5, "hold": 6}
 _TO_LOOK_INTO = 4
 _LONG_DIFF = 100_000  # lines
 

@@ -8,6 +8,7 @@ from hidratador.runner.agents.launch import LaunchRequest
 from hidratador.runner.agents.report import OUTCOMES, AgentRole
 from hidratador.runner.endings import Ending, Findings, Stop
 from hidratador.runner.job import Job
+from hidratador.runner.planning import check_plan, has_planned, instructions
 from hidratador.runner.prepare import prepare
 from hidratador.runner.push import push
 from hidratador.runner.result import AttemptResult
@@ -36,13 +37,12 @@ def work(job: Job, workspace: Workspace, packet: str, found: Findings | None = N
     """Runs the agent until its work passes. `found` is what an update with no agent ran into."""
     setup_failure = set_up(job, workspace)
     prompt = job.prompts.work(packet, job.policy, workspace.worktree, setup_failure, job.revises)
+    prompt += instructions(job)
     run_agent(job, workspace, prompt + job.prompts.repair(found) if found else prompt)
     while feedback := (
         follow_up(job)
-        or inspect(job, workspace)
-        or verify(job, workspace)
-        or compare(job, workspace)
-        or review(job, workspace)
+        or check_plan(job)
+        or check_work(job, workspace)
         or follow_up(job, read_again=True)
     ):
         if isinstance(feedback, FollowUp):  # people added to the task meanwhile
@@ -50,6 +50,19 @@ def work(job: Job, workspace: Workspace, packet: str, found: Findings | None = N
             run_agent(job, workspace, prompt)
         else:
             repair(job, workspace, prompt, feedback)
+    if has_planned(job):
+        raise Stop(Ending.PLAN)
+
+
+def check_work(job: Job, workspace: Workspace) -> Findings | None:
+    if has_planned(job):
+        return None
+    return (
+        inspect(job, workspace)
+        or verify(job, workspace)
+        or compare(job, workspace)
+        or review(job, workspace)
+    )
 
 
 def read_packet(job: Job) -> str:
@@ -68,13 +81,18 @@ def read_packet(job: Job) -> str:
 
 
 def run_agent(job: Job, workspace: Workspace, prompt: str) -> None:
-    """Returns only if the agent reports the work done."""
+    """Returns only if the agent reports the work done, or a plan."""
     job.progress.enter("starting the agent")
-    workspace.before_agent()
-    request = LaunchRequest(AgentRole.WORK, prompt, AgentRole.WORK.schema)
-    job.launch = job.launcher.launch(job.context.worker, request, workspace.dirs)
+    role = AgentRole.PLAN if job.only_plans else AgentRole.WORK
+    dirs = workspace.before_planner() if job.only_plans else workspace.before_agent()
+    job.launch = job.launcher.launch(
+        job.context.worker, LaunchRequest(role, prompt, role.schema), dirs
+    )
     ending = job.launch.ending
-    if ending == Ending.DONE:
+    job.has_worked = job.has_worked or ending == Ending.DONE
+    if ending == Ending.PLAN and not job.has_worked:
+        workspace.drop_changes()
+    if ending in (Ending.DONE, Ending.PLAN) or (job.only_plans and ending == Ending.NO_EVIDENCE):
         return
     if ending not in (*OUTCOMES, Ending.LEASE_LOST):
         ending = job.progress.spent or ending

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from hidratador.core import parts
 from hidratador.core.command import Command
 from hidratador.core.records import history, read_notes
 from hidratador.core.rules import Verb
@@ -92,6 +93,9 @@ def describer(job: Job, finish: Command) -> Callable[[int], str]:
         tokens=first.spend.tokens,
         cost=as_dollars(first.spend.micro_dollars),
     )
+    is_part, remaining = _part(job, finish)
+    if remaining:
+        report = f"{render('remaining.md.j2', remaining=remaining).strip()}\n\n{report}"
     facts = {
         "report": report.strip(),
         "unseen": job.unseen,
@@ -111,6 +115,17 @@ def describer(job: Job, finish: Command) -> Callable[[int], str]:
             text = render("description.md.j2", earlier=shown, **facts).strip()
             if len(text) <= room:
                 break
-        return text
+        return parts.as_part(text, job.task_id) if is_part else text
 
     return describe
+
+
+def _part(job: Job, finish: Command) -> tuple[bool, str]:
+    """Whether the work is a part, and what remains. A person's edit of the first line stands."""
+    if finish.remaining or not job.revises:
+        return bool(finish.remaining), finish.remaining
+    state, engine = job.task.state, job.engine
+    pull = engine.mirror.pull(state.pull)
+    if state.partial and not (pull and job.task_id in pull.closes):
+        return True, parts.remaining(history(engine.task(job.task_id)[0], engine.trust).valid)
+    return bool(pull and job.task_id in pull.part_of), ""

@@ -40,6 +40,7 @@ class Ending(StrEnum):
     DONE = _ending("done", "the agent reported the work done", None, Verb.FINISH)
     BLOCKED = _ending("blocked", "the agent cannot go on", "agent", category="dependency")
     QUESTION = _ending("question", "the agent has a question", "agent", category="question")
+    PLAN = _ending("plan", "the agent has made a plan", None, Verb.PROPOSE, category="plan")
     CHANGES = _ending("changes", "the reviewer asks for changes", "agent")  # it ends no attempt
     NO_PROGRESS = _ending(
         "no_progress", "revising it makes no progress", "finish", category="no_progress"
@@ -182,6 +183,7 @@ class Findings(NamedTuple):
     advice: str = ""  # for this machine's user only
     output: str = ""  # of the command that failed
     blocks: bool = True  # the work, unless it is repaired
+    plan: str | None = None  # if they are of a plan, its text: the next launch has not seen it
 
     def stop(self, ending: Ending) -> Stop:
         return Stop(ending, findings=self.text, detail=self.advice, output=self.output)

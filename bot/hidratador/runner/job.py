@@ -68,6 +68,8 @@ class Job:
         self.seen = Seen()  # what the agent has been told of the task
         self.extra_launches = 0  # for what people added meanwhile
         self.unseen: list[Piece] = []  # of that, when the work was submitted
+        self.only_plans = task.state.planning
+        self.has_worked = False  # a launch has reported work done
         self.repairs_left = policy.repairs
         self.setup_is_broken = False  # by the task's earlier work
         self.earlier_tests_failed = bool(task.state.tests and task.state.tests.earlier == FAIL)

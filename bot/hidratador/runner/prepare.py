@@ -17,7 +17,10 @@ from hidratador.runner.workspace.workspace import GitWorkspace, Note, Workspace
 from hidratador.runner.workspace.worktree import ignored_files
 from hidratador.text.words import sentence
 
-_ENDS_EVEN_PROVED_WORK = (Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST, Ending.QUESTION)
+_ENDS_EVEN_PROVED_WORK = (
+    *(Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST),
+    *(Ending.QUESTION, Ending.PLAN),
+)
 _SUBMODULES_ARE_CLEAN = (
     "! git submodule --quiet foreach --recursive "
     "'git status --porcelain; git stash list; git log -1 HEAD --branches --not --remotes --tags'"

@@ -57,7 +57,9 @@ class Prompts:
 
     def repair(self, findings: Findings) -> str:
         """What follows the first prompt in a later launch."""
-        return "\n" + self._render("repair.md.j2", findings=findings.text, blocks=findings.blocks)
+        return "\n" + self._render(
+            "repair.md.j2", findings=findings.text, blocks=findings.blocks, plan=findings.plan
+        )
 
 
 def _earlier_work(worktree: Worktree) -> tuple[list[str], list[str]]:

@@ -45,7 +45,8 @@ class AttemptResult(NamedTuple):
     @property
     def succeeded(self) -> bool:
         """A revision that is given back is in REVIEW too."""
-        return self.status in (REVIEW, DONE) and self.ending == Ending.DONE
+        has_planned = self.status == BLOCKED and self.ending == Ending.PLAN
+        return has_planned or (self.status in (REVIEW, DONE) and self.ending == Ending.DONE)
 
     @property
     def meaning(self) -> str:
@@ -73,7 +74,7 @@ def recorded_result(engine: Engine, task: Task, session: Session) -> AttemptResu
     diagnostics["cost"] = as_dollars(session.cost)
     pull = None
     for record, comment in history(engine.task(task.id)[0], engine.trust).valid:
-        ends = record.verb in (Verb.FINISH, Verb.FAIL, Verb.RELEASE)
+        ends = record.verb in (Verb.FINISH, Verb.FAIL, Verb.RELEASE, Verb.PROPOSE)
         if ends and record.state.session and record.state.session.id == session.id:
             diagnostics = parse(read_notes(comment.body).get("diagnostics", "")) or diagnostics
             pull = record.state.pull or None

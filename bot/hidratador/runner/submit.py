@@ -21,6 +21,7 @@ from hidratador.runner.description import describer
 from hidratador.runner.endings import BASE_FAILURES, SPENT, Ending, Stop
 from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
+from hidratador.runner.planning import plan_of
 from hidratador.runner.push import push_unfinished
 from hidratador.runner.result import AttemptResult, meaning_of
 from hidratador.runner.update import keeps_description, with_sameness
@@ -44,6 +45,7 @@ def submit(job: Job) -> AttemptResult:
         Verb.FINISH,
         text=report.summary,
         evidence=report.evidence,
+        remaining=report.remaining,
         head=head,
         brief=job.seen.brief if job.launch else last.hand_in.brief,
         verified=head if verified else "",
@@ -73,6 +75,8 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
     ending, diagnostics = stop.ending, _diagnose(job, stop.ending)
     text = _fitted(_explain(job, stop, diagnostics))
     command = Command(ending.verb, text=text, category=ending.category)
+    if ending == Ending.PLAN:
+        command = command._replace(plan=plan_of(job))
     if ending in BASE_FAILURES:
         failure = base_failure(job.start, job.policy, _fitted(_first_finding(stop)))
         command = command._replace(base_failure=failure)

@@ -148,7 +148,13 @@ def issues(request, repo):
 def create_issue(request, repo):
     given, by = request.body, request.account
     labels = given.get("labels", ()) if repo.allows(by, "triage") else ()
-    return Reply(201, shapes.issue(repo.open_issue(by, given["title"], given.get("body"), labels)))
+    parent = repo.github.nodes[given["parent_issue_id"]] if "parent_issue_id" in given else None
+    if parent and len(parent.parts) >= 100:
+        raise ApiError(422, "Validation Failed: a parent can have at most 100 sub-issues")
+    issue = repo.open_issue(by, given["title"], given.get("body"), labels)
+    if parent:
+        parent.parts.append(issue)
+    return Reply(201, shapes.issue(issue))
 
 
 @route("GET", r"/issues/(?P<issue>\d+)")

@@ -107,14 +107,14 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all", "labels": ["station:inbox", "station:ready",
-      "station:in-progress", "station:blocked", "station:review", "hold:task", "hold:all"],
-      "after": null}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all",
+      "labels": ["station:inbox", "station:ready", "station:in-progress", "station:blocked",
+      "station:review", "hold:task", "hold:all"], "after": null}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -179,7 +179,7 @@ interactions:
       code: 200
       message: OK
 - request:
-    body: '{"body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+    body: '{"body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
       {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
       -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
       it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -200,7 +200,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -249,12 +249,12 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all"}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -277,7 +277,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -355,7 +355,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -371,7 +371,7 @@ interactions:
       date:
       - Thu, 28 May 2026 20:26:45 GMT
       etag:
-      - W/"5431d1666a3771b9c4d9a7ecfc4a5b318a0bfcf7"
+      - W/"c17d99765a970eea2044927d057774d8d2092e9a"
     status:
       code: 200
       message: OK
@@ -428,12 +428,12 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all"}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -456,7 +456,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt

@@ -30,12 +30,12 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all"}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -58,7 +58,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -141,12 +141,12 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all"}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -169,7 +169,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -228,12 +228,12 @@ interactions:
       timelineItems { totalCount } commentsTotal: comments { totalCount } assigneesTotal:
       assignees { totalCount } blockedByTotal: blockedBy { totalCount } subIssuesSummary
       { total completed } } fragment pull on PullRequest { __typename number createdAt
-      id url closedAt closed merged headRefOid headRefName isCrossRepository closingIssuesReferences(first:
-      100) { pageInfo { hasNextPage endCursor } nodes { number repository { nameWithOwner
-      } } } } fragment comment on IssueComment { serial: fullDatabaseId isMinimized
-      body createdAt lastEditedAt authorAssociation author { ...who } editor { ...who
-      } } fragment text on Blob { text isTruncated } fragment who on Actor { __typename
-      login }", "variables": {"hold": "hold:all"}}'
+      body id url closedAt closed merged headRefOid headRefName isCrossRepository
+      closingIssuesReferences(first: 100) { pageInfo { hasNextPage endCursor } nodes
+      { number repository { nameWithOwner } } } } fragment comment on IssueComment
+      { serial: fullDatabaseId isMinimized body createdAt lastEditedAt authorAssociation
+      author { ...who } editor { ...who } } fragment text on Blob { text isTruncated
+      } fragment who on Actor { __typename login }", "variables": {"hold": "hold:all"}}'
     headers:
       accept:
       - application/vnd.github+json
@@ -256,7 +256,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:7b4fa63967405e18 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt

@@ -40,6 +40,7 @@ def checkpoint(board: Board, **given: Any) -> Result:
 @_session
 @click.option("--evidence", required=True, help="What shows that it works.")
 @click.option("--pr", metavar="N|BRANCH", help="The pull request that holds the work.")
+@click.option("--remaining", default="", help="What is left, if the work is only a part.")
 @_tokens
 @_cost
 def finish(board: Board, **given: Any) -> Result:

@@ -46,7 +46,7 @@ def task_update(board: Board, **given: Any) -> Result:
 @click.argument("decision", metavar="|".join(DECISIONS))
 @click.option("--reason", required=True, help="Why. After a retry, the next worker reads it.")
 def decide(board: Board, **given: Any) -> Result:
-    """Accept a task, offer it again, or cancel it."""
+    """Accept a task or its plan, offer it again, have it planned, or cancel it."""
     return board.decide(**given)
 
 

@@ -6,6 +6,7 @@ from rich.table import Table
 from hidratador.api.results import Waves
 from hidratador.cli.views.terminal import MOST_ROWS, QUIET, cell, text
 from hidratador.core.ids import cite
+from hidratador.core.spend import written
 
 
 def show_waves(waves: Waves) -> None:
@@ -20,6 +21,9 @@ def show_waves(waves: Waves) -> None:
     for id_, after, scope in graph.overlaps:
         waits[id_].append(f"shares {', '.join(scope)} with {cite(after)}")
     waits |= {task: [reason] for task, reason in graph.stuck.items()}
+    for plan in graph.plans.values():
+        cost = "" if plan.total_cost is None else f", {written(plan.total_cost)} in all"
+        waits[plan.id].insert(0, f"its plan: {plan.progress}{cost}")
     groups = [(text(number, "bold"), wave) for number, wave in enumerate(graph.waves, 1)]
     placed = [(name, task) for name, wave in groups for task in wave][:MOST_ROWS]
     placed += [(text("stuck", "bold red"), task) for task in graph.stuck][:MOST_ROWS]

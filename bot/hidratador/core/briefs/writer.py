@@ -1,7 +1,7 @@
 """Writes briefs. Each is read back, and returned only if it says what was asked."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from hidratador.core.briefs.decoration import excerpt, is_blank
 from hidratador.core.briefs.money import budget_text
@@ -27,12 +27,12 @@ from hidratador.text.visible import visible, without_invisible
 NO_VALUE = "_No response_"
 
 
-def compose(fields: Mapping[str, str], repo: str) -> str:
-    """An issue body. `repo` is OWNER/NAME, or "" on the local board."""
+def compose(fields: Mapping[str, str], repo: str, exact: Collection[str] = ()) -> str:
+    """An issue body, with the `exact` fields as code. `repo` is "" on the local board."""
     given = {field: _checked(field, value, repo) for field, value in fields.items()}
     wanted = {field: given.get(field, "") for field in TITLES}
     body = "\n\n".join(
-        _section(field, _exact(text) if _needs_fence(field, text, repo) else text)
+        _section(field, _exact(text) if field in exact or _needs_fence(field, text, repo) else text)
         for field, text in wanted.items()
         if text
     )

@@ -5,15 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hidratador.core.codec import JSON
+from hidratador.core.plans import AgentPlan, PlannedTask
 from hidratador.core.spend import MAX_SPEND, as_micro_dollars
+from hidratador.runner.agents.plan_report import TASKS_SCHEMA, prose, read_tasks
 from hidratador.runner.endings import Ending
-from hidratador.text.invisible import without_invisible
 
 MAX_RESULT = 1 << 20
-OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION, Ending.CHANGES)  # of any role
+OUTCOMES = (Ending.DONE, Ending.BLOCKED, Ending.QUESTION, Ending.PLAN, Ending.CHANGES)  # any role's
+_NOTHING = r"(?i)(none|nothing( remains| is left)?|n/?a|-)\.?"  # where a schema demands the key
+_REMAINING = {
+    "type": "string",
+    "description": "Empty, unless you report done for only a part of the task: then, what is left.",
+}
 _REPLIES = {
     "type": "array",
     "description": "Your answers to review threads, if you were given any.",
@@ -31,6 +37,7 @@ class AgentRole(StrEnum):
 
     WORK = "work"
     REVIEW = "review"
+    PLAN = "plan"
 
     @property
     def schema(self) -> JSON:
@@ -38,8 +45,17 @@ class AgentRole(StrEnum):
             return _schema(
                 (Ending.DONE, Ending.CHANGES), "What to change and why, or that all is well."
             )
-        summary = "What you changed, what blocks you, or your question."
-        return _schema((Ending.DONE, Ending.BLOCKED, Ending.QUESTION), summary, replies=_REPLIES)
+        without_work = (Ending.BLOCKED, Ending.QUESTION, Ending.PLAN)
+        if self == AgentRole.PLAN:
+            summary = "Your approach, what blocks you, or your question."
+            return _schema(without_work, summary, tasks=TASKS_SCHEMA)
+        return _schema(
+            (Ending.DONE, *without_work),
+            "What you changed, what blocks you, your question, or your plan's approach.",
+            replies=_REPLIES,
+            remaining=_REMAINING,
+            tasks=TASKS_SCHEMA,
+        )
 
 
 def _schema(outcomes: Iterable[str], summary: str, **more: object) -> JSON:
@@ -63,6 +79,9 @@ class Report(NamedTuple):
     evidence: str = ""
     replies: tuple[tuple[int, str], ...] = ()  # each a review thread's id, and a text
     problems: tuple[str, ...] = ()  # what could not be read, in our own words
+    remaining: str = ""
+    tasks: tuple[PlannedTask, ...] = ()
+    plan_flaws: tuple[str, ...] = ()  # why some of its tasks could not be read
 
     def edited(self, edit: Callable[[str], str]) -> "Report":
         return self._replace(
@@ -70,6 +89,8 @@ class Report(NamedTuple):
             evidence=edit(self.evidence),
             replies=tuple((thread, edit(text)) for thread, text in self.replies),
             problems=tuple(map(edit, self.problems)),
+            remaining=edit(self.remaining),
+            tasks=AgentPlan("", self.tasks).edited(edit).tasks,
         )
 
 
@@ -124,12 +145,14 @@ def _read(fields: object, properties: JSON) -> tuple[Ending, Report]:
     if not isinstance(fields, dict):
         raise UnreadableResult("must be one JSON object")
     outcome, outcomes = text(fields.get("outcome")).strip().lower(), properties["outcome"]["enum"]
-    if outcome not in outcomes:
+    if outcome not in (*outcomes, Ending.DONE):  # a planner that did the work is told so
         raise UnreadableResult(f"needs an `outcome` that is one of {', '.join(outcomes)}")
-    if (summary := _prose(fields.get("summary"))) is None:
+    if (summary := prose(fields.get("summary"))) is None:
         raise UnreadableResult("has a `summary` that is not text")
-    if (evidence := _prose(fields.get("evidence"))) is None:
+    if (evidence := prose(fields.get("evidence"))) is None:
         raise UnreadableResult("has an `evidence` that is not text")
+    if (remaining := prose(fields.get("remaining"))) is None:
+        raise UnreadableResult("has a `remaining` that is not text")
     if fields.get("tokens") is not None and count(fields["tokens"]) is None:
         raise UnreadableResult("has `tokens` that are not a whole number from 0 up")
     if fields.get("cost") is not None and as_micro_dollars(fields["cost"]) is None:
@@ -140,7 +163,19 @@ def _read(fields: object, properties: JSON) -> tuple[Ending, Report]:
     known = {*properties, "tokens", "cost", "replies"}
     if unknown := [key for key, value in fields.items() if key not in known and value]:
         problems.append(f"The result's {_listed(map(_quoted, unknown))} went unread: no such key.")
-    report = Report(summary=summary, evidence=evidence, replies=replies, problems=tuple(problems))
+    planned = read_tasks(fields.get("tasks"))
+    if planned.unknown_keys:
+        keys = _listed(map(_quoted, planned.unknown_keys))
+        problems.append(f"Of the result's `tasks`, {keys} went unread: no such key.")
+    report = Report(
+        summary=summary,
+        evidence=evidence,
+        replies=replies,
+        problems=tuple(problems),
+        remaining="" if re.fullmatch(_NOTHING, remaining) else remaining,
+        tasks=planned.tasks,
+        plan_flaws=planned.flaws,
+    )
     return Ending(outcome), report
 
 
@@ -153,8 +188,8 @@ def _listed(items: Iterable[str]) -> str:
     return f"{named} and {len(rest):,} more" if len(rest) > 4 else ", ".join([named, *rest])
 
 
-def mentions_report(prose: str) -> bool:
-    return '"outcome"' in prose and '"evidence"' in prose
+def mentions_report(output: str) -> bool:
+    return '"outcome"' in output and '"evidence"' in output
 
 
 def parse(data: bytes | str) -> JSON:
@@ -187,7 +222,7 @@ def _replies(value: object) -> tuple[tuple[tuple[int, str], ...], list[str]]:
     unread = []
     given = value if isinstance(value, list) else [value] if value else []
     for number, reply in enumerate(map(table, given), 1):
-        thread, answer = str(reply.get("id")).strip(" #"), _prose(reply.get("text"))
+        thread, answer = str(reply.get("id")).strip(" #"), prose(reply.get("text"))
         if thread.isascii() and thread.isdecimal() and len(thread) < 20 and answer:
             texts.setdefault(int(thread), []).append(answer)
         else:
@@ -197,11 +232,3 @@ def _replies(value: object) -> tuple[tuple[tuple[int, str], ...], list[str]]:
         return replies, []
     cause = "each needs a thread's `id` and a `text`"
     return replies, [f"Of the result's `replies`, number {_listed(unread)} went unposted: {cause}."]
-
-
-def _prose(value: object) -> str | None:
-    lines: list[Any] = value if isinstance(value, list) else [] if value is None else [value]
-    if not all(isinstance(line, str) for line in lines):
-        return None
-    # JSON can spell half a surrogate pair, which nothing can store.
-    return without_invisible("\n".join(lines).encode(errors="replace").decode()).strip()

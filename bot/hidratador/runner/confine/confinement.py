@@ -44,6 +44,7 @@ class SandboxDirs(NamedTuple):
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     writes_cache: bool = False  # only for `setup` on the untouched base, which may reach any host
+    read_only: bool = False  # of `folder`
     traffic: Traffic | None = None
     needs: NetworkNeeds = NetworkNeeds()
 

@@ -73,11 +73,13 @@ class Native(Confinement):
         )
 
     def readable(self, dirs: SandboxDirs) -> set[Path]:
-        return {path for path in (*self.tools, *dirs.readable) if path.exists()}
+        own = [dirs.folder] if dirs.read_only else []
+        return {path for path in (*self.tools, *dirs.readable, *own) if path.exists()}
 
     def writable(self, dirs: SandboxDirs) -> set[Path]:
         own = (dirs.folder, dirs.home, dirs.tmp, self.cache_seen_at(dirs))
-        return {*own, *dirs.writable, *self.host.allowed}
+        found = {*own, *dirs.writable, *self.host.allowed}
+        return found - {dirs.folder} if dirs.read_only else found
 
     def cache_seen_at(self, dirs: SandboxDirs) -> Path:
         return self.cache.path

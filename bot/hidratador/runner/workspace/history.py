@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hidratador.runner.workspace.git import COMMITTER, git, users_environment
 from hidratador.runner.workspace.store import Entry, Store, entries_of
+from hidratador.text.quoting import closing_nothing
 
 Withheld = Mapping[tuple[str, Entry], Entry]  # what a path holds instead of an entry
 
@@ -59,6 +60,9 @@ def rewrite(
         clean_tree = _without(store, tree, withheld) if withheld else tree
         clean_parents = list(dict.fromkeys(new.get(parent, parent) for parent in parents))
         same = (clean_tree, clean_parents, redact(commit.text)) == (tree, parents, commit.text)
+        # Once merged, "Fixes #4" would close that issue, though the work may be only a part of it.
+        message = redact(commit.text.partition("\n\n")[2])
+        same = same and closing_nothing(message) == message
         if same and commit.is_ours and (not sign or commit.header("gpgsig(?:-sha256)?")):
             continue
         trees = [store.git("rev-parse", f"{parent}^{{tree}}") for parent in clean_parents[:2]]
@@ -68,7 +72,7 @@ def rewrite(
         author = re.match(r"(.*?) ?<(.*)> (.*)", redact(commit.header("author")[0]))
         names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
         env = dict(zip(names, author.groups(), strict=True)) if author and author[1] else {}
-        message = redact(commit.text.partition("\n\n")[2])
+        message = closing_nothing(message)
         new[commit.id] = write_commit(store, clean_tree, clean_parents, message, env)
     return new.get(tip, tip)
 

@@ -68,8 +68,16 @@ class Workspace:
     def during_setup(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def before_agent(self) -> None:
+    def before_agent(self) -> SandboxDirs:
         self.has_work, self.is_inspected = True, False
+        return self.dirs
+
+    def before_planner(self) -> SandboxDirs:
+        """Nothing of its changes is saved. In the user's own folder, it may make none."""
+        return self.dirs._replace(read_only=self.worktree is None)
+
+    def drop_changes(self) -> None:
+        self.has_work = False
 
     def inspect(self, message: str) -> str:
         """The findings, as a list. Uncommitted files are committed with this message."""
@@ -128,7 +136,7 @@ class GitWorkspace(Workspace):
                 inspector.generated[path, now] = was
         self._ignored_before = ignored_sources(worktree.store)
 
-    def before_agent(self) -> None:
+    def before_agent(self) -> SandboxDirs:
         """From now on, the folder is not removed before its work is saved."""
         super().before_agent()
         note = self._note._replace(
@@ -138,6 +146,7 @@ class GitWorkspace(Workspace):
         )
         (draft := self._private.path / "note.new").write_text(encode(note))
         draft.replace(self._private.path / NOTE)
+        return self.dirs
 
     def inspect(self, message: str) -> str:
         self._work = work = self.worktree.read_work(message, self.inspector.leave_out)

@@ -211,7 +211,7 @@ class Queries:
             " stateReason authorAssociation author { ...who }"
             f" {self._connections(ISSUE)} ...counts }}",
             "counts": f"Issue {{ updatedAt {self._counts()} }}",
-            "pull": f"PullRequest {{ __typename number createdAt {_PULL}"
+            "pull": f"PullRequest {{ __typename number createdAt body {_PULL}"
             f" {self._connections(PULL)} }}",
             "review": f"PullRequest {{ {_PULL} updatedAt isDraft author {{ ...who }}"
             f" {_MERGE_STATE} isMergeQueueEnabled isInMergeQueue"

@@ -26,6 +26,8 @@ def send(client: Client, write: Write, apply: bool) -> WriteResult:
         reply = client.exchange("POST", client.graphql_url, query)
     else:
         method, path, body = _request(write)
+        if write.parent and body:
+            body |= _parent(client, write.parent)
         reply = client.exchange(method, client.path(path), body)
     # After a wait the write may no longer be wanted, so that too is decided again.
     if client.waited_out(reply) or reply.unknown or reply.status in (302, 307, 308):
@@ -49,6 +51,12 @@ def send(client: Client, write: Write, apply: bool) -> WriteResult:
     return WriteResult(
         "done", str(made.get("number") or made.get("id") or ""), made.get("html_url", "")
     )
+
+
+def _parent(client: Client, issue: str) -> JSON:
+    """GitHub takes its id, not its number. A server without sub-issues ignores the key."""
+    reply = client.read(client.path(f"issues/{issue}"))
+    return {"parent_issue_id": reply.data["id"]} if reply.status == 200 else {}
 
 
 def _variables(write: Write) -> JSON:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from hidratador.core.codec import JSON
 from hidratador.core.digest import digest
+from hidratador.core.parts import part_of
 from hidratador.core.thread import UNSEEN, Comment, Event, Pull, Review, ReviewThread, Thread
 
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -40,7 +41,7 @@ class Shapes:
         )
         if thread.is_pull:
             closes = self._ids(nodes_of(node, "closingIssuesReferences"))
-            return thread._replace(closes=closes, pull=_pull(node))
+            return thread._replace(closes=closes, part_of=part_of(node["body"]), pull=_pull(node))
         author = self._author(node)
         comments, events = self._timeline(nodes_of(node, "timelineItems"), author)
         pulls = nodes_of(node, "closedByPullRequestsReferences")
