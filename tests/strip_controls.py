@@ -348,6 +348,87 @@ CONTROLS = NETWORK | {
         "revisions praise_nits_strangers_and_settled_threads_start_nothing",
         "return True",
     ),
+    "lapsed approval": Control(
+        "core/remarks.py", "has_lapsed", "state_machine_pulls pulls", "return False"
+    ),
+    "approval's own text": Control(
+        "core/remarks.py",
+        "has_lapsed",
+        "conversation an_approval_counts_only_once_its_own_text_is_answered",
+        "return at < task.pull_status.last_written_at",
+    ),
+    "our own words": Control(
+        "core/conversation.py",
+        "_is_reviewers",
+        "conversation our_own_words_under_a_maintainers_token_are_no_remark",
+        "return True",
+    ),
+    "praise and asides": Control(
+        "core/conversation.py",
+        "is_for_the_agent",
+        "conversation what_was_taken_back_or_is_no_maintainers_starts_nothing",
+        "return True",
+    ),
+    "bots' replies": Control(
+        "core/conversation.py",
+        "_remarks",
+        "conversation what_was_taken_back_or_is_no_maintainers_starts_nothing",
+        "is_bot = lambda login: False",
+    ),
+    "a person's brief": Control(
+        "core/remarks.py",
+        "brief_has_changed",
+        "conversation a_persons_change_to_the_brief_is_a_remark_and_a_tick_is_not",
+        "return task.state.hand_in.brief != task.brief_digest",
+    ),
+    "answered once": Control(
+        "core/conversation.py",
+        "answers_on",
+        "conversation of_two_polls_that_answer_at_once_one_answer_stays",
+        "return {}",
+    ),
+    "hold on a pull request": Control(
+        "core/thread.py",
+        "carries",
+        "conversation a_hold_label_on_the_pull_request_holds_its_task_until_it_is_resumed",
+        "if self.is_pull: return False",
+    ),
+    "closed revision": Control(
+        "core/next_step.py",
+        "_is_rejected_with",
+        "conversation closing_the_pull_request_ends_its_revision",
+        "return task.status == REVIEW",
+    ),
+    "no second pull request": Control(
+        "operations/pulls.py",
+        "ensure_pull",
+        "talking a_pull_request_that_is_closed_at_the_last_moment_gets_no_successor",
+        "may_open = True",
+    ),
+    "rejected work": Control(
+        "runner/workspace/start.py",
+        "_rejected_commits",
+        "talking a_rejected_revision_stops_and_its_retry_starts_from_the_base",
+        "return set()",
+    ),
+    "extra launches": Control(
+        "runner/additions.py",
+        "follow_up",
+        "talking after_three_more_launches_the_description_links_to_the_rest",
+        "job.extra_launches = 0",
+    ),
+    "a person's additions": Control(
+        "operations/additions.py",
+        "_written",
+        "talking what_people_add_meanwhile_costs_one_launch_and_no_repair",
+        "is_feedback = lambda comment, trust: True",
+    ),
+    "tiny budget": Control(
+        "core/briefs/values.py",
+        "read_budget",
+        "money a_plus_adds_to_a_budget_and_a_few_tokens_are_taken_for_a_slip",
+        "MIN_TOKENS = 1",
+    ),
     "stale head": Control(
         "core/blockers.py",
         "is_lagging",

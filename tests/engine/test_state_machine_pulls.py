@@ -48,6 +48,9 @@ class Pulls(RuleBasedStateMachine):
         self.given = {}  # by session: the remarks that its packet had as new
         self.remarks = {work: [] for work in self.works}
         self.approved = set()  # the heads that the admin has
+        self.stopped = set()  # the works on which a person has written since the admin approved
+        self.colleague = world.github.user("cal")  # who never approves, which would take words back
+        world.repo.grant(self.colleague, "triage")
 
     # People and CI
 
@@ -58,11 +61,44 @@ class Pulls(RuleBasedStateMachine):
     @rule()
     def someone_remarks(self):
         work, text = self.pick(self.works), f"Remark {next(self.serial)}."
-        who = self.pick([self.world.triager, self.world.github.app("lint")])
-        if not work.pull.merged:
-            self.world.later(1)  # a merge that is on its way has been decided already
+        who = self.pick([self.colleague, self.colleague, self.world.github.app("lint")])
+        if work.pull.merged:
+            return
+        self.world.later(1)  # a merge that is on its way has been decided already
+        place = self.pick(["line", "comment", "review"]) if who is self.colleague else "line"
+        if place == "line":
             work.pull.review(who, comments=[("health.py", text)])
-            self.remarks[work].append((text, not self.running))
+        else:
+            getattr(work.pull, place)(who, text)
+        self.remarks[work].append((text, not self.running))
+        if who is self.colleague:
+            self.note_writing(work)
+
+    @rule()
+    def someone_says_something_else(self):
+        work, text = self.pick(self.works), self.pick(["@wes, wait", "/task status", "LGTM"])
+        if not work.pull.merged:
+            self.world.later(1)
+            work.pull.comment(self.colleague, text)
+            if "wait" in text:
+                self.note_writing(work)
+        self.begin("poll").poised()
+
+    @rule()
+    def someone_takes_an_approval_back(self):
+        self.end(*self.running)
+        if not (work := self.pick(self.works)).pull.merged:
+            self.world.later(1)
+            work.pull.review(self.world.admin, state="APPROVED"), work.pull.check("success")
+            self.approved.add(work.pull.commit.sha)
+            work.pull.comment(self.colleague, "@ada, wait")
+            self.note_writing(work)
+            self.end(self.begin("poll"))
+
+    def note_writing(self, work):
+        if not self.running:
+            self.world.later(1)  # until GitHub shows it
+            self.stopped.add(work)
 
     @rule()
     def someone_approves(self):
@@ -75,6 +111,7 @@ class Pulls(RuleBasedStateMachine):
             self.pick([work.pull, work.issue]).comment(who, "/task accept")
         if who is world.admin:
             self.approved.add(work.pull.commit.sha)
+            self.stopped.discard(work)
         if self.pick([True, False]):
             self.world.repo.push(work.pull.head)
             work.pull.check("success")
@@ -141,6 +178,27 @@ class Pulls(RuleBasedStateMachine):
         assert all(w.pull.commit.sha in self.approved for w in self.works if w.pull.merged)
 
     @invariant()
+    def nothing_is_merged_over_a_persons_last_word(self):
+        assert not any(work.pull.merged for work in self.stopped)
+
+    def each_command_and_revision_is_answered_once(self, work):
+        """Unless GitHub lost one answer three times, after which the work goes on without it."""
+        marker = r"<!-- hidratador-answer:((?:command|revision)\S+) -->"
+        keys = [key for comment in work.pull.comments for key in re.findall(marker, comment.body)]
+        sent = (str(request.body) for request in self.world.github.writes)
+        tries = Counter(key for body in sent for key in re.findall(marker, body))
+        given_up = sum(tried >= 3 for key, tried in tries.items() if key not in keys)
+        typed = [c for c in work.pull.comments if c.body.startswith("/task")]
+        finished = (r["state"]["session"] for r in records(work.issue) if r["verb"] == "finish")
+        owed = {
+            "command": sum(comment.author is not self.world.outsider for comment in typed),
+            "revision": sum(bool(self.given.get(session["id"])) for session in finished),
+        }
+        assert len(keys) == len(set(keys))
+        for kind, least in owed.items():
+            assert sum(key.startswith(kind) for key in keys) + given_up >= least, (kind, keys)
+
+    @invariant()
     def no_remark_is_answered_twice(self):
         assert max(self.answered().values(), default=1) == 1
 
@@ -165,7 +223,7 @@ class Pulls(RuleBasedStateMachine):
                         note(story(work.issue))
 
     def with_nobody_there_launches_end_and_no_remark_is_lost(self):
-        world, bot = self.world, self.machines[0]
+        world = self.world
         world.github.clear_faults()
         world.later(2)
         for work in self.works:  # what killed workers left
@@ -179,6 +237,7 @@ class Pulls(RuleBasedStateMachine):
             for work in self.works:
                 work.pull.check("failure")  # and no agent ever fixes it
             world.later(301)
+            bot = world.machine()  # no feed would tell a warm one of a green head that turned red
             if not (claim := bot.call("--apply", "start", "--next", "--owner", "w"))["ok"]:
                 break
             work = next(work for work in self.works if work.id == claim["task_id"])
@@ -188,12 +247,15 @@ class Pulls(RuleBasedStateMachine):
             if self.pick([True, False]):
                 world.repo.push(work.pull.head)
             bot.apply("finish", claim["session_id"], "--evidence", "Fixed")
-        bot.apply("poll")
+        for machine in (bot, *self.machines):  # each account clears away its own copies
+            machine.apply("poll")
         self.no_head_is_merged_that_a_person_has_not_approved()
         self.no_remark_is_answered_twice()
         for work, remarks in self.remarks.items():
             status = state(work.issue)["status"]
             assert status == ("DONE" if work.pull.merged else "BLOCKED")
+            if status == "BLOCKED":
+                self.each_command_and_revision_is_answered_once(work)
             # A blocked task has called a person, and its next packet has what is left.
             waiting = world.machine()("pack", work.id)["text"] if status == "BLOCKED" else ""
             for text, before_any_merge in remarks:
@@ -209,8 +271,9 @@ class Pulls(RuleBasedStateMachine):
 
     def read_packet(self, session, work):
         self.world.later(1)
-        threads = self.world.machine()("pack", work.id)["text"].split("**Thread**")[1:]
-        new = "".join(thread for thread in threads if "dealt with before" not in thread)
+        packet = self.world.machine()("pack", work.id)["text"]
+        pieces = re.split(r"\*\*(?:Thread|Review)\*\*", packet)[1:]
+        new = "".join(piece for piece in pieces if "dealt with before" not in piece)
         self.given[session] = re.findall(r"Remark \d+\.", new)
 
     def begin(self, *arguments, machine=None):

@@ -152,6 +152,8 @@ class Reconciler:
             self._engine.warnings.append(refusal.message)
             sent = WriteResult("refused")
         self._tried[write] += 1 if sent.outcome == "unknown" else MAX_UNKNOWN_OUTCOMES
+        if sent.outcome == "unknown" and self._tried[write] >= MAX_UNKNOWN_OUTCOMES:
+            self._engine.warnings.append(f"GitHub did not answer {write.op} on #{write.issue}")
         return sent
 
     def _paced(self, write: Write) -> WriteResult:
