@@ -157,6 +157,16 @@ def test_an_approval_counts_only_once_its_own_text_is_answered(world, revisions)
     assert work.pull.merged
 
 
+def test_the_answer_to_an_accept_promises_no_merge_that_will_not_come(world):
+    world.policy(MERGE)
+    (work := InReview(world)).ci("success")
+    write(work, "/task accept", wait=2), write(work, "@wes, wait"), work.poll()
+    write(work, "/task accept but rename it"), work.poll()
+    overtaken, with_text = answers(work)
+    assert "Not merging yet" in overtaken and "with a remark" in with_text
+    assert work.due() == "review"
+
+
 def test_a_request_for_changes_outlives_its_authors_access(world):
     world.policy(MERGE + "revisions = 0")
     work = InReview(world)

@@ -20,6 +20,7 @@ from hidratador.core.records import (
     read_notes,
     record_line,
 )
+from hidratador.core.remarks import has_lapsed
 from hidratador.core.rules import FAILING, TYPED, Verb, move_of
 from hidratador.core.spend import MICRO, written
 from hidratador.core.state import REVIEW, Checkpoint, Record
@@ -98,6 +99,7 @@ def _told(
         notes,
         last_checkpoint=_last_checkpoint(engine, task) if move.fails else "",
         asked=step and _asked(step.command),
+        overtaken=_overtaken(task, step.command) if step and step.verb == Verb.ACCEPT else "",
         error=refusal and postable(refusal.message)[:2000],
         suggestion=refusal.hint if refusal and refusal.hint in TYPED else "",
         **more,
@@ -133,6 +135,13 @@ def record_text(
     if read_notes(text) != notes:  # a repository's template may leave them out
         text = "\n\n".join([*blocks.values(), text])
     return text
+
+
+def _overtaken(task: Task, accept: Command) -> str:
+    """Why a `/task accept` does not count as it is recorded: by `writing`, or by its own `text`."""
+    if not (task.pull_status and has_lapsed(task, accept.actor, accept.at)):
+        return ""
+    return "text" if accept.actor in task.pull_status.approved_since else "writing"
 
 
 def _is_revisable(engine: Engine, task: Task) -> bool:

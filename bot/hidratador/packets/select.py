@@ -224,6 +224,8 @@ def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
         ):
             spent = counted(state.session.tokens, "token")
             label = f"{state.attempt}, {state.session.status} at {spent}"
+            if verb == Verb.FINISH:  # what it told the reviewers, which they may refer to
+                yield from _note("attempt", "reason", thread, posted, label)
             yield from _note("attempt", notes[verb], thread, posted, label)
 
 
