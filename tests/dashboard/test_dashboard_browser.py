@@ -12,6 +12,7 @@ import pytest
 from hidratador.runner.workspace.folders import Folders
 from support.browsing import chromium
 from support.morning import Morning
+from support.planning import ROUTE, STORE, SUMMARY, Planned
 from support.project import Project, reports
 from support.reviewing import InReview
 from support.serving import Dashboard
@@ -511,3 +512,19 @@ def test_an_edited_test_is_flagged_wherever_the_pull_request_is_shown(world, pag
         expect(page.locator(f"{place} .tests")).to_have_text(words.capitalize())
     titles(page).click()
     expect(page.locator("#task .tests .bad")).to_have_text("Earlier tests fail")
+
+
+def test_a_plan_is_read_whole_and_then_followed_to_its_sub_tasks(world, page):
+    big = Planned(world, STORE._replace(objective=HOSTILE), ROUTE)
+    open_export(page, big.machine)
+    page.locator("#needs .title").click()
+    expect(page.locator("#task")).to_contain_text(SUMMARY)
+    expect(page.locator("#task")).to_contain_text(HOSTILE)
+
+    store, _ = big.accept()
+    store.close(world.admin)
+    open_export(page, big.machine)
+    card = page.locator(".card", has_text="1 of 2 sub-tasks done")
+    card.locator(".title").click()
+    page.get_by_role("link", name="#3 Step route").click()
+    expect(page.locator("#task h2")).to_have_text("Step route")

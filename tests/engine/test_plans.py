@@ -39,6 +39,7 @@ def test_a_plan_is_accepted_worked_in_order_and_its_parent_closes(world):
     assert all(words in big.packet(route) for words in (GOAL, SUMMARY, "Keep the old export."))
     assert big.offered() == ["Step store"] and big.task()["turn"] == "task"
     big.machine.refused("start", big.issue, "--owner", "w", words="sub-tasks")
+    big.issue.assign(world.admin, world.writer)  # who looks after the whole claims nothing
     assert big.machine("dag")["waves"] == [[str(store)], [str(route)], [big.id]]
 
     big.machine.apply("fail", big.machine.start(store), "--category", "tool", "--summary", "No")

@@ -23,7 +23,7 @@ from support.world import REPO, any_request
 
 OLD, NEW = (f"acme/hidratador@{digit * 40}" for digit in "ab")
 INSTALL = ("setup", "install", "--action", OLD)
-NEW_POLICY = Policy(merge="squash", daily_cost=50_000_000, format=2, run=RunPolicy(logs=7))
+NEW_POLICY = Policy(merge="squash", daily_cost=50_000_000, format=3, run=RunPolicy(logs=7))
 
 
 @pytest.fixture

@@ -14,11 +14,12 @@ from hidratador.core.errors import ValidationError
 from hidratador.core.policy import Labels, Policy
 from hidratador.core.policy_file import read_policy
 from hidratador.core.records import history, note_blocks, read_notes, record_line
-from hidratador.core.state import Claim, Record, State
+from hidratador.core.state import Claim, PlanState, Record, State
 from hidratador.core.thread import Comment, Thread
 from hidratador.core.trust import Role, Trust
 from hidratador.ledger.migrations import STEPS
 from support.format_fixtures import FIXTURES, load_ledger, load_mirror, load_threads
+from support.planning import STORE, Planned
 from support.properties import seeded_examples
 from support.reviewing import InReview
 from support.standing import records
@@ -114,6 +115,30 @@ def test_revisions_of_format_2_go_on_and_no_remark_is_given_twice(world):
 
     assert due[saved["tasks"]["due"]] == "review" and saved["tasks"]["revised"] not in due
     assert (finished["status"], finished["cost"]) == ("REVIEW", 0.4)
+
+
+def test_a_ledger_of_format_2_takes_plans_and_only_their_records_are_of_format_3(world):
+    load_threads(FORMAT_2, world)
+    load_mirror(FORMAT_2, server := world.machine())
+    saved = go_to_when_saved(world, FORMAT_2 / "threads.json")
+    server.apply("finish", saved["session"], "--evidence", "Tests pass")
+    big = Planned(world, STORE)
+
+    (store,) = big.accept(machine=server)
+
+    newer = (i for i in world.repo.issues.values() if any("record:3" in c.body for c in i.comments))
+    assert list(newer) == [big.issue, store] and server.status(store) == "READY"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *({"planning": True}, {"plan": PlanState(1)}, {"sub_tasks": ("2",)}),
+        *({"ancestors": ("2",)}, {"partial": True}, {"parts": 1}),
+    ],
+)
+def test_a_record_that_version_0_2_would_misread_is_of_format_3(fields):
+    assert record_line(Record("1", state=State(**fields))).startswith("<!-- hidratador-record:3 ")
 
 
 def test_what_setup_wrote_in_format_2_is_still_its_own(world):

@@ -226,6 +226,19 @@ def test_a_real_agent_repairs_what_failed_verification(world, go, agent):
     assert "Verified" in world.repo.pulls[0].body
 
 
+@pytest.mark.parametrize(
+    ("agent", "asked"), [("claude", False), ("codex", False), *((name, True) for name in ACCOUNTS)]
+)
+def test_a_real_agent_returns_a_plan(world, go, agent, asked):
+    issue = world.ready()
+    if asked:
+        issue.comment(world.admin, "/task plan")
+    run = go(agent, issue, ["planner"])
+    assert (run["diagnostics"]["result"], run["diagnostics"]["branch"]) == ("plan", None)
+    world.machine(world.admin).apply("decide", issue, "accept", "--reason", "Fine")
+    assert [part.title for part in issue.parts] == ["Store", "Serve"]
+
+
 def test_claude_reaches_its_turn_limit(world, go):
     run = go("claude", world.ready(), ["looper"], "--max-turns", 2)
     assert (run["status"], run["diagnostics"]["final_subtype"]) == ("BLOCKED", "error_max_turns")

@@ -1,6 +1,7 @@
 """A model endpoint on loopback that speaks Messages, Responses, Chat Completions and Gemini.
 
 A model's name says how it behaves: `worker` writes a file and reports, `looper` never stops,
+`planner` writes a file and gives a plan,
 `talker` answers in prose, `misplacer` puts its JSON in prose, `refuser` refuses, `tiring` is
 rate-limited after its first answer, `assistant` takes a task over MCP and stops, and those in
 `STATUSES` only ever get that status.
@@ -20,6 +21,15 @@ REPORT = {
     "summary": "Added health.py",
     "evidence": "1 test passes",
     "replies": [],
+    "remaining": "",
+    "tasks": [],
+}
+STEP = {"objective": "Build it.", "acceptance": "", "scope": ["src"]}
+PLAN = {
+    "outcome": "plan",
+    "summary": "Storage comes first.",
+    "evidence": "",
+    "tasks": [STEP | {"title": "Store", "after": []}, STEP | {"title": "Serve", "after": [1]}],
 }
 PROSE = {"talker": "I cannot help with that.", "misplacer": json.dumps(REPORT), "refuser": "No."}
 WORK = "echo ok > health.py"
@@ -43,6 +53,13 @@ def work(request):
     return "echo mended > health.py" if "health.py is not mended" in json.dumps(request) else WORK
 
 
+def report(request, model):
+    """Only a worker's schema has all the keys."""
+    if model != "planner":
+        return REPORT
+    return PLAN if "Plan this task" in json.dumps(request) else REPORT | PLAN
+
+
 def shell_call(request, model, steps):
     """For an agent that reports in the file that its prompt names: one command does it all."""
     text = json.dumps(request)
@@ -50,7 +67,7 @@ def shell_call(request, model, steps):
     shell = next((name for name in SHELLS if f'"name": "{name}"' in text), None)
     if not (file and shell) or (steps and model != "looper"):
         return None
-    command = f"{work(request)}; echo '{json.dumps(REPORT)}' >{file[1]}"
+    command = f"{work(request)}; echo '{json.dumps(report(request, model))}' >{file[1]}"
     command = f"echo {steps}" if model == "looper" else command
     return shell, {"command": command, "description": "Do the work"}
 
@@ -63,7 +80,7 @@ def messages_events(request, model, steps):
     elif "StructuredOutput" not in json.dumps(request.get("tools")):
         call = shell_call(request, model, steps)
     elif steps and model != "looper":
-        call = ("StructuredOutput", REPORT)
+        call = ("StructuredOutput", report(request, model))
     else:
         call = ("Bash", {"command": work(request)})
     usage = {
@@ -93,7 +110,8 @@ def messages_events(request, model, steps):
 def responses_events(request, model, steps):
     name = uuid4().hex
     if model in PROSE or (steps and model != "looper"):
-        content = [{"type": "output_text", "text": PROSE.get(model, json.dumps(REPORT))}]
+        text = PROSE.get(model) or json.dumps(report(request, model))
+        content = [{"type": "output_text", "text": text}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}
     else:
         item = {"type": "function_call", "call_id": f"call_{name}", "name": "exec_command"}

@@ -165,7 +165,7 @@ def _meaning(task: Task, intent: Command, facts: Facts) -> Command | None:
             verb = verb_towards(intent.text, task.status)
             return intent._replace(verb=verb, text="", label=intent.text)
         case Via.ASSIGNMENT if intent.verb == Verb.START:
-            return intent if task.status == READY else None
+            return intent if task.status == READY and not task.is_split else None
         case Via.ASSIGNMENT if task.active and not task.active.lease:
             return intent if task.active.owner.lower() == intent.owner.lower() else None
         case Via.ISSUE if task.status in move_of(intent.verb).sources:

@@ -12,7 +12,7 @@ from hidratador.reports.waits import Explanation, wait_of
 _ON_A_CARD = (
     *("id", "title", "status", "scope", "token_budget", "tokens_used", "cost", "cost_budget"),
     *("attempt", "owner", "held", "url", "expires_at", "pull_request", "pull_status", "tests"),
-    *("turn", "reason", "needs_you", "rank", "steps"),
+    *("sub_tasks", "total_cost", "turn", "reason", "needs_you", "rank", "steps"),
 )
 
 

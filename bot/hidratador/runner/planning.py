@@ -28,6 +28,7 @@ def instructions(job: Job) -> str:
         why_no_split=why_no_split(job.claimed),
         limited=bool(job.claimed.limits),
         most=MAX_TASKS,
+        resumed=bool(job.start.earlier),
     )
     return f"\n{text.strip()}\n"
 

@@ -16,7 +16,7 @@ from hidratador.text.words import counted
 
 _FACTS = (
     *("turn", "owner", "objective", "acceptance", "scope", "depends_on", "base", "priority"),
-    *("url", "expires_at", "verified", "synced_at"),
+    *("parent", "url", "expires_at", "verified", "synced_at"),
 )
 _MARKS = {"passed": ("✓", "green"), "pending": ("…", "yellow")}
 
@@ -28,12 +28,16 @@ def show(task: JSON) -> None:
     console.print(_facts(task))
     for warning in task["warnings"]:
         console.print(text(warning, "yellow"))
-    if failure := history["failure"]:
+    if (failure := history["failure"]) and not (history["plan"] and failure["category"] == "plan"):
         name = "Question" if failure["category"] == "question" else "Why it is blocked"
         console.print(_heading(f"{name} (it is also on hold)" if task["held"] else name))
         console.print(_indented(text(failure["summary"])))
     elif history["reason"]:
         console.print(_heading("Why it waits"), _indented(text(history["reason"])))
+    if history["plan"]:
+        console.print(*_plan(task, history["plan"]), sep="")
+    if history["remaining"]:
+        console.print(_heading("What remains"), _indented(text(history["remaining"])))
     if history["steps"]:
         console.print(_heading("What to do"))
     for step in history["steps"]:  # unwrapped, so that it can be copied
@@ -54,7 +58,24 @@ def _facts(task: JSON) -> Table:
     if task["cost"] is not None or task["cost_budget"]:
         limit = f" of {written(task['cost_budget'])}" if task["cost_budget"] else ""
         shown["cost"] = text((cost if task["attempt"] else "$0.00") + limit)
+    if task["total_cost"] != task["cost"]:
+        shown["total_cost"] = text(f"{written(task['total_cost'])}, with its sub-tasks")
     return _grid(shown | {"tokens": text(f"{task['tokens_used']:,} of {task['token_budget']:,}")})
+
+
+def _plan(task: JSON, plan: JSON) -> Iterator[RenderableType]:
+    """Whole until it is accepted. Then each sub-task's own issue has the rest."""
+    by = f" by {plan['accepted_by']}" if plan["accepted_by"] else ""
+    yield _heading("The plan") + text(f"  accepted{by}" if plan["accepted"] else "", QUIET)
+    yield _indented(text(plan["summary"]))
+    for child in task["sub_tasks"]:
+        line = text(f"{cite(child['id'])} {' '.join(child['title'].split())}  ")
+        yield _indented(line + text(child["status"], COLOURS[child["status"]]))
+    for number, planned in enumerate(() if task["sub_tasks"] else plan["tasks"], 1):
+        planned = planned | {"after": list(map(str, planned["after"]))}
+        keys = (key for key in ("objective", "acceptance", "scope", "after") if planned[key])
+        yield _indented(_heading(f"{number}. {planned['title']}"))
+        yield _indented(_grid({key: cell(key, planned[key]) for key in keys}))
 
 
 def _pull(task: JSON, pull: JSON) -> Iterator[Text]:
@@ -96,7 +117,9 @@ def _attempt(attempt: JSON, blocking: JSON | None) -> Iterator[RenderableType]:
     facts: list[object] = [
         attempt["owner"],
         attempt["revision"] and f"a revision for {attempt['revision']}",
-        attempt["status"] + (f" ({ending})" if ending else ""),
+        "made a plan"
+        if ending == "plan"
+        else attempt["status"] + (f" ({ending})" if ending else ""),
         attempt["tokens"] and counted(attempt["tokens"], "token"),
         attempt["cost"] is not None and written(attempt["cost"]),
     ]
