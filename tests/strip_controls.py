@@ -559,6 +559,18 @@ CONTROLS = NETWORK | {
         "publish a_file_from_windows_is_the_same_body_and_its_secrets_stay_home",
         "return text",
     ),
+    "max time": Control(
+        "runner/pacing.py",
+        "is_over",
+        "hosted max_time_lets_an_attempt_end_and_starts_no_other",
+        "return False",
+    ),
+    "one notice for an outage": Control(
+        "core/notifications.py",
+        "_another_tells_of_outage",
+        "outages spent_credit_is_told_once_for_all_tasks_and_again_when_it_runs_out_anew",
+        "return False",
+    ),
 }
 
 
