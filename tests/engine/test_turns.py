@@ -1,6 +1,7 @@
 """Whose turn it is, in every view, and how that follows a task's neighbours and the clock."""
 
 from support.reviewing import MERGE, NIT, InReview
+from support.world import said
 
 HOUR = 3600
 
@@ -97,7 +98,15 @@ def test_six_still_hours_make_it_a_persons_turn_and_anything_that_happens_starts
         assert turns(warm) == {work.id: "github"}
     world.later(HOUR)
     assert turns(warm) == turns(world.machine()) == {work.id: "person"}
-    assert "six hours" in asks(warm)[work.id]["reason"]
+    assert "(tests), and nothing has happened for six hours" in asks(warm)[work.id]["reason"]
+
+
+def test_a_pull_request_that_has_vanished_comes_to_a_person(world):
+    (work := InReview(world)).pull.delete()
+    world.repo.pulls.clear()
+    world.later(6 * HOUR)
+    work.poll()
+    assert "@ada, pull request #2 cannot be found" in said(work.issue)
 
 
 def test_a_task_is_not_passed_over_for_its_own_pull_request(world):

@@ -44,7 +44,9 @@ def checks_wait(task: Task, now: int) -> Wait | None:
     if is_lagging(task, now) or pull.checks == "pending":
         step = on_pull(task, "If a check of {} hangs, run it again.")
         until = lag_ends(task) if is_lagging(task, now) else 0
-        return Wait(GITHUB, "checks_running", f"the checks of {name} are running", (step,), until)
+        which = f" ({_listed(pull.running_checks)})" if pull.running_checks else ""
+        reason = f"the checks of {name} are running{which}"
+        return Wait(GITHUB, "checks_running", reason, (step,), until)
     if pull.checks == "failed":
         why = f"the check {pull.failed[0].name} fails" if pull.failed else pull.check_problem
         step = on_pull(task, "See to the checks of {}.")

@@ -80,6 +80,7 @@ class PullStatus(NamedTuple):
     review: str = ""  # approved or changes_requested
     own_branch: bool = False  # it is from the task's own branch
     failed: tuple[CiCheck, ...] = ()  # those that an agent could fix, even while others run
+    running_checks: tuple[str, ...] = ()
     check_problem: str = ""  # what is wrong with the other checks that did not pass
     missing_checks: tuple[str, ...] = ()  # the base or an earlier head has them
     lacks_base_checks: bool = False  # all of them

@@ -18,6 +18,9 @@ def pull_status(task: str, review: Thread, trust: Trust) -> PullStatus:
         conflicts=pull.conflicts,
         own_branch=pull.branch == BRANCH_PREFIX + task,
         failed=tuple(c._replace(summary="", url="") for c in checks.fixable_failures(pull)),
+        running_checks=tuple(
+            check.name for check in checks.relevant_checks(pull.checks) if check.state == "pending"
+        ),
         check_problem=checks.unfixable_problem(pull),
         missing_checks=tuple(checks.missing_checks(pull)),
         lacks_base_checks=checks.lacks_the_base_checks(pull),

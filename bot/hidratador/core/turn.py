@@ -16,7 +16,7 @@ from hidratador.core.plan_waits import pending_wait, proposal_wait, split_wait
 from hidratador.core.revisions import quiet_at
 from hidratador.core.starting import dependency_wait, start_wait
 from hidratador.core.state import BLOCKED, CAUSES, CLOSED, IN_PROGRESS, INBOX, READY
-from hidratador.core.stillness import is_still, still_at
+from hidratador.core.stillness import STILL_SECONDS, is_still, still_at
 from hidratador.core.task import Task
 from hidratador.core.views import problem
 from hidratador.core.wait import AGENT, GITHUB, PERSON, RUNNER, Todo, Wait, on_pull, pull_name
@@ -91,7 +91,7 @@ def _wait(task: Task, facts: Facts, reader: str) -> Wait:
         step = remedies.accept(task, facts, reader)
         return Wait(PERSON, "accept", "the work is ready for review", (step,))
     if task.pull_status is None:
-        return Wait(RUNNER, "unread", f"{pull_name(task)} has not been read yet")
+        return _unread(task, facts)
     return _when_still(task, _in_review(task, facts, reader), facts)
 
 
@@ -101,6 +101,14 @@ def _unreadable(task: Task, facts: Facts, trouble: str) -> Wait:
     if task.tampered_by:
         return Wait(PERSON, "tampered", trouble, remedies.offer_again(task, facts))
     return Wait(PERSON, "brief", trouble, (Todo("Correct the issue's text.", task.url),))
+
+
+def _unread(task: Task, facts: Facts) -> Wait:
+    """The next sync reads it, unless GitHub has deleted or hidden it."""
+    if facts.now < (until := task.record_at + STILL_SECONDS) or facts.pull(task.state.pull):
+        return Wait(RUNNER, "unread", f"{pull_name(task)} has not been read yet", until=until)
+    steps = remedies.offer_again(task, facts)
+    return Wait(PERSON, "pull_gone", f"{pull_name(task)} cannot be found", steps)
 
 
 def _inbox(task: Task, facts: Facts) -> Wait:
