@@ -1,7 +1,7 @@
 """Every writing command meets a fault at each of its requests in turn, and the board heals.
 
-The suite strikes at every write. With CRASH_EVERYWHERE=1 it strikes at every read too, with
-every kind of fault, as a bot and as a person.
+The suite strikes at every write, with the kinds of fault in turn. With CRASH_EVERYWHERE=1, as
+`.ci/run` has it, every kind strikes at every read and write, as a bot and as a person.
 """
 
 import os
@@ -330,7 +330,8 @@ def faults(requests):
         kinds = (dies_before, dies_after, fails_before, fails_after, goes_down)
         return product(kinds, range(len(requests)))
     writes = [at for at, request in enumerate(requests) if request.is_write]
-    return product((dies_after, fails_before, fails_after), writes)
+    kinds = (dies_after, fails_before, fails_after)
+    return [(kinds[(len(requests) + turn) % len(kinds)], at) for turn, at in enumerate(writes)]
 
 
 def cast():
