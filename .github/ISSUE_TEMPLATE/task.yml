@@ -19,7 +19,7 @@ body:
     id: scope
     attributes:
       label: Scope
-      description: The paths that it may change, one to a line. No other task gets them meanwhile.
+      description: The files and folders that may change, one to a line. Leave it empty if you are not sure.
       placeholder: |-
         src/api
         tests/api
@@ -27,7 +27,7 @@ body:
     id: budget
     attributes:
       label: Budget
-      description: What all attempts may spend together, such as $5 or 500k tokens. Empty means the policy's.
+      description: What all attempts may spend together, such as $5 or 500k tokens. Leave it empty for this repository's default.
       placeholder: 200k
   - type: input
     id: depends-on

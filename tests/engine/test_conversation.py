@@ -279,7 +279,9 @@ def test_closing_the_pull_request_ends_its_revision(world, work, stage):
     assert stations(work.issue) == ["station:blocked"] and "rejected" in said(work.issue)
     write(work, "/task retry"), work.poll()
     assert "Ready for attempt 3" in answers(work)[-1]
-    assert "was closed` by `ada`\n```text\nWrong way" in world.machine()("pack", work.id)["text"]
+    packet = world.machine()("pack", work.id)["text"]
+    assert "Start from the base" in packet and "/task retry" not in packet
+    assert "was closed` by `ada`\n```text\nWrong way" in packet
     world.quiet()
 
 

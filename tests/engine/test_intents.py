@@ -88,7 +88,7 @@ def test_intents_are_foreseen_by_readers_and_answered_oldest_first(world, server
     server.apply("poll")
 
     assert "claimed by `wes`" in said(issue, -2)
-    assert "@tia" in said(issue) and "task is IN_PROGRESS" in said(issue)
+    assert "@tia" in said(issue) and "this task is being worked on" in said(issue)
     world.quiet(server)
 
 
@@ -142,7 +142,7 @@ def test_an_illegal_label_is_put_back_with_one_comment(world, server, issue):
     server.apply("poll")
 
     assert stations(issue) == ["station:ready"] and issue.state == "open"
-    assert len(issue.comments) == 2 and "cannot accept a READY task" in said(issue)
+    assert len(issue.comments) == 2 and "since this task is waiting for an agent" in said(issue)
     world.quiet(server)
 
 

@@ -100,6 +100,7 @@ def _told(
         last_checkpoint=_last_checkpoint(engine, task) if move.fails else "",
         asked=step and _asked(step.command),
         overtaken=_overtaken(task, step.command) if step and step.verb == Verb.ACCEPT else "",
+        untimely=bool(step and task.status not in move_of(step.command.verb).sources),
         error=refusal and postable(refusal.message)[:2000],
         suggestion=refusal.hint if refusal and refusal.hint in TYPED else "",
         **more,

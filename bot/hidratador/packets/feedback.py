@@ -40,7 +40,8 @@ def feedback(task: Task, review: Thread, logs: Mapping[int, str], trust: Trust) 
 
     def is_due(comment: Comment) -> bool:
         if review.closed:  # what was said last tells why the work was rejected
-            return comment.at > heard_at and not comment.path and not is_bot(comment.author)
+            is_prose = not (comment.path or is_command(comment, trust))
+            return is_prose and comment.at > heard_at and not is_bot(comment.author)
         return (comment.at, comment.id) in given
 
     pull, label = review.pull, cite(task.state.pull)

@@ -136,6 +136,7 @@ def _render(templates: Templates, name: str, material: Material, **variables: ob
             token_budget=material.token_budget,
             tokens_used=material.tokens_used,
             revises=material.revises,
+            rejected=material.rejected,
             planning=material.planning,
             tokens_left=max(material.token_budget - material.tokens_used, 0),
             **variables,

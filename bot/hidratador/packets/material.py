@@ -52,4 +52,5 @@ class Material(NamedTuple):
     optional: tuple[Piece, ...]  # the most wanted first
     omitted: tuple[Omission, ...]  # left out already, whatever the budget
     revises: str = ""  # the pull request, if this attempt is a revision
+    rejected: str = ""  # the pull request, if it was closed unmerged
     planning: bool = False  # the attempt is only to make a plan

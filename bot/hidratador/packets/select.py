@@ -60,6 +60,7 @@ def select(
         token_budget=task.token_budget(policy),
         tokens_used=task.tokens_used,
         revises=task.state.pull if revises else "",
+        rejected=task.state.pull if review and review.closed and not review.completed else "",
         planning=task.state.planning,
         mandatory=(
             *from_brief,
@@ -225,7 +226,7 @@ def _attempts(task: Task, thread: Thread, records: list[Posted]) -> Iterator[Pie
             spent = counted(state.session.tokens, "token")
             label = f"{state.attempt}, {state.session.status} at {spent}"
             if verb == Verb.FINISH:  # what it told the reviewers, which they may refer to
-                yield from _note("attempt", "reason", thread, posted, label)
+                yield from _note("attempt", "reason", thread, posted, f"{state.attempt}, summary")
             yield from _note("attempt", notes[verb], thread, posted, label)
 
 
