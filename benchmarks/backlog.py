@@ -79,7 +79,7 @@ def one_file(count):
         me.env["LAUNCHES"] = str(launches)
         tasks = [world.ready(objective="It has a shared file.") for _ in range(count)]
         approvals = 0
-        for _ in range(count + 2):
+        for _ in range(2 * count):
             world.later(600)
             me.apply("run", "--next", "--loop", "--", "sh", "-c", AGENT, cwd=project.clone())
             run_ci(project, dict.fromkeys(map(str, tasks), ()))
@@ -89,6 +89,8 @@ def one_file(count):
                     world.later()
                     pull.review(world.admin, state="APPROVED")
                     approvals += 1
+            if all(pull.merged for pull in world.repo.pulls):
+                break
         assert all(pull.merged for pull in world.repo.pulls)
         assert len(show(project, "main", "index.txt").split()) == 1 + count
         return len(launches.read_text().split()), approvals
