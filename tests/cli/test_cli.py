@@ -47,6 +47,7 @@ def checkout(machine, origin, policy=False):
 
 def test_the_demo_tells_the_whole_story_and_touches_nothing(world):
     me = world.local()
+    (me.home / ".gitconfig").write_text("[push]\ngpgSign = true\n[protocol]\nallow = never\n")
     steps = me("demo")["steps"]
     description, answer = (step["writes"][0]["body"] for step in steps[:2])
     assert "**The earlier tests fail.**" in description and "got 1200" in description

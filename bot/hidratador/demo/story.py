@@ -51,6 +51,14 @@ esac
 echo "{\"outcome\": \"done\", \"summary\": \"$said\", \"evidence\": \"All tests pass.\"}" \
   >"$HIDRATADOR_RESULT"
 """
+# A runner pushes with the user's own git settings, which must not get in the way here.
+_GIT_SETTINGS = """[core]
+hooksPath = /dev/null
+[push]
+gpgSign = false
+[protocol "file"]
+allow = always
+"""
 
 
 def demo() -> list[JSON]:
@@ -181,6 +189,9 @@ class _Story:
         work.git("commit", "-m", "Limit the rate")
         work.git("init", "--bare", f"--initial-branch={BASE}", str(remote.root))
         work.git("remote", "add", "origin", str(remote.root))
+        for git_dir in (work.root / ".git", remote.root):
+            with open(git_dir / "config", "a") as config:
+                config.write(_GIT_SETTINGS)
         work.git("push", "origin", BASE)
         return Checkout(work.root, self._env, BoardRepository(REPO, SITE, lambda: "")), remote
 
