@@ -3,7 +3,7 @@
 Usage: python benchmarks/backlog.py [mixed] [one-file] [push]    (SEED draws another backlog)
 
 Each round, the real runner works until nothing is due, CI runs, a person looks at each pull
-request that the board asks them to, and a poll merges. The agent is a script that mends what its
+request that the board asks them to, and a poll merges. The agent is a script that fixes what its
 prompt tells it of, and nothing else.
 """
 

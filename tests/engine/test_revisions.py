@@ -163,7 +163,7 @@ def test_remarks_that_do_not_fit_or_come_late_go_to_the_next_revision(world, wor
 
 
 def test_a_revision_goes_first_keeps_its_scope_and_goes_back_to_review(world):
-    urgent, work = world.ready(priority=9), InReview(world, scope="health.py")
+    urgent, work = world.ready(priority="high"), InReview(world, scope="health.py")
     rival, me = world.ready(scope="health.py"), world.machine()
     me.refused("start", work.id, "--owner", "w", kind="Conflict")
     work.say("/task revise Rename the route", on=work.pull)
