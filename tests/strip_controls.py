@@ -36,6 +36,10 @@ def rule(function, test, instead="return"):
     return Control("runner/workspace/inspection.py", function, f"inspection {test}", instead)
 
 
+def plan_guard(function, test, instead="return"):
+    return Control("core/plan_moves.py", function, f"plans {test}", instead)
+
+
 def proxy(module, function, test, instead="return"):
     return Control(f"runner/confine/network/{module}.py", function, test, instead)
 
@@ -52,6 +56,63 @@ NETWORK = {
         "access",
         "proxy any_other_host_is_refused_unasked_and_named",
         "return HostAccess.DOWNLOAD",
+    ),
+    "plan by a person": plan_guard("by_a_person", "only_a_persons_later_word_accepts_a_plan"),
+    "plan read first": plan_guard("read_first", "only_a_persons_later_word_accepts_a_plan"),
+    "plan accepted once": plan_guard("lost_some", "only_a_persons_later_word_accepts_a_plan"),
+    "plan as it was read": plan_guard(
+        "why_plan_again",
+        "a_plan_is_refused_once_it_is_not_what_was_read_or_cannot_be_paid",
+        "return ''",
+    ),
+    "plan's budget": plan_guard(
+        "acceptable", "a_plan_is_refused_once_it_is_not_what_was_read_or_cannot_be_paid"
+    ),
+    "asking for a plan": plan_guard(
+        "may_ask", "asking_for_a_plan_approves_no_more_than_ready_would"
+    ),
+    "only a plan": plan_guard(
+        "not_only_planning", "a_remark_has_it_planned_again_and_praise_does_not"
+    ),
+    "sound plan": plan_guard("sound", "a_remark_has_it_planned_again_and_praise_does_not"),
+    "split parent": plan_guard(
+        "unsplit", "a_plan_is_accepted_worked_in_order_and_its_parent_closes"
+    ),
+    "half-opened sub-task": plan_guard(
+        "not_pending", "half_opened_sub_tasks_are_not_offered_and_an_outsiders_twin_is_not_taken"
+    ),
+    "one list of sub-tasks": plan_guard(
+        "awaits_these", "a_list_of_sub_tasks_that_comes_second_is_not_posted_again"
+    ),
+    "settled list": Control(
+        "engine/confirm.py",
+        "is_settled",
+        "plans nothing_rests_on_a_list_of_sub_tasks_that_may_yet_lose",
+        "return True",
+    ),
+    "parent's hold": Control(
+        "core/family.py",
+        "held_ancestor",
+        "plans a_parents_hold_stops_the_merge_of_a_sub_task",
+        "return ''",
+    ),
+    "plan's scope": Control(
+        "core/plan_flaws.py", "beyond_scope", "plan_text a_flaw_is_named", "return []"
+    ),
+    "planner's work": Control(
+        "runner/planning.py", "check_plan", "planning a_launch_that_is_only_to_plan_submits_no_work"
+    ),
+    "a part": Control(
+        "core/plan_rules.py",
+        "merge_verb",
+        "plans a_merged_part_leaves_the_task_open_and_its_approval_covers_no_other",
+        "return Verb.MERGE",
+    ),
+    "format 3": Control(
+        "core/records.py",
+        "_format_of",
+        "formats a_record_that_version_0_2_would_misread_is_of_format_3",
+        "return 2",
     ),
     "only downloads": proxy(
         "rules", "is_download", "rules a_download_is_get_or_head_with_no_body", "return True"

@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 import pytest
 
+from support.planning import STORE, Planned
 from support.project import Project, reports
 from support.reviewing import MERGE, NIT, InReview
 from support.world import any_request, open_world, said
@@ -269,6 +270,33 @@ def poll_tells_of_one_question_and_takes_the_answer_to_another(world, machine):
     return ["poll"]
 
 
+@scene
+def poll_accepts_a_plan_and_opens_its_sub_tasks(world, machine):
+    Planned(world, budget="$6").say("/task accept")
+    return ["poll"]
+
+
+@scene
+def decide_accept_a_plan(world, machine):
+    machine.env["HIDRATADOR_TOKEN"], machine.account = world.writer.token, world.writer
+    return ["decide", Planned(world, STORE).id, "accept", "--reason", "Fine"]
+
+
+@scene
+def poll_cancels_the_sub_tasks_of_one_plan_and_concludes_another(world, machine):
+    dropped, done = Planned(world, STORE), Planned(world, STORE)
+    dropped.accept(), done.accept()[0].close(world.admin), dropped.say("/task cancel")
+    return ["poll"]
+
+
+@scene
+def poll_follows_the_merge_of_a_part(world, machine):
+    pull = world.repo.open_pull(world.admin)
+    in_review(world, "--pr", pull, "--remaining", "The page")
+    pull.merge(world.triager)
+    return ["poll"]
+
+
 def picture(world):
     """All that people see, less the times and ids, which a fault shifts."""
     varying = r"\d{4}-\d\d-\d\dT[\d:]+Z|hidratador-task:\w+|\d{10}"
@@ -276,6 +304,7 @@ def picture(world):
         (
             issue.state_reason,
             sorted(issue.labels),
+            [part.number for part in issue.parts],
             issue.kind == "PullRequest" and pull_picture(issue),
             [re.sub(varying, "", text) for text in (issue.body, *texts(issue))],
         )

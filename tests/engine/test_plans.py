@@ -1,6 +1,7 @@
 """From a posted plan to its last sub-task, and work that comes in parts."""
 
 import re
+import shlex
 
 import pytest
 
@@ -15,6 +16,10 @@ LEFT = "The route is still to do."
 
 def opens_issue(request):
     return request.method == "POST" and request.path.endswith("/issues")
+
+
+def lists_sub_tasks(request):
+    return posts_comment(request) and "Split into" in request.body["body"]
 
 
 def formats(issue):
@@ -70,6 +75,7 @@ def test_only_a_persons_later_word_accepts_a_plan(world):
     world.machine(world.writer).apply("decide", issue, "accept", "--reason", "Fine")
     assert [stations(part) for part in issue.parts] == [["station:ready"]] * 2
     assert len(big.accept()) == 2 and "accepted already" in said(issue)
+    bot.refused("decide", issue, "plan", "--reason", "Again", words="has open sub-tasks")
 
 
 @pytest.mark.parametrize(
@@ -92,8 +98,8 @@ def test_a_plan_is_refused_once_it_is_not_what_was_read_or_cannot_be_paid(world,
 
     ada = world.machine(world.admin)
     steps = ada("task-show", issue, "--history")["history"]["steps"]
-    for each in steps:
-        Team.type(type("Solo", (), {"machines": {"ada": ada}}), world.admin, each["text"])
+    for each in steps:  # and what it advises works
+        ada(*shlex.split(each["text"])[1:])
     assert issue.parts or big.task()["planning"]
 
 
@@ -105,6 +111,7 @@ def test_a_remark_has_it_planned_again_and_praise_does_not(world):
     assert all(words in big.packet() for words in ("page first", "Step route", "to make a plan"))
     session = big.machine.start(big.issue)
     big.machine.refused("finish", session, "--evidence", "Did it", words="asked for a plan")
+    big.machine.refused("fail", session, "--category", "plan", "--summary", "\u200b", words="needs")
     big.machine.apply("fail", session, "--category", "plan", "--summary", "Stream the rows.")
 
     big.say("Hm, I suppose that works")  # what they wrote before accepting is no remark
@@ -130,8 +137,44 @@ def test_a_poller_that_is_overtaken_leaves_a_closed_copy_and_no_second_task(worl
     store, route, copy = big.issue.parts
     assert (copy.state, stations(copy)) == ("closed", ["station:cancelled"])
     assert f"a copy of #{store}" in said(copy) and offers.count("Step store") <= 1
+    assert said(big.issue).count(f"#{store}") == 1 and formats(big.issue) == "22333"
     store.close(world.admin), route.close(world.admin)
     assert big.task()["status"] == "DONE"
+
+
+def test_a_list_of_sub_tasks_that_comes_second_is_not_posted_again(world):
+    big = Planned(world, STORE)
+    big.say("/task accept")
+    world.github.on(lists_sub_tasks, lambda _: world.machine().apply("poll"))
+    big.poll()
+    assert formats(big.issue) == "22333" and len(big.issue.parts) == 1
+
+
+def test_nothing_rests_on_a_list_of_sub_tasks_that_may_yet_lose(world):
+    big = Planned(world, STORE)
+    big.say("/task accept")
+    world.github.comment_lag = lambda comment: 0.9 if '"issues":["2"]' in comment.body else 0
+    assert big.machine.crash("poll", at=lists_sub_tasks, after_commit=True)
+    (first,), winner = big.issue.parts, big.issue.comments[-1].body
+    copy = world.repo.open_issue(world.bot, first.title, first.body, ["station:inbox"])
+    big.issue.comment(world.bot, winner.replace('["2"]', '["3"]'))  # later, but it shows at once
+    big.poll(machine=world.machine())
+    assert (stations(first), stations(copy)) == (["station:ready"], ["station:cancelled"])
+
+
+def test_a_poll_gives_whoever_accepted_the_plan_a_moment_to_open_its_issues(world):
+    big = Planned(world, STORE)
+    assert world.machine(world.admin).crash(
+        "decide", big.id, "accept", "--reason", "Fine", at=opens_issue
+    )
+    accepted = big.issue.comments[-1].created_at
+    big.poll()
+    assert big.issue.parts[0].created_at > accepted + 4
+
+
+def test_no_policy_can_retry_a_plan_past_its_reader(world):
+    world.policy('auto_retry = ["plan"]')
+    world.machine().refused("poll", words="a plan waits for a person")
 
 
 def test_half_opened_sub_tasks_are_not_offered_and_an_outsiders_twin_is_not_taken(world):
