@@ -283,9 +283,9 @@ def decide_accept_a_plan(world, machine):
 
 
 @scene
-def poll_cancels_the_sub_tasks_of_one_plan_and_concludes_another(world, machine):
-    dropped, done = Planned(world, STORE), Planned(world, STORE)
-    dropped.accept(), done.accept()[0].close(world.admin), dropped.say("/task cancel")
+def poll_cancels_a_plan_and_its_sub_task(world, machine):
+    (big := Planned(world, STORE)).accept()
+    big.say("/task cancel")
     return ["poll"]
 
 

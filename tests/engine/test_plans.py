@@ -18,6 +18,10 @@ def opens_issue(request):
     return request.method == "POST" and request.path.endswith("/issues")
 
 
+def posts_the_plan(request):
+    return posts_comment(request) and "Step store" in request.body["body"]
+
+
 def lists_sub_tasks(request):
     return posts_comment(request) and "Split into" in request.body["body"]
 
@@ -62,8 +66,7 @@ def test_a_plan_is_accepted_worked_in_order_and_its_parent_closes(world):
 
 def test_only_a_persons_later_word_accepts_a_plan(world):
     issue, bot = world.ready(), world.machine()
-    early = lambda request: posts_comment(request) and "Step store" in request.body["body"]  # noqa: E731
-    world.github.on(early, lambda _: issue.comment(world.admin, "/task accept"))
+    world.github.on(posts_the_plan, lambda _: issue.comment(world.admin, "/task accept"))
     big = Planned(world, issue=issue)
     assert "before the plan" in said(issue)
     big.say("/task accept", by=world.outsider), big.say("/task accept", by=world.bot)

@@ -13,10 +13,10 @@ def plans(*tasks):
     return f"{reports('plan', SUMMARY, '', tasks=list(tasks))}; exit"
 
 
-def test_a_flawed_plan_goes_back_and_the_mended_one_is_posted_without_the_changes(world):
+def test_a_flawed_plan_goes_back_and_the_fixed_one_is_posted_without_the_changes(world):
     project, task = Project(world), world.ready(objective=GOAL, scope="src")
-    flawed, mended = plans(STORE | {"scope": "deploy"}), plans(STORE)
-    ran = project.run(task, f"echo SCRIBBLE >a.txt; {flawed}", mended)
+    flawed, fixed = plans(STORE | {"scope": "deploy"}), plans(STORE)
+    ran = project.run(task, f"echo SCRIBBLE >a.txt; {flawed}", fixed)
     assert ran["ok"] and ending(ran) == "plan" and "accept" in ran["needs_you"][0]["action"]
     first, second = project.prompts
     assert "one sitting" in first and "deploy is not within src" in second

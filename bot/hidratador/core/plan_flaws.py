@@ -1,4 +1,4 @@
-"""What is wrong with a plan, in words for the agent that has to mend it."""
+"""What is wrong with a plan, in words for the agent that has to fix it."""
 
 import re
 from collections.abc import Iterator

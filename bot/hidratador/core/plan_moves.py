@@ -42,7 +42,7 @@ def sound(task: Task, command: Command, facts: Facts) -> None:
     from hidratador.core.plan_flaws import flaws  # loads the Markdown parser
 
     if found := flaws(command.plan or AgentPlan(""), task, facts.policy):
-        raise ValidationError(" ".join(found), "Mend the plan, and submit it again.")
+        raise ValidationError(" ".join(found), "Fix the plan, and submit it again.")
 
 
 def propose(task: Task, command: Command, facts: Facts) -> State:

@@ -21,7 +21,7 @@ from hidratador.core.rules import Verb
 from hidratador.core.task import Task
 from hidratador.core.writes import Write
 from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, unanswered_write
-from hidratador.engine.engine import Engine
+from hidratador.engine.engine import NEW, Engine
 from hidratador.engine.merge_queue import leave_queue_or_warn
 from hidratador.engine.plan import plan
 from hidratador.engine.reconcile import Reconciler
@@ -143,8 +143,10 @@ def _list_all(engine: Engine, task: Task) -> None:
     assert task.plan
     unlinked = tuple(planned._replace(after=()) for planned in task.plan.tasks)
     task = task._replace(plan=task.plan._replace(tasks=unlinked))
-    for opened in range(len(unlinked)):
-        engine.send(_write(engine, task, [""] * opened))
+    issues: list[str] = []
+    for _ in unlinked:
+        engine.send(_write(engine, task, issues))
+        issues.append(NEW)
 
 
 def _let_a_rival_finish(engine: Engine, parent: str) -> None:
