@@ -9,6 +9,7 @@ import time
 from contextlib import closing, suppress
 from datetime import datetime
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 
@@ -241,6 +242,17 @@ def test_it_answers_only_the_user_who_started_it(world, monkeypatch):
         assert status() == 404
         monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
         assert status() == 403
+
+
+def test_where_the_user_cannot_be_told_the_address_is_a_secret(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    pages = SimpleNamespace(tasks=lambda _: {"tasks": [{"id": "A"}]})
+    with Server(0) as server, server.serving(pages):
+        assert preview.read_feed(server.url_with_key, {})["tasks"] == [{"id": "A"}]
+        for path in ("/", "/api/tasks", "/api/board", f"/{'a' * 22}/api/tasks"):
+            with closing(HTTPConnection("127.0.0.1", server.server_address[1])) as connection:
+                connection.request("GET", path)
+                assert connection.getresponse().status == 403
 
 
 def test_the_server_answers_only_reads_addressed_to_this_machine(world):

@@ -12,11 +12,11 @@ class Dashboard:
         self.process = machine.spawn("dashboard", "--port", 0, "--interval", 0.1, *flags)
         self.printed = re.search(r"http://\S+", self.process.stderr.readline())[0]
         self.url, _, self.key = self.printed.partition("#key=")
-        self.port = urlsplit(self.url).port
+        self.port, self.root = urlsplit(self.url).port, urlsplit(self.url).path
 
     def ask(self, path, method="GET", **headers):
         with closing(HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
-            connection.request(method, path, headers=headers)
+            connection.request(method, self.root + path.removeprefix("/"), headers=headers)
             response = connection.getresponse()
             response.text = response.read().decode()
             return response

@@ -50,7 +50,10 @@ class Server(ThreadingTCPServer):
         except OSError as error:
             hint = "Choose another with --port; --port 0 picks a free one."
             raise Conflict(f"cannot listen on port {port}: {error.strerror}", hint) from None
-        self.url = f"http://127.0.0.1:{self.server_address[1]}/"
+        # Only Linux tells who connected. Elsewhere, other users are kept out by a secret path.
+        self.knows_peers = sys.platform == "linux"
+        self.root = "/" if self.knows_peers else f"/{secrets.token_urlsafe(16)}/"
+        self.url = f"http://127.0.0.1:{self.server_address[1]}{self.root}"
         self._lock, self._key = threading.Lock(), secrets.token_urlsafe(16)
         self.url_with_key = f"{self.url}#key={self._key}"  # a browser sends no fragment anywhere
 
@@ -117,11 +120,14 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self) -> HttpAnswer:
         if not re.fullmatch(_OUR_HOST, ",".join(self.headers.get_all("Host", [])).strip()):
             return _error(403, "the Host header must be localhost, 127.0.0.1 or [::1]")
-        if sys.platform == "linux" and peer_user(self.connection) != os.geteuid():
+        if self.server.knows_peers and peer_user(self.connection) != os.geteuid():
             return _error(403, "the dashboard answers only the user who started it")
         if self.command not in ("GET", "HEAD"):
             return _error(405, "the dashboard is read-only")
-        path, _, query = self.path.partition("?")
+        root = self.server.root
+        if not secrets.compare_digest(self.path[: len(root)].encode(), root.encode()):
+            return _error(403, "open the address that the dashboard printed")
+        path, _, query = self.path[len(root) - 1 :].partition("?")
         try:
             return self.server.answer(
                 path, dict(parse_qsl(query)), self.headers.get("Authorization", "")

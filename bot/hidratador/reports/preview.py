@@ -64,7 +64,9 @@ def _target(url: str, query: Mapping[str, object]) -> _Target:
         raise ValidationError(f"dashboard host {host[:200]!r} is not loopback", _URL_HINT)
     if parts.scheme != "http" or not host:
         raise ValidationError("the dashboard URL must begin with http:// and a host", _URL_HINT)
-    path = "/api/tasks" if parts.path in ("", "/") else quote(parts.path, safe=punctuation)
+    path = quote(parts.path, safe=punctuation) or "/"
+    if path.endswith("/"):  # the page's own address
+        path += "api/tasks"
     asked = urlencode({**dict(parse_qsl(parts.query)), **query})
     return _Target(host, 80 if port is None else port, f"{path}?{asked}" if asked else path)
 
