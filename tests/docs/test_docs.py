@@ -15,7 +15,7 @@ from support.serving import Dashboard
 from support.shell import DONE, cloned_for
 from support.world import result_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted((ROOT / "docs").glob("*.md"))  # test_walkthrough.py runs the README
 STREAMS = ROOT / "tests" / "support" / "streams"
 
 
@@ -125,7 +125,7 @@ def test_every_link_leads_somewhere():
         titles = re.findall(r"(?m)^#+ (.+)", page.read_text())
         return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
-    for page in PAGES:
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES]:
         prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text())
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page

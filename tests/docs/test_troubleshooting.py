@@ -10,7 +10,7 @@ from support.world import brief
 
 TABLE = (ROOT / "docs" / "troubleshooting.md").read_text()
 ROWS = {
-    re.findall("`(.+?)`", cells[1])[0]: shlex.split(re.search("`hidratador (.+?)`", cells[3])[1])
+    re.findall("`(.+?)`", cells[1])[0]: shlex.split(re.search("`hidratador (.+?)`", cells[2])[1])
     for line in TABLE.splitlines()
     if line.startswith("| `") and (cells := line.split("|"))
 }

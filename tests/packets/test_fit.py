@@ -138,7 +138,7 @@ def test_the_prompt_says_how_to_work_and_report():
 
 
 def test_the_documented_override_works():
-    manual = (ROOT / "docs/packets.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/templates.md").read_text(encoding="utf-8")
     templates = Templates({"packet.md.j2": re.search("(?s)```jinja\n(.*?)```", manual)[1]})
     templates.check()
     packet = pack(material(("discussion", "Chatter.")), templates, 12_000)
