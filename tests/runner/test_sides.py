@@ -9,6 +9,8 @@ from hidratador.runner.verification.sides import Sides, manifest_changes
 BASE = {
     "Makefile": "test: build\n\t@sh tools/run-tests.sh\nbuild:\n\tpython generate.py\n",
     "tools/run-tests.sh": "# It's the suite\npython tools/check_docs.py && python app.py\n",
+    "api/Makefile": "test:\n\tcd docs && make html\n\tlua \\\n\t  check.lua\n",
+    "web/package.json": json.dumps({"scripts": {"test": "node ci.js"}}),
     "package.json": json.dumps({"scripts": {"test": "node scripts/test-all.js"}}),
 }
 
@@ -42,6 +44,10 @@ def test_code_that_only_looks_like_tests(path):
         ("python -m pytest", "pytest.py"),
         ("make -s test", "tools/check_docs.py"),
         ("npm run test", "scripts/test-all.js"),
+        ("(cd web && npm ci) && sh all.sh>log", "all.sh"),
+        ('"${PYTHON:-python3}" "$PWD/verify.py"', "verify.py"),
+        ("cd web && CI=1 npm test", "web/ci.js"),
+        ("uv run make -C api test", "api/check.lua"),
     ],
 )
 def test_a_script_that_verify_runs_is_on_the_test_side(command, script):

@@ -11,7 +11,7 @@ from hidratador.runner.commands import SETUP, FailedCommand
 from hidratador.runner.verification.sides import Sides, is_manifest, manifest_changes
 from hidratador.runner.verification.verifier import Verifier
 from hidratador.runner.workspace.git import Git
-from hidratador.runner.workspace.store import Entry, blob_of, difference
+from hidratador.runner.workspace.store import GITLINK, SYMLINK, Entry, blob_of, difference
 
 PASS, FAIL, UNCHECKED = "pass", "fail", "unchecked"
 FAIL_BEFORE, PASS_BEFORE, NONE, ONLY = "fail_before", "pass_before", "none", "only"
@@ -57,7 +57,9 @@ def read_change(repository: Git, base: str, commit: str, policy: RunPolicy) -> C
 
     sides = Sides(policy.test_paths, policy.verify, in_base)
     entries = difference(repository, base, commit)
-    test_side = [path for path in entries if sides.is_test_side(path)]
+    folders = {path for path, both in entries.items() if any(map(_may_be_folder, both))}
+    test_files = [path for path in entries if sides.is_test_file(path, path in folders)]
+    test_side = list({*test_files, *filter(sides.is_test_side, entries)})
     code, manifests = entries.keys() - set(test_side), []
     for path in sorted(filter(is_manifest, code)):
         texts = (_text(repository, entry) for entry in entries[path])
@@ -75,7 +77,7 @@ def read_change(repository: Git, base: str, commit: str, policy: RunPolicy) -> C
         files=len(counts),
         added=sum(int(added) for added, _ in counts if added != "-"),
         removed=sum(int(removed) for _, removed in counts if removed != "-"),
-        test_files=[path for path in test_side if sides.is_test_file(path)],
+        test_files=test_files,
         test_side=sorted([*test_side, *manifests]),
         manifests=manifests,
         has_code=bool(code),
@@ -117,6 +119,10 @@ def _with_lock_files(change: CommitChange) -> list[str]:
     projects = (path for path in change.manifests if path.endswith("pyproject.toml"))
     locks = (posixpath.join(posixpath.dirname(path), "uv.lock") for path in projects)
     return [*change.manifests, *(lock for lock in locks if lock in change.entries)]
+
+
+def _may_be_folder(entry: Entry) -> bool:
+    return entry.startswith((GITLINK, SYMLINK))
 
 
 def _text(repository: Git, entry: Entry) -> str:

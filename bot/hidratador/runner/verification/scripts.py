@@ -6,13 +6,19 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import dropwhile, pairwise
 
-_INTERPRETER = r"(ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|pwsh"
+_INTERPRETER = (
+    r"(ba|da|z|k|fi)?sh|source|\.|python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|pwsh"
+    r"|lua[\d.]*|luajit|Rscript|julia|elixir|bats|\$\{?[A-Z_]*(PY|NODE|SH)[A-Z_0-9]*(:?-.*)?\}?"
+)
 _WRAPPER = r"env|time|timeout|nice|exec|command|xvfb-run|npx|bunx|coverage|!|if|then|else|do|\{"
 _RUNS_IN_ITS_ENVIRONMENT = r"uv|poetry|pipenv|pdm|hatch|rye|pnpm|yarn|npm|bundle|bun|deno"
 _SHELL_SCRIPT = r"\.(ba|z)?sh$"
 _NAMED_FOR_TESTS = r"(?i)(?<![a-z])(run|py|unit)?(tests?|checks?|ci)(?![a-z])"
-_MOST_FOLLOWED = 50
+_RUNS_RECIPES = r"make|\$MAKE|npm|pnpm|yarn|bun"
+_FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
+_MOST_FOLLOWED = 200
 
 
 def scripts_behind(commands: Iterable[str], read: Callable[[str], str]) -> set[str]:
@@ -41,47 +47,74 @@ def _is_shell(path: str, text: str) -> bool:
 
 
 def _recipes(command: str, read: Callable[[str], str]) -> Iterator[str]:
-    """The commands behind `make TARGET` and `npm run SCRIPT`."""
-    for program, *arguments in filter(None, _simple_commands(command)):
-        names = [word for word in arguments if not word.startswith("-")]
-        if program in ("make", "$MAKE"):
-            for name in names:
-                rule = rf"(?m)^{re.escape(name)} *:(?!=)(.*)\n((?:\t.*\n?)*)"
-                for needs, recipe in re.findall(rule, read("Makefile")):
-                    yield re.sub(r"(?m)^\t[@+-]*", "", recipe)
-                    yield f"make {needs}"
-        elif program in ("npm", "pnpm", "yarn", "bun"):
-            with suppress(ValueError, TypeError, KeyError, RecursionError):
-                scripts = json.loads(read("package.json"))["scripts"]
-                yield from (str(scripts[name]) for name in names if name in scripts)
+    """The commands behind `make TARGET` and `npm run SCRIPT`, each from the project's root."""
+    for folder, words in _with_folders(command):
+        words = list(dropwhile(lambda word: not re.fullmatch(_RUNS_RECIPES, word), words))
+        for option, value in pairwise(words):
+            if option in _FOLDER_OPTIONS:
+                folder = _joined(folder, value)
+        names = [word for word in words[1:] if not word.startswith("-")]
+        if words[:1] in (["make"], ["$MAKE"]):
+            recipes = _make_recipes(read(_joined(folder, "Makefile")), names)
+        else:
+            recipes = _npm_scripts(read(_joined(folder, "package.json")) if names else "", names)
+        yield from (f"cd {shlex.quote(folder)}; {recipe}" for recipe in recipes)
+
+
+def _make_recipes(makefile: str, targets: list[str]) -> Iterator[str]:
+    """Each line of one has a shell of its own."""
+    makefile = makefile.replace("\r\n", "\n").replace("\\\n", " ")
+    for target in targets:
+        rule = rf"(?m)^{re.escape(target)} *:(?!=)(.*)\n((?:\t.*\n?)*)"
+        for needs, recipe in re.findall(rule, makefile):
+            yield from (line.lstrip("\t@+-") for line in recipe.splitlines())
+            yield f"make {needs}"
+
+
+def _npm_scripts(manifest: str, names: list[str]) -> Iterator[str]:
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        scripts = json.loads(manifest.removeprefix("\ufeff"))["scripts"]
+        yield from (str(scripts[name]) for name in names if name in scripts)
 
 
 def _scripts_run_by(command: str) -> Iterator[str]:
-    folder = ""
-    for words in _simple_commands(command):
-        words = _without_wrappers(words)
-        if words[:1] == ["cd"] and words[1:]:
-            folder = posixpath.join(folder, words[1])
+    for folder, words in _with_folders(command):
+        if words := _without_wrappers(words):
+            yield from (_joined(folder, script) for script in _scripts_of(words[0], words[1:]))
+
+
+def _with_folders(command: str) -> Iterator[tuple[str, list[str]]]:
+    """Each simple command, with the folder that it runs in. A `cd` ends with its subshell."""
+    folders, words = ["."], list[str]()
+    for token in (*_tokens(command), ";"):
+        if token.strip("();|&\n") or not token:
+            words.append(token)
+            continue
+        if (plain := _without_wrappers(words))[:1] == ["cd"] and plain[1:]:
+            folders[-1] = _joined(folders[-1], plain[1])
         elif words:
-            for script in _scripts_of(words[0], words[1:]):
-                yield posixpath.normpath(posixpath.join(folder, script))
+            yield folders[-1], words
+        words = []
+        for mark in token:
+            if mark == "(":
+                folders.append(folders[-1])
+            elif mark == ")" and folders[1:]:
+                folders.pop()
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
+def _tokens(command: str) -> list[str]:
     command = re.sub(r"(?m)^\s*#.*", "", command.replace("\\\n", " "))
     lexer = shlex.shlex(command, posix=True, punctuation_chars="();|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
-        tokens = list(lexer)
+        return list(lexer)
     except ValueError:  # an open quote, as in a comment or a here-document
-        tokens = re.findall(r"[();|&\n]|[^\s();|&]+", command)
-    words: list[str] = []
-    for token in (*tokens, ";"):
-        if token.strip("();|&\n"):
-            words.append(token)
-        elif token:
-            yield words
-            words = []
+        return re.findall(r"[();|&\n]|[^\s();|&]+", command)
+
+
+def _joined(folder: str, path: str) -> str:
+    path = re.sub(r"^\$(PWD|\{PWD\}|\(pwd\))/", "", path).partition(">")[0]
+    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def _without_wrappers(words: list[str]) -> list[str]:

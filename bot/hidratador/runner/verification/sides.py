@@ -49,8 +49,11 @@ class Sides:
         """`read` gives the text of one of the base's files."""
         self._test_paths, self._scripts = test_paths, scripts_behind(commands, read)
 
-    def is_test_file(self, path: str) -> bool:
+    def is_test_file(self, path: str, may_be_folder: bool = False) -> bool:
+        """A submodule or a link may stand for a whole folder of tests."""
         *folders, name = path.split("/")
+        if may_be_folder:
+            folders.append(name)
         return (
             not _TEST_FOLDERS.isdisjoint(folder.lower() for folder in folders)
             or folders[:1] == ["spec"]

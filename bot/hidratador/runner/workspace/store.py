@@ -14,7 +14,7 @@ from pathlib import Path
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import COMMITTER, Git, git_bytes
 
-GITLINK = "160000"
+GITLINK, SYMLINK = "160000", "120000"
 Entry = str  # a path's mode and object, as in "100644 3b18e5…"; empty if it is not there
 _BATCH_BYTES = 32 << 20
 _FILES = r"core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)"
