@@ -3,6 +3,7 @@
 import pytest
 
 from support.project import Project, ending, reports
+from support.shell import git
 
 FILES = {
     "limit": "5\n",
@@ -91,3 +92,31 @@ def test_work_is_submitted_whatever_the_reviewer_does(world, script, words):
     project = reviewed(world, script)
     assert words in project.deliver(world.ready(), "touch feature").body
     assert (project.notes / "review").read_text().count("Review the change below") == 1
+
+
+def test_a_link_that_stands_for_the_tests_is_a_test_file(world):
+    files = {"limit": "5\n", "check.sh": FILES["check.sh"], "old/a.sh": FILES["tests/limit.sh"]}
+    project, task = Project(world, files, verify=["sh check.sh"], repairs=0), world.ready()
+    (project.clone() / "tests").symlink_to("old")
+    git(project.clone(), "add", "tests")
+    git(project.clone(), "commit", "-m", "Link the tests")
+    git(project.clone(), "push")
+    project.deliver(task, f"{RAISE}; ln -sfn new tests")
+    assert compared(project, task) == ("fail", "pass_before")
+
+
+def test_a_newer_base_that_a_person_merges_in_meanwhile_is_no_part_of_the_change(world):
+    project, task = shop(world), world.ready()
+    project.deliver(task, "touch a.py")
+    project.retry(task)
+
+    def update_branch():
+        project.commit({"limit": "10\n", "tests/limit.sh": None})
+        clone, branch = project.clone(world.machine()), f"hidratador/{task}"
+        git(clone, "switch", branch)
+        git(clone, "merge", "--no-edit", "origin/main")
+        git(clone, "push")
+
+    pull = project.deliver(task, "touch b.py", meanwhile=update_branch)
+    assert compared(project, task) == ("pass", "none") and "deleted" not in pull.body
+    assert "2 files" in pull.body and f"**Verified** at {pull.commit.sha[:7]}" in pull.body

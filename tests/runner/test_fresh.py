@@ -3,7 +3,8 @@
 import pytest
 
 from hidratador.core.policy import POLICY_PATH
-from support.project import Project, ending
+from hidratador.runner.workspace.worktree import Worktree
+from support.project import Project, ending, reports
 from support.shell import commit, git
 
 RELOCK = "sort deps/* >deps.lock"
@@ -16,6 +17,37 @@ def test_work_that_leans_on_an_ignored_file_fails_and_the_file_is_named_and_kept
     result = project.run(task, work)
     assert ending(result) == "unverified" and project.kept(result) == ": helper\n"
     assert "the commit lacks them: lib/a.sh." in project.prompts[1]
+
+
+def test_a_failure_names_what_inspection_left_out_of_the_commit(world):
+    project = Project(world, verify=["test ! -e a.py -o -e data.bin"], repairs=1)
+    project.deliver(world.ready(), "touch a.py; truncate -s 6M data.bin", "echo small >data.bin")
+    assert "- data.bin was left out: it is over 5 MB" in project.prompts[1]
+
+
+def test_a_setup_that_works_in_no_fresh_checkout_is_not_blamed_on_the_agent(world):
+    project, task = Project(world, setup=[f"mkdir {world.folder}/notes/once"]), world.ready()
+    result = project.run(task, "touch a.py", flags=("--verify", "true"))
+    assert (ending(result), len(project.prompts)) == ("setup_failed", 1)
+    assert project.changed(task) == ["a.py"]
+
+
+def test_work_is_pushed_though_no_checkout_can_be_made_to_verify_it(world, monkeypatch):
+    def full(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Worktree, "create_at", full)
+    project, task = Project(world, verify=["true"]), world.ready()
+    result = project.run(task, "touch a.py")
+    assert ending(result) == "launch_failed" and "No space left" in str(result)
+    assert project.changed(task) == ["a.py"] and project.pull(task) is None
+
+
+def test_a_copied_file_gives_way_to_a_folder_of_the_commit(world):
+    run = {"copy": ["local"], "verify": ["test -e local/a"]}
+    project = Project(world, {".gitignore": "local\n"}, **run)
+    (project.clone() / "local").write_text("mine")
+    assert project.deliver(world.ready(), "rm local; mkdir local; touch local/a; git add -f local")
 
 
 def test_a_checkout_has_new_tags_and_the_base_and_its_commands_share_a_sandbox(world):
@@ -85,6 +117,28 @@ def test_verify_obeys_the_default_branchs_policy_or_the_users_own_edit(world, br
     (branch / POLICY_PATH).write_text('[run]\r\nverify = ["test -e limit"]\r\n')
     assert me("verify", cwd=branch)["verified"] == git(branch, "rev-parse", "HEAD")
     assert world.github.log == []
+
+
+@pytest.mark.parametrize("edit", ['verify = ["true"]\r\n', 'verify = ["true"]\ntimeout = 60\n'])
+def test_an_edit_does_not_adopt_what_the_branch_committed(world, branch, edit):
+    (branch / POLICY_PATH).write_text(f"[run]\n{edit}")
+    world.local().refused("verify", words="the limit moved", cwd=branch)
+
+
+def test_a_base_that_is_only_a_commit_of_the_branch_does_not_fill_the_cache(world, branch):
+    flags = ("--base", "HEAD~", "--verify", "true", "--setup", f"cat limit >>{world.folder}/seen")
+    world.local()("verify", *flags, cwd=branch)
+    assert (world.folder / "seen").read_text().split() == ["5", "10"]
+
+
+def test_the_local_board_is_told_of_a_deleted_test(world, branch):
+    me = world.local()
+    me("task-add", "A", "--objective", "Drop the check"), me("triage", "A")
+    agent = f"rm tests/check.sh; {reports()}"
+    result = me.apply(
+        "run", "A", "--local", "--verify", "true", "--", "sh", "-c", agent, cwd=branch
+    )
+    assert result["runs"][0]["warnings"] == ["test files were deleted or moved: tests/check.sh"]
 
 
 def test_verify_compares_any_commit_from_the_library(world, branch, monkeypatch):

@@ -40,7 +40,7 @@ from hidratador.runner.pool import Pool
 from hidratador.runner.progress import Progress
 from hidratador.runner.result import AttemptResult
 from hidratador.runner.transcript import remove_old_logs
-from hidratador.runner.verification.standalone import checkout_policy
+from hidratador.runner.verification.standalone import checkout_run_policy
 from hidratador.runner.workspace.checkout import BoardRepository, Checkout
 from hidratador.runner.workspace.folders import await_removals
 from hidratador.runner.workspace.git import GitError, branch_of
@@ -112,7 +112,7 @@ def _checkout_run(backend: Backend, checkout: Checkout) -> RunPolicy | None:
             checkout.default_branch()
         except (ValidationError, GitError):  # so there is no branch to read one from either
             return None
-    return checkout_policy(checkout).run
+    return checkout_run_policy(checkout)
 
 
 def _clear_up(context: Context, log_days: int) -> list[results.Ask]:

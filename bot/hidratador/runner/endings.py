@@ -89,7 +89,7 @@ class Ending(StrEnum):
         halts_loop=True,
     )
     LAUNCH_FAILED = _ending(
-        "launch_failed", "the agent could not be started", "launch", halts_loop=True
+        "launch_failed", "the agent or a command could not be started", "launch", halts_loop=True
     )
     PACKET_FAILED = _ending("packet_failed", "the task's packet could not be made", "packet")
     CHECKOUT_FAILED = _ending(

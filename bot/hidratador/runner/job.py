@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from typing import Self, TypeVar
 
 from hidratador.core.command import Command
@@ -64,6 +63,7 @@ class Job:
         )
 
         self.start = Start("", "")
+        self._verifier: Verifier | None = None
         self.launch: Launch | None = None  # the worker's last
         self.seen = Seen()  # what the agent has been told of the task
         self.extra_launches = 0  # for what people added meanwhile
@@ -123,20 +123,22 @@ class Job:
     def can_repair(self) -> bool:
         return self.repairs_left > 0 and not self.progress.spent
 
-    @cached_property
+    @property
     def verifier(self) -> Verifier:
-        """For a git checkout, once the base is known."""
+        """For a git checkout, once the base is known. It is made anew if the base moves."""
         context = self.context
         assert context.checkout and self.start.base
-        checkouts = FreshCheckouts(
-            self.task_id,
-            context.checkout,
-            self.start,
-            self.policy.copy,
-            context.folders,
-            context.confinement,
-        )
-        return Verifier(checkouts, self.shell, self.policy)
+        if self._verifier is None or self._verifier.checkouts.start.base != self.start.base:
+            checkouts = FreshCheckouts(
+                self.task_id,
+                context.checkout,
+                self.start,
+                self.policy.copy,
+                context.folders,
+                context.confinement,
+            )
+            self._verifier = Verifier(checkouts, self.shell, self.policy)
+        return self._verifier
 
     def is_unchanged(self, workspace: Workspace) -> bool:
         """Whether there is nothing new to push, so that all that was said of the head stands."""

@@ -1,7 +1,7 @@
 """Makes an attempt's workspace, and saves the work in it before it is removed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hidratador.core.errors import Refusal
@@ -21,6 +21,7 @@ _ENDS_EVEN_PROVED_WORK = (
     *(Ending.HOLD, Ending.INTERRUPTED, Ending.LEASE_LOST),
     *(Ending.QUESTION, Ending.PLAN),
 )
+SUBMODULE_WARNING = "work inside a submodule was left out: no other checkout has it"
 _SUBMODULES_ARE_CLEAN = (
     "! git submodule --quiet foreach --recursive "
     "'git status --porcelain; git stash list; git log -1 HEAD --branches --not --remotes --tags'"
@@ -32,21 +33,22 @@ _SUBMODULES_ARE_CLEAN = (
 def prepare(job: Job) -> Iterator[Workspace]:
     checkout = job.context.checkout
     workspace = _git_workspace(job, checkout) if checkout else _plain_folder(job)
-    stop = None
+    stop = breakdown = None
     try:
-        try:
-            yield workspace
-        except Stop as raised:
-            stop = raised
-        if workspace.has_work:
-            stop = _save(job, workspace, stop)
+        yield workspace
+    except Stop as raised:
+        stop = raised
+    except (GitError, OSError) as error:  # such as a sandbox that does not start
+        ending = Ending.CHECKOUT_FAILED if isinstance(error, GitError) else Ending.LAUNCH_FAILED
+        breakdown = Stop(ending, detail=str(error))
+        job.proof = None  # it may lack its comparison
+    try:
+        stop = _save(job, workspace, stop or breakdown) if workspace.has_work else stop or breakdown
     except (GitError, OSError) as error:
-        if checkout:
-            workspace.leave()
-            stop = stop or Stop(Ending.COMMIT_FAILED)
-            stop.add_detail(f"{error}. The files are in {workspace.dirs.folder}")
-            raise stop from None
-        stop = Stop(Ending.LAUNCH_FAILED, detail=str(error))
+        workspace.leave()
+        stop = stop or Stop(Ending.COMMIT_FAILED)
+        stop.add_detail(f"{error}. The files are in {workspace.dirs.folder}")
+        raise stop from None
     workspace.remove()
     if stop:
         raise stop
@@ -122,27 +124,24 @@ def _save(job: Job, workspace: Workspace, stop: Stop | None) -> Stop | None:
         stop.findings = workspace.inspect(job.prompts.commit_message(done=False))
     job.progress.enter("saving the work")
     passed = job.proof if stop and stop.ending not in _ENDS_EVEN_PROVED_WORK else None
-    also = _submodules_with_work(job, workspace)
-    job.saved = workspace.save(
-        also, job.pushes_only_changes, passed.change.commit if passed else ""
-    )
-    job.ref = job.saved.ref or None
-    if not (stop and passed):
-        return stop
-    warning = f"a later change was left out: {stop.ending.meaning}"
-    job.launch, job.saved = (
-        passed.launch,
-        job.saved._replace(warnings=(*job.saved.warnings, warning)),
-    )
-    return None
+    submodules = submodules_with_work(job, workspace)
+    instead = passed.change.commit if passed else ""
+    saved = workspace.save(submodules, job.pushes_only_changes, instead)
+    warnings = [SUBMODULE_WARNING] if submodules else []
+    if stop and passed:
+        warnings.append(f"a later repair failed, and is left out: {stop.ending.meaning}")
+        job.launch, stop = passed.launch, None
+    job.saved, job.ref = saved._replace(warnings=(*saved.warnings, *warnings)), saved.ref or None
+    return stop
 
 
-def _submodules_with_work(job: Job, workspace: Workspace) -> list[str]:
+def submodules_with_work(job: Job, workspace: Workspace) -> list[str]:
     """Their settings are the agent's, so git looks at them only inside the confinement."""
     folders = workspace.worktree.submodule_folders() if workspace.worktree else []
     if not folders:
         return []
     quiet = Shell(job.context, Progress(job.task_id, ""), Transcript(job.context.secrets), 600)
-    return (
-        folders if quiet.run([ShellStep("", _SUBMODULES_ARE_CLEAN)], workspace.dirs).failed else []
-    )
+    with suppress(OSError):  # what cannot be looked at may hold work
+        if not quiet.run([ShellStep("", _SUBMODULES_ARE_CLEAN)], workspace.dirs).failed:
+            return []
+    return folders

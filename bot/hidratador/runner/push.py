@@ -146,8 +146,16 @@ def _merge_what_was_pushed(job: Job, checkout: Checkout) -> None:
     if job.start.branch and not checkout.contains(theirs, job.start.branch):
         raise Stop(Ending.PUSH_CONFLICT, findings="The branch was rewritten.")
     job.start = job.start._replace(branch=theirs, earlier=(job.saved.commit, theirs), rivals=())
-    if conflicts := _merge(job, checkout, job.start, verifies=True):
+    start = job.start._replace(base=_base_within(job, checkout, theirs))
+    if conflicts := _merge(job, checkout, start, verifies=True):
         raise Stop(Ending.PUSH_CONFLICT, findings=conflicts)
+
+
+def _base_within(job: Job, checkout: Checkout, commit: str) -> str:
+    """After "Update branch" it is a newer one, whose changes are no part of the work."""
+    newest = _fetch(job, checkout, job.start.base_branch)
+    taken_in = newest and checkout.ask("merge-base", newest, commit)
+    return taken_in if taken_in and checkout.contains(taken_in, job.start.base) else job.start.base
 
 
 def _merge_newer_base(job: Job, checkout: Checkout, refused: Stop, verifies: bool) -> None:
@@ -186,7 +194,6 @@ def _merge(job: Job, checkout: Checkout, start: Start, verifies: bool) -> str:
             if not verifies:
                 return ""
             if has_new_base:
-                vars(job).pop("verifier", None)  # it knows the old base
                 job.verifier.fill_cache(start.base)
             reading, job.repairs_left = job.proof and job.proof.review, 0
             if findings := verify(job, workspace) or compare(job, workspace):

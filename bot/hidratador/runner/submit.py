@@ -25,6 +25,7 @@ from hidratador.runner.planning import plan_of
 from hidratador.runner.push import push_unfinished
 from hidratador.runner.result import AttemptResult, meaning_of
 from hidratador.runner.update import keeps_description, with_sameness
+from hidratador.runner.verify import listed
 from hidratador.text.words import sentence
 
 _STAGES_IN_A_SANDBOX = ("agent", "result", "model", "route", "setup", "verify")
@@ -167,6 +168,7 @@ def _result(job: Job, diagnostics: JSON, stop: Stop) -> AttemptResult:
             *job.report.problems,
             *_unseen_warnings(job),
             *_price_warnings(job, cap),
+            *_test_warnings(job),
             *_review_warnings(job),
         ),
         refused_hosts=tuple(job.traffic.refused_hosts),
@@ -191,8 +193,16 @@ def _unseen_warnings(job: Job) -> list[str]:
     return [f"the agent has not seen what was added to the task last: {kinds}"] if kinds else []
 
 
-def _review_warnings(job: Job) -> list[str]:
+def _test_warnings(job: Job) -> list[str]:
     """The local board has no description to hold them."""
+    if job.engine.tracker.has_pulls or not (job.proof and job.proof.change.deleted_tests):
+        return []
+    return [f"test files were deleted or moved: {listed(job, job.proof.change.deleted_tests)}"]
+
+
+def _review_warnings(job: Job) -> list[str]:
+    if job.policy.reviewer and job.launch and not job.context.checkout:
+        return ["the work was not reviewed: a reviewer needs a git checkout"]
     if not (reading := job.proof and job.proof.review):
         return []
     if reading.missing:

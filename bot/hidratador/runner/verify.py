@@ -3,6 +3,7 @@
 from hidratador.runner.commands import SETUP, VERIFY, CommandsRun, FailedCommand, steps
 from hidratador.runner.endings import Ending, Findings
 from hidratador.runner.job import Job
+from hidratador.runner.prepare import SUBMODULE_WARNING, submodules_with_work
 from hidratador.runner.proof import Proof
 from hidratador.runner.verification import comparison
 from hidratador.runner.workspace.inspection import first_few, one_line
@@ -73,7 +74,8 @@ def raise_if_base_fails(job: Job, failed: FailedCommand) -> None:
     base_fails = job.verifier.fails_on_base_too(failed)
     job.progress.raise_if_stopped()
     if base_fails:
-        raise failed.findings.stop(Ending.BASE_FAILING)
+        ending = Ending.SETUP_FAILED if failed.stage == SETUP else Ending.BASE_FAILING
+        raise failed.findings.stop(ending)
 
 
 def compare(job: Job, workspace: Workspace) -> Findings | None:
@@ -89,7 +91,7 @@ def compare(job: Job, workspace: Workspace) -> Findings | None:
     job.earlier_tests_failed = True
     return Findings(
         f"The tests as they were before your change fail on your code. You changed "
-        f"{_listed(job, proof.change.test_side)}. Restore the behaviour that they check or, if "
+        f"{listed(job, proof.change.test_side)}. Restore the behaviour that they check or, if "
         f"the task means to change it, say why in your summary.\n\n{compared.earlier_failure}",
         blocks=False,
     )
@@ -100,17 +102,19 @@ def _left_out(job: Job, workspace: GitWorkspace) -> str:
     notes = []
     if ignored := workspace.new_ignored_files():
         notes.append(
-            f"Git ignores these new files, so the commit lacks them: {_listed(job, ignored)}. "
+            f"Git ignores these new files, so the commit lacks them: {listed(job, ignored)}. "
             "Add those that it needs with `git add --force`."
         )
-    if put_back := workspace.put_back:
+    in_submodule = [SUBMODULE_WARNING] if submodules_with_work(job, workspace) else []
+    if warnings := [*in_submodule, *workspace.warnings]:
+        rows = "".join(f"- {warning}\n" for warning in first_few(warnings, _MOST_FILES))
         notes.append(
-            f"What setup changed in these files was put back: {_listed(job, put_back)}. "
-            "Commit those that the work needs."
+            f"The commit also differs from your folder in these ways:\n\n{rows}\n"
+            "A file that setup changed stays changed if you commit it yourself."
         )
     return "".join(f"\n\n{note}" for note in notes)
 
 
-def _listed(job: Job, paths: list[str]) -> str:
+def listed(job: Job, paths: list[str]) -> str:
     redact = job.context.secrets.redact
     return ", ".join(one_line(redact(path)) for path in first_few(paths, _MOST_FILES))

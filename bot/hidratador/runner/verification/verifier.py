@@ -24,7 +24,7 @@ class Verifier:
     def __init__(self, checkouts: FreshCheckouts, shell: Shell, policy: RunPolicy) -> None:
         self.checkouts, self.checkout, self.policy = checkouts, checkouts.checkout, policy
         self._shell, self._setup = shell, steps(SETUP, policy.setup)
-        self._fails_on_base: dict[str, bool] = {}  # by command
+        self._fails_on_base: dict[ShellStep, bool] = {}
         self._passes: dict[str, bool] = {}  # by commit
 
     def fill_cache(self, base: str) -> CommandsRun:
@@ -54,16 +54,20 @@ class Verifier:
         return self._passes[base]
 
     def fails_on_base_too(self, failed: FailedCommand) -> bool:
-        """That very command: one before it may fail there for what the task is to fix."""
-        commands = self.policy.verify
-        if failed.stage == VERIFY and failed.command not in self._fails_on_base:
-            earlier = commands[: commands.index(failed.command)]
-            tolerant = [f"sh -c {shlex.quote(command)} || true" for command in earlier]
+        """That very command: one before it may fail there for what the task is to fix.
+
+        A `setup` that filled the cache may still fail here, where it can only download.
+        """
+        if (step := ShellStep(failed.stage, failed.command)) not in self._fails_on_base:
+            todo = list(self._setup)
+            if step.stage == VERIFY:
+                earlier = self.policy.verify[: self.policy.verify.index(step.command)]
+                tolerant = [f"sh -c {shlex.quote(command)} || true" for command in earlier]
+                todo += steps(VERIFY, [*tolerant, step.command])
             with self.checkouts.of(self.checkouts.start.base) as dirs:
-                todo = [*self._setup, *steps(VERIFY, [*tolerant, failed.command])]
                 there = self._shell.run(todo, dirs, "on the base").failed
-            self._fails_on_base[failed.command] = there is not None and there.stage == VERIFY
-        return failed.stage == VERIFY and self._fails_on_base[failed.command]
+            self._fails_on_base[step] = bool(there and (there.stage, there.command) == step)
+        return self._fails_on_base[step]
 
     def _swap(self, dirs: SandboxDirs, number: int, change: tuple[str, Entry]) -> ShellStep:
         """Inside the sandbox, since `setup` may have made the path a link to anywhere."""

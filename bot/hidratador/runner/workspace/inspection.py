@@ -43,7 +43,6 @@ class Inspection(NamedTuple):
     withheld: dict[tuple[str, Entry], Entry]  # what a path is to hold instead
     kept: list[str]  # files of the worktree that are worth keeping, though the branch lacks them
     commits: list[Commit]  # those that the remote lacks
-    put_back: list[str]  # tracked files that only setup changed
     differs: bool = False  # from the base
 
 
@@ -89,7 +88,7 @@ class Inspector:
         base = store.ask("merge-base", start.base, tip) or start.base
         net = store.difference(base, tip)
         own = [commit for commit in commits if commit.id != tip or tip == head]
-        found = Inspection({}, {}, {}, [], commits, [])
+        found = Inspection(findings={}, warnings={}, withheld={}, kept=[], commits=commits)
         self._withhold_generated(found, own, net)
         unread = [path for path in left_out if path not in self.build_artifacts]
         folders = self.in_dependency_folders(unread)
@@ -126,7 +125,6 @@ class Inspector:
             if path not in net or net[path][1] != now:
                 continue
             if was:
-                found.put_back.append(path)
                 found.warnings[path] = "was changed by setup, and put back"
             elif (path, now) in committed:
                 found.warnings[path] = "was left out: setup writes it"

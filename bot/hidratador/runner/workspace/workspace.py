@@ -47,6 +47,8 @@ class Note(NamedTuple):
     prepared: Prepared = Prepared("")
     generated: tuple[tuple[str, ...], ...] = ()  # each a path, what setup wrote, and what was there
     build_artifacts: tuple[str, ...] = ()
+    ignored_before: tuple[str, ...] = ()
+    keeps_ignored_files: bool = False
 
 
 class Workspace:
@@ -112,8 +114,8 @@ class GitWorkspace(Workspace):
         self.worktree = Worktree(checkout, private.path, note.start)
         self.inspector = Inspector(self.worktree.store, note.start, note.limits, secrets)
         super().__init__(note.task, self.worktree.folder, private)
-        self.keeps_ignored_files = False  # since `verify` may have failed for lack of them
-        self._ignored_before: set[str] = set()
+        self.keeps_ignored_files = note.keeps_ignored_files  # `verify` may have lacked them
+        self._ignored_before = set(note.ignored_before)
         self._commits: dict[tuple[object, ...], str] = {}
 
     def create(self, confinement: Confinement) -> None:
@@ -143,6 +145,8 @@ class GitWorkspace(Workspace):
             prepared=self.worktree.prepared,
             generated=tuple((*change, was) for change, was in self.inspector.generated.items()),
             build_artifacts=tuple(self.inspector.build_artifacts),
+            ignored_before=tuple(self._ignored_before),
+            keeps_ignored_files=self.keeps_ignored_files,
         )
         (draft := self._private.path / "note.new").write_text(encode(note))
         draft.replace(self._private.path / NOTE)
@@ -159,8 +163,11 @@ class GitWorkspace(Workspace):
         return list_findings(findings, self._secrets)
 
     @property
-    def put_back(self) -> list[str]:
-        return self._found.put_back
+    def warnings(self) -> list[str]:
+        """What was left out of the commit, or put back, at the last inspection."""
+        nested = dict.fromkeys(self._nested(), "was left out: it is a repository")
+        by_path = sorted((self._found.warnings | nested).items())
+        return [f"{one_line(self._secrets.redact(path))} {what}" for path, what in by_path]
 
     def new_ignored_files(self) -> list[str]:
         found = ignored_sources(self.worktree.store)
@@ -195,15 +202,12 @@ class GitWorkspace(Workspace):
         kept = self._keep_the_rest(also, tip if instead not in ("", tip) else "")
         has_work = instead or changed or (self._note.start.earlier and not if_changed)
         tip = (instead or tip) if has_work else ""
-        nested = dict.fromkeys(self._nested(), "was left out: it is a repository")
-        by_path = sorted((self._found.warnings | nested).items())
-        warnings = [f"{one_line(self._secrets.redact(path))} {what}" for path, what in by_path]
         return Saved(
             commit=tip,
             ref=tip and self.worktree.checkout.keep(self._note.task, tip),
             changed=changed or bool(instead),
             kept=kept,
-            warnings=(*self.worktree.prepared.warnings, *warnings),
+            warnings=(*self.worktree.prepared.warnings, *self.warnings),
         )
 
     def rescue(self) -> list[str]:

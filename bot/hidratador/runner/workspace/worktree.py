@@ -208,12 +208,13 @@ class Worktree:
         return {settings[key]: settings.get(f"{key[:-4]}url", "") for key in paths}
 
     def copy_in(self, paths: Collection[str]) -> None:
-        """Brings files from the checkout."""
+        """Brings files from the checkout, unless the commit has something in their place."""
         for path in paths:
-            if within((target := self.folder / path).parent, [self.folder]):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.unlink(missing_ok=True)
-                shutil.copy2(self.checkout.root / path, target)
+            target = self.folder / path
+            if within(target.parent, [self.folder]) and not os.path.lexists(target):
+                with suppress(FileExistsError, NotADirectoryError):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(self.checkout.root / path, target)
 
     def submodule_folders(self) -> list[str]:
         """Their files, and their repositories."""
