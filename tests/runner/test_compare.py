@@ -1,7 +1,11 @@
 """What a reviewer is told of the tests, and what a second agent adds."""
 
+from unittest.mock import Mock
+
 import pytest
 
+from hidratador.core.policy import RunPolicy
+from hidratador.runner.context import reviewer_config
 from support.project import Project, ending, reports
 from support.shell import git
 
@@ -120,3 +124,11 @@ def test_a_newer_base_that_a_person_merges_in_meanwhile_is_no_part_of_the_change
     pull = project.deliver(task, "touch b.py", meanwhile=update_branch)
     assert compared(project, task) == ("pass", "none") and "deleted" not in pull.body
     assert "2 files" in pull.body and f"**Verified** at {pull.commit.sha[:7]}" in pull.body
+
+
+@pytest.mark.parametrize(
+    ("words", "adapter"),
+    [(("Claude", "Code"), "claude"), (("./codex",), "command"), (("codex", "review"), "command")],
+)
+def test_a_reviewer_is_an_agent_in_any_spelling_or_else_a_command(words, adapter):
+    assert reviewer_config(Mock(checkout=None), RunPolicy(reviewer=words)).adapter.name == adapter

@@ -67,6 +67,8 @@ def with_policy(options: Options, policy: RunPolicy, top: Path) -> Options:
     The policy's model goes with the policy's agent. Its command is the checkout's.
     """
     agent = options.agent and agent_named(options.agent)
+    if policy.reviewer_model and not is_model_name(policy.reviewer_model):
+        raise ValidationError("reviewer_model is no model's name", "Correct the policy's [run].")
     policys_agent = policy.agent and not options.command and agent_named(policy.agent)
     if not agent and not options.command:
         agent, command = policys_agent or None, policy.command
@@ -172,11 +174,11 @@ def _worker(options: Options) -> AgentConfig:
 
 
 def reviewer_config(context: Context, policy: RunPolicy) -> AgentConfig:
-    """One word may name an agent. If that is the worker's, it takes the worker's routes too."""
+    """It is an agent's name or a command. If it is the worker's agent, it takes its routes too."""
     first, *rest = policy.reviewer
     routes: tuple[Route, ...] = (Route(),)
     try:
-        adapter = agents()[COMMAND if rest else agent_named(first)]
+        adapter = agents()[agent_named(" ".join(policy.reviewer))]
     except ValidationError:
         adapter = agents()[COMMAND]
     if adapter is context.worker.adapter:

@@ -127,6 +127,8 @@ class Checkout(Git):
     def newest_of(self, branch: str) -> str | None:
         """The local branch, unless it is only behind what was last fetched of it."""
         ref = f"refs/heads/{branch}"
+        if branch == "HEAD" or self.ask("check-ref-format", ref) is None:
+            return None  # or HEAD~ would be read as origin/HEAD~
         ours, fetched = self.commit(ref), self.commit(self.tracking(ref))
         return fetched if fetched and (not ours or self.contains(fetched, ours)) else ours
 
