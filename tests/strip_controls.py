@@ -410,7 +410,10 @@ CONTROLS = NETWORK | {
         "return True",
     ),
     "lapsed approval": Control(
-        "core/remarks.py", "has_lapsed", "state_machine_pulls pulls", "return False"
+        "core/remarks.py",
+        "has_lapsed",
+        "conversation an_approval_lapses_when_a_person_writes_again",
+        "return False",
     ),
     "approval's own text": Control(
         "core/remarks.py",
