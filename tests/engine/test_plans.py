@@ -175,6 +175,13 @@ def test_a_poll_gives_whoever_accepted_the_plan_a_moment_to_open_its_issues(worl
     assert big.issue.parts[0].created_at > accepted + 4
 
 
+def test_a_worker_needs_no_poll_to_take_the_first_task_of_an_accepted_plan(world):
+    big = Planned(world)
+    big.say("/task accept")
+    started = world.machine().apply("start", "--next", "--owner", "w")
+    assert started["task_id"] == str(big.issue.parts[0])
+
+
 def test_no_policy_can_retry_a_plan_past_its_reader(world):
     world.policy('auto_retry = ["plan"]')
     world.machine().refused("poll", words="a plan waits for a person")

@@ -24,7 +24,7 @@ from hidratador.engine.confirm import MAX_UNKNOWN_OUTCOMES, unanswered_write
 from hidratador.engine.engine import NEW, Engine
 from hidratador.engine.merge_queue import leave_queue_or_warn
 from hidratador.engine.plan import plan
-from hidratador.engine.reconcile import Reconciler
+from hidratador.engine.reconcile import Reconciler, reconcile_task
 from hidratador.engine.submit import submit
 from hidratador.engine.sync import refresh, sync
 from hidratador.trackers.protocol import WriteRefused, WriteResult
@@ -87,6 +87,18 @@ def follow_through(engine: Engine, task: Task) -> None:
         engine.warnings += opened.problems.values()
     except AdapterError as error:
         engine.warnings.append(f"the next poll sees to the sub-tasks: {error.message}")
+
+
+def carry_out_plans(engine: Engine) -> None:
+    """Opens the sub-tasks of all accepted plans, outside a poll."""
+    for id_ in engine.mirror.splitting():
+        try:
+            reconcile_task(engine, id_)  # its `/task accept` may have no record yet
+        except WriteRefused as refusal:
+            engine.warnings.append(refusal.message)
+        else:
+            if task := engine.mirror.expected(id_):
+                follow_through(engine, task)
 
 
 def _reconcile(engine: Engine, ids: list[str], allowance: float, outcome: Opened) -> None:

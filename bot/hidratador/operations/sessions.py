@@ -12,6 +12,7 @@ from hidratador.core.rules import Verb, check_sizes
 from hidratador.core.state import READY
 from hidratador.core.task import Task
 from hidratador.engine.engine import Engine
+from hidratador.engine.sub_tasks import carry_out_plans
 from hidratador.engine.submit import read_for, submit
 from hidratador.engine.sync import is_fresh, read, sync
 from hidratador.ledger.mirror import Mirror
@@ -42,6 +43,8 @@ def start_next(
     mirror, lost, refusals = engine.mirror, False, 0
     with engine.writing():
         sync(engine, also=mirror.foreign_links(), pulls=True)
+        if engine.tracker.applies:  # a worker may be all that there is, with nothing polling
+            carry_out_plans(engine)
         skip = to_skip()
         while task := _choose(mirror, skip, lost) or _choose_after_a_closer_look(engine, skip):
             skip |= {task.id}
