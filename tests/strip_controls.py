@@ -314,6 +314,23 @@ CONTROLS = NETWORK | {
         "same_change generated_merges_are_the_same_change_until_one_line_slips",
         "return True",
     ),
+    "same tree": Control(
+        "runner/update.py",
+        "_compare",
+        "updating any_other_resolution_voids_it_and_is_shown_by_itself",
+        "return Sameness(same=True)",
+    ),
+    "unfinished work in an update": Control(
+        "runner/update.py",
+        "is_only_a_merge",
+        "updating an_update_does_not_push_an_agents_unfinished_work",
+        "return job.lease.session.upkeep",
+    ),
+    "updates in a row": Control(
+        "core/landing.py",
+        "_no_update",
+        "updating a_base_that_outruns_three_updates_takes_a_new_approval",
+    ),
     "same history": Control(
         "runner/workspace/same_change.py",
         "_adds_only_its_own_commits",
