@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from hidratador.core.errors import Refusal
 from hidratador.core.policy import POLICY_PATH, WORK_WORKFLOW_PATH, WORKFLOW_PATH, Labels, Policy
-from hidratador.core.records import FORMAT, USUAL_FORMAT
+from hidratador.core.records import FORMAT
 from hidratador.core.trust import Role, Trust, is_bot
 from hidratador.engine.engine import Engine
 from hidratador.ledger.mirror import Mirror
@@ -202,9 +202,9 @@ class Doctor:
         return Diagnosis("ok", path if self.config.policy else f"no {path}, so the defaults")
 
     def format(self) -> Diagnosis:
-        if self.rules.format >= USUAL_FORMAT:  # version 0.2.0 leaves what it cannot read alone
+        if self.rules.format >= FORMAT:
             return Diagnosis("ok", f"format = {self.rules.format} keeps older versions away")
-        detail = "Hidratador 0.1.0 could still work here, and it cannot read the newer records"
+        detail = "an older Hidratador could still work here, and merge by its old rules"
         hint = f"Upgrade every copy, then put `format = {FORMAT}` at the top of {POLICY_PATH}."
         return Diagnosis("warn", detail, hint)
 

@@ -47,6 +47,11 @@ def test_a_new_repository_is_pointed_to_setup(world):
     assert all(text.startswith("warn") and "setup install" in text for text in found.values())
 
 
+def test_a_policy_that_lets_the_last_release_merge_is_named(world, me):
+    world.policy("format = 2")
+    assert "put `format = 3`" in complaints(world.machine())["format"]
+
+
 @pytest.mark.parametrize("classic", [False, True])
 def test_a_rule_that_would_stop_every_merge_is_named(world, me, classic):
     world.repo.protect(signatures=True, classic=classic)
@@ -54,7 +59,7 @@ def test_a_rule_that_would_stop_every_merge_is_named(world, me, classic):
     subprocess.run(["git", "-C", me.home, "config", "commit.gpgSign", "true"], check=True)
     assert complaints(me) == {}
     world.repo.protect(linear=True, classic=classic)
-    world.policy('format = 2\nmerge = "merge"')
+    world.policy('format = 3\nmerge = "merge"')
     assert 'Put merge = "squash"' in complaints(world.machine())["merging"]
 
 
@@ -120,7 +125,7 @@ def test_a_broken_policy_and_a_broken_template_are_both_found(world, me):
 
 
 def test_a_renamed_label_is_followed_until_it_works(world, me):
-    (me.home / POLICY_PATH).write_text(policy := 'format = 2\n[labels]\nready = "go"')
+    (me.home / POLICY_PATH).write_text(policy := 'format = 3\n[labels]\nready = "go"')
     assert "Push it" in complaints(me)["policy"]
     world.policy(policy)
     found = complaints(me)
@@ -138,7 +143,7 @@ def test_the_work_workflow_needs_its_app_and_its_secrets(world, me):
     found = complaints(world.machine(world.admin))["work"]
     assert "trusted_bots" in found and "ANTHROPIC_API_KEY" in found and "APP_ID" not in found
     world.repo.secrets.append("ANTHROPIC_API_KEY")
-    world.policy('format = 2\ntrusted_bots = ["github-actions", "acme-agents"]')
+    world.policy('format = 3\ntrusted_bots = ["github-actions", "acme-agents"]')
     assert "work" not in complaints(world.machine(world.admin))
 
 
@@ -152,7 +157,7 @@ def test_an_action_that_cannot_run_is_named(world, me):
 
 def test_a_name_that_reaches_nobody_is_named(world, me):
     (me.home / POLICY_PATH).unlink()
-    world.policy('format = 2\nnotify = ["ada", "adda", "acme/owners"]')
+    world.policy('format = 3\nnotify = ["ada", "adda", "acme/owners"]')
     assert "no account is called adda," in complaints(me)["notify"]
 
 
