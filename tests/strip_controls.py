@@ -216,6 +216,12 @@ CONTROLS = NETWORK | {
         "dashboard it_answers_only_the_user_who_started_it",
         "import os; return os.geteuid()",
     ),
+    "dashboard's secret path": Control(
+        "dashboard/server.py",
+        "_secret_root",
+        "dashboard where_the_user_cannot_be_told_the_address_is_a_secret",
+        "return '/'",
+    ),
     "export's target": Control(
         "dashboard/__init__.py",
         "_check_replaceable",

@@ -41,7 +41,7 @@ class Newcomer:
         if words[0] == "setup":  # a test has no published commit to default to
             words += ["--action", "acme/hidratador@" + "a" * 40]
         shown = screen(self.me, *words, cwd=self.clone)
-        assert "✗" not in shown, shown
+        assert not re.search(r"(?m)^(✗|Hint:|fail )", shown), shown
         self.world.repo.catch_up()
         self.world.later()
         return f"```console\n$ hidratador {line}\n{shown}\n```\n"

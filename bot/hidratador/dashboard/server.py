@@ -50,9 +50,8 @@ class Server(ThreadingTCPServer):
         except OSError as error:
             hint = "Choose another with --port; --port 0 picks a free one."
             raise Conflict(f"cannot listen on port {port}: {error.strerror}", hint) from None
-        # Only Linux tells who connected. Elsewhere, other users are kept out by a secret path.
         self.knows_peers = sys.platform == "linux"
-        self.root = "/" if self.knows_peers else f"/{secrets.token_urlsafe(16)}/"
+        self.root = "/" if self.knows_peers else _secret_root()
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.root}"
         self._lock, self._key = threading.Lock(), secrets.token_urlsafe(16)
         self.url_with_key = f"{self.url}#key={self._key}"  # a browser sends no fragment anywhere
@@ -151,6 +150,11 @@ def peer_user(connection: socket.socket) -> int | None:
                 if row[1:3] == wanted and row[9] != "0":  # with no inode, it is shown as root's
                     return int(row[7])
     return None
+
+
+def _secret_root() -> str:
+    """Keeps other users out where the system does not tell who connected."""
+    return f"/{secrets.token_urlsafe(16)}/"
 
 
 def _table_address(address: bytes, port: int) -> str:
