@@ -92,3 +92,10 @@ def test_a_base_that_outruns_three_updates_takes_a_new_approval(world, project, 
     assert not is_merged(world, pull) and "3 updates" in pull.comments[-1].body
     pull.comment(world.admin, "/task accept"), world.later()
     assert launches(project) == [] and is_merged(world, pull)
+
+
+def test_an_update_names_the_commands_that_it_ran(world, project, pull):
+    project.commit({"other": "text\n"})
+    world.policy(f'{MERGE}[run]\nverify = ["test -e other"]')
+    assert launches(project) == [] and "broken" not in pull.body
+    assert f"**Verified** at {pull.commit.sha[:7]}: `test -e other` passes" in pull.body

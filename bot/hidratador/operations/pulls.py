@@ -53,13 +53,12 @@ def ensure_pull(
     raise unanswered_write()
 
 
-def rename_head(engine: Engine, branch: str, old: str, verified: str) -> str:
-    """Leaves the description as it is, but for the commit that it calls verified."""
-    named = re.compile(rf"({re.escape(_OPENING)}.*?)\b{old[:7]}[0-9a-f]*\b", re.DOTALL)
+def rename_head(engine: Engine, branch: str, old: str, verified: str, facts: str) -> str:
+    """Leaves the description as it is, but for what it calls verified. `facts` are the new ones."""
     for _ in range(MAX_UNKNOWN_OUTCOMES):
         if (pull := open_pull_from(engine, branch)) is None:
             raise _closed(branch)
-        body = named.sub(rf"\g<1>{verified[:7]}", pull.body, 1) if verified else pull.body
+        body = _with_verified(pull.body, old[:7], verified[:7], facts) if verified else pull.body
         if (
             body == pull.body
             or engine.send(Write("edit_issue", pull.id, body)).outcome != "unknown"
@@ -67,6 +66,17 @@ def rename_head(engine: Engine, branch: str, old: str, verified: str) -> str:
             return pull.id
         engine.tracker.wait(engine.tracker.settle_time)
     raise unanswered_write()
+
+
+def _with_verified(body: str, old: str, new: str, facts: str) -> str:
+    """The whole line is replaced, since the policy may have other commands by now."""
+    before, opening, ours = body.partition(_OPENING)
+    if line := re.search(rf"(?m)^(.+){new}\b.*", facts):
+        earlier = rf"(?m)^{re.escape(line[1])}{old}\b[^\r\n]*"
+        ours, replaced = re.subn(earlier, lambda _: line[0], ours, count=1)
+        if replaced:
+            return before + opening + ours
+    return before + opening + re.sub(rf"\b{old}[0-9a-f]*\b", new, ours, count=1)
 
 
 def _closed(branch: str) -> Conflict:

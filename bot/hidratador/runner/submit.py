@@ -17,7 +17,7 @@ from hidratador.runner.agents.diagnostics import diagnose
 from hidratador.runner.agents.report import OUTCOMES
 from hidratador.runner.agents.routes import is_model_name
 from hidratador.runner.bases import base_failure
-from hidratador.runner.description import describer
+from hidratador.runner.description import describer, facts_of
 from hidratador.runner.endings import BASE_FAILURES, SPENT, Ending, Stop
 from hidratador.runner.heartbeat import ending_of
 from hidratador.runner.job import Job
@@ -98,7 +98,8 @@ def give_up(job: Job, stop: Stop) -> AttemptResult:
 
 def _open_pull(job: Job, finish: Command) -> str:
     if keeps_description(job, finish):
-        return rename_head(job.engine, job.branch, job.lease.session.head, finish.verified)
+        old, facts = job.lease.session.head, facts_of(job, job.proof)
+        return rename_head(job.engine, job.branch, old, finish.verified, facts)
     describe = describer(job, finish)
     base = job.start.base_branch
     return ensure_pull(job.engine, job.branch, base, job.title, describe, may_open=not job.revises)
