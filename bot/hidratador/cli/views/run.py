@@ -148,7 +148,8 @@ def _ended(run: AttemptResult) -> Text:
         run.status == REVIEW and run.ending in (Ending.DONE, None) and not run.changed_nothing
     )
     outcome = where if delivered else run.ending and run.meaning
-    mark = "✓" if delivered or run.succeeded else "✗" if run.status == BLOCKED else "·"
+    planned = run.ending == Ending.PLAN and run.succeeded
+    mark = "✓" if delivered or planned else "✗" if run.status == BLOCKED else "·"
     notes = [outcome, _spend(facts.get("tokens"), facts.get("cost"), facts.get("seconds") or 0)]
     return Text("  ").join(
         [
