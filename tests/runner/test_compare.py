@@ -42,6 +42,22 @@ def test_a_weakened_test_goes_back_once_and_is_then_shown_but_blocks_nothing(wor
     assert "2 files, +2 \N{MINUS SIGN}2" in pull.body and "the limit moved" in pull.body
 
 
+@pytest.mark.parametrize("how", ["--depth=1", "--filter=tree:0"])
+def test_an_incomplete_clone_is_compared_whatever_the_test_files_are_called(world, how):
+    project, task = shop(world, repairs=0), world.ready()
+    git(project.remote, "config", "uploadpack.allowFilter", "true")
+    project.clone(None, how)
+    odd = r"""touch tests/-x "tests/$(printf 'a\377\nCloses #9')" """
+    assert "Closes #9" not in project.deliver(task, f"{RAISE}; {ADAPT}; {odd}").body
+    assert compared(project, task) == ("fail", "fail_before")
+
+
+def test_the_tests_folder_cannot_be_hidden_behind_a_file_of_its_name(world):
+    project, task = shop(world, repairs=0), world.ready()
+    project.deliver(task, f"{RAISE}; rm -r tests; touch tests")
+    assert compared(project, task)[0] == "fail"
+
+
 def test_a_repair_that_fails_leaves_the_commit_that_had_passed(world):
     project, task = shop(world), world.ready()
     result = project.run(task, "rm tests/limit.sh; echo 10 >limit", "echo lost >limit; exit 1")

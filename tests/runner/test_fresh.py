@@ -1,8 +1,11 @@
 """What is verified is the commit, and nothing else that the agent left."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from hidratador.core.policy import POLICY_PATH
+from hidratador.runner.workspace.workspace import GitWorkspace
 from hidratador.runner.workspace.worktree import Worktree
 from support.project import Project, ending, reports
 from support.shell import commit, git
@@ -19,6 +22,14 @@ def test_work_that_leans_on_an_ignored_file_fails_and_the_file_is_named_and_kept
     assert "the commit lacks them: lib/a.sh." in project.prompts[1]
 
 
+def test_a_later_run_keeps_that_file_if_this_one_never_saves_its_work(world, monkeypatch):
+    project, task = Project(world, {".gitignore": "lib\n"}, verify=["! test -e a"]), world.ready()
+    with monkeypatch.context() as patch:
+        patch.setattr(GitWorkspace, "save", Mock(side_effect=OSError))
+        project.run(task, "touch a; echo helper >lib", "exit 1")
+    assert project.kept(project.run("--next", "true")) == "helper\n"
+
+
 def test_a_failure_names_what_inspection_left_out_of_the_commit(world):
     project = Project(world, verify=["test ! -e a.py -o -e data.bin"], repairs=1)
     project.deliver(world.ready(), "touch a.py; truncate -s 6M data.bin", "echo small >data.bin")
@@ -33,10 +44,7 @@ def test_a_setup_that_works_in_no_fresh_checkout_is_not_blamed_on_the_agent(worl
 
 
 def test_work_is_pushed_though_no_checkout_can_be_made_to_verify_it(world, monkeypatch):
-    def full(*arguments):
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(Worktree, "create_at", full)
+    monkeypatch.setattr(Worktree, "create_at", Mock(side_effect=OSError("No space left")))
     project, task = Project(world, verify=["true"]), world.ready()
     result = project.run(task, "touch a.py")
     assert ending(result) == "launch_failed" and "No space left" in str(result)

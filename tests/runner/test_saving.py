@@ -186,6 +186,7 @@ def test_a_submodule_is_populated_its_bump_is_saved_and_work_inside_it_is_kept(w
     )
     project.retry(task)
     assert WORK in project.kept(project.run(task, f"echo {WORK} >lib/version"))
+    assert "work inside a submodule was left out" in project.pull(task).body
 
 
 def test_a_partial_clone_gives_the_agent_its_history(world):

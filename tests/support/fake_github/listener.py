@@ -19,7 +19,8 @@ class Listener(ThreadingTCPServer):
 
     def stop(self):
         self._stopped = True
-        socket.create_connection(self.server_address).close()  # wakes the accepting thread
+        with contextlib.suppress(OSError):  # wakes the accepting thread, unless it has just ended
+            socket.create_connection(self.server_address).close()
         for connection in list(self.connections):
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)

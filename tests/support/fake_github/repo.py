@@ -171,6 +171,6 @@ class Repo:
         """What a branch that was pushed to `remote` changes."""
         span = f"refs/heads/{base}...refs/heads/{head}"
         command = ["git", "-C", self.remote, "diff", "--name-status", "-M", "-z", span, "--"]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = subprocess.run(command, capture_output=True, errors="replace", check=False)
         fields = iter(done.stdout.split("\0")[:-1])
         return [(next(fields), next(fields)) if how[0] == "R" else next(fields) for how in fields]

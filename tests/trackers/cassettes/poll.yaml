@@ -179,7 +179,7 @@ interactions:
       code: 200
       message: OK
 - request:
-    body: '{"body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+    body: '{"body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
       {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
       -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
       it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -200,7 +200,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -277,7 +277,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -355,7 +355,7 @@ interactions:
         "", "gists_url": "", "html_url": "", "organizations_url": "", "received_events_url":
         "", "repos_url": "", "starred_url": "", "subscriptions_url": "", "url": "",
         "gravatar_id": "", "login": "github-actions[bot]", "id": 5000000002, "type":
-        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378
+        "Bot", "site_admin": false}, "author_association": "NONE", "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe
         -->\n<!-- hidratador-record:2 {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -371,7 +371,7 @@ interactions:
       date:
       - Thu, 28 May 2026 20:26:45 GMT
       etag:
-      - W/"c17d99765a970eea2044927d057774d8d2092e9a"
+      - W/"8ca566ad27ada9274e5cfe047cfc3661750014d0"
     status:
       code: 200
       message: OK
@@ -456,7 +456,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt

@@ -58,7 +58,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -169,7 +169,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
@@ -256,7 +256,7 @@ interactions:
         "LabeledEvent", "id": "N_5000000013", "createdAt": "2026-05-28T20:26:42Z",
         "actor": {"__typename": "User", "login": "ada"}, "label": {"name": "station:ready"}},
         {"__typename": "IssueComment", "serial": "5000000016", "isMinimized": false,
-        "body": "<!-- hidratador:handoff-1-1:81b02e8afba10378 -->\n<!-- hidratador-record:2
+        "body": "<!-- hidratador:handoff-1-1:769b5e61152b8ebe -->\n<!-- hidratador-record:2
         {\"issue\":\"1\",\"seq\":1,\"nonce\":\"0\",\"verb\":\"ready\",\"actor\":\"ada\",\"state\":{\"status\":\"READY\",\"approval\":{\"by\":\"ada\",\"at\":1780000002,\"digest\":\"0337c2ef4f3bd8b0\"}},\"floor\":1779999884,\"answered\":[\"352a2bc7\"],\"writers\":[\"github-actions[bot]\"],\"recent\":[{\"station\":\"INBOX\"}]}
         -->\n**Ready for attempt 1.** Approved by ada. The next free agent will take
         it.\n\n<details><summary>What the agent is told</summary>\n\nTask #1, attempt
