@@ -77,8 +77,7 @@ def test_a_record_edited_by_someone_who_left_keeps_its_scope_until_an_operator_d
     server.apply("poll")
     leaves(world, world.writer)
 
-    polled = world.machine().apply("poll", "--issue", issue)
-    assert len(polled["writes"]) == 1 and "@ada, its newest record was edited" in said(issue)
+    assert "record was edited" in world.machine()("status")["needs_you"][0]["reason"]
     with world.no_writes():
         (problem,) = world.machine().apply("poll", "--issue", issue)["problems"]
         world.machine().refused("start", rival, "--owner", "w", words="reserved by 1")

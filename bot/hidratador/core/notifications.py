@@ -34,7 +34,7 @@ def to_mention(task: Task, facts: Facts) -> list[str]:
 
 def is_worth_telling(task: Task, wait: Wait, now: int) -> bool:
     """A hold on the board aside, which is no fact about one task."""
-    if wait.turn != PERSON or task.status == INBOX or task.held or task.newer_format:
+    if wait.turn != PERSON or task.status == INBOX or task.held or task.read_only:
         return False
     if task.status != REVIEW or task.pull_status is None:
         return True
