@@ -189,6 +189,20 @@ def test_whoever_takes_lgtm_for_an_approval_is_told_once_how_to_approve(world, w
     world.quiet(warm)
 
 
+def test_a_remark_after_a_failure_is_told_once_that_it_needs_a_retry(world, work):
+    warm = world.machine()
+    write(work, RENAME), fail(work, "tool", "No database"), work.poll(warm)
+    write(work, "Thanks!"), write(work, "Is it back?", world.outsider), work.poll(warm)
+    assert len(answers(work)) == 1  # the failure
+    write(work, "The database is back"), work.poll(warm)
+    write(work, "Try it again"), work.poll(), work.poll(warm)
+    _, hint = answers(work)
+    assert "`/task retry`" in hint and stations(work.issue) == ["station:blocked"]
+    world.quiet(warm)
+    write(work, "/task retry")
+    assert "The database is back" in work.revise()["text"]
+
+
 # Commands, questions and holds
 
 

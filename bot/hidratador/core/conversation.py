@@ -14,6 +14,8 @@ from hidratador.core.trust import Trust, is_bot
 from hidratador.text.prose import addressees, is_praise, sounds_like_approval
 from hidratador.text.slash import split_commands
 
+RETRY_HINT = "stopped-"  # begins the key of the reply that says how to go on after a failure
+
 _FRAME = 150  # bytes that a packet puts around a remark
 _LONGEST_REMARK = 1500  # a longer one may be cut
 _ANSWER = re.compile(rf"{OURS}-answer:([\w.-]+) -->")
@@ -58,6 +60,10 @@ def with_conversation(
         last_written_at=last_written[0],
         approved_since=tuple(who for who, order in approvals.items() if order >= last_written),
         praise=_last_praise(by_people, last_written, answers),
+        retry_hint_at=max(
+            (copies[0].at for key, copies in answers.items() if key.startswith(RETRY_HINT)),
+            default=0,
+        ),
         repeated_answers=any(len(copies) > 1 for copies in answers.values()),
     )
 

@@ -13,7 +13,7 @@ from hidratador.core.intents import ECHO_SECONDS
 from hidratador.core.plan_rules import family_due, meant, merge_verb
 from hidratador.core.pull_request import PullRequest
 from hidratador.core.rules import TYPED, Move, Verb, decide, move_of, verb_towards
-from hidratador.core.state import BLOCKED, OPEN, READY, REVIEW, Record, State, Visit
+from hidratador.core.state import OPEN, READY, REVIEW, Record, State, Visit
 from hidratador.core.task import Answered, Task, past_failure
 
 MAX_REPEATS = 3
@@ -64,7 +64,7 @@ def next_step(task: Task, facts: Facts) -> NextStep:
             return NextStep(_answer(task, command, facts, tuple(passed)))
     if command := _due(task, facts, facts.now) or _stall(task, facts):
         return NextStep(_answer(task, command, facts, tuple(passed)))
-    return NextStep(None, tuple(passed), waiting or _retries_itself(task, facts))
+    return NextStep(None, tuple(passed), waiting or task.retries_itself(facts.policy))
 
 
 def forecast(task: Task, facts: Facts) -> Forecast:
@@ -215,7 +215,7 @@ def _due(task: Task, facts: Facts, now: int) -> Command | None:
     if pull and 0 < pull.closed <= now and _is_rejected_with(task, pull):
         why = f"Pull request {cite(pull.id)} was closed unmerged."
         return rule(Verb.REJECT, why, "rejected", pull.closed)
-    if now == facts.now and _retries_itself(task, facts) and not _held(task, facts):
+    if now == facts.now and task.retries_itself(facts.policy) and not _held(task, facts):
         return rule(Verb.RETRY, "The policy retries this kind of failure once.")
     return None
 
@@ -236,13 +236,6 @@ def _stall(task: Task, facts: Facts) -> Command | None:
 
 def _waits(task: Task, move: Move) -> bool:
     return move.awaits_resume and task.status in move.sources
-
-
-def _retries_itself(task: Task, facts: Facts) -> bool:
-    failure = task.state.failure
-    if task.status != BLOCKED or task.state.auto_retried or failure is None:
-        return False
-    return failure.category in facts.policy.auto_retry
 
 
 def _held(task: Task, facts: Facts) -> bool:

@@ -92,6 +92,7 @@ class PullStatus(NamedTuple):
     last_written_at: int = 0  # when a person last wrote more than praise or a command
     approved_since: tuple[str, ...] = ()  # who approved after that, even within the second
     praise: Remark | None = None  # an "LGTM" after that, whose author may take it for an approval
+    retry_hint_at: int = 0  # when we last replied that a remark needs `/task retry` to be heard
     repeated_answers: bool = False  # polls that raced have left copies of one of our answers
     approvals: tuple[PullApproval, ...] = ()  # of any commit. `core.approvals` says which count
     changes_requested: bool = False

@@ -2,18 +2,16 @@
 
 from itertools import accumulate
 
-from hidratador.core.approvals import is_approved
 from hidratador.core.blockers import is_lagging, lag_ends
 from hidratador.core.landing import conflict_is_due, is_commanded, is_revisable, needs_update
 from hidratador.core.policy import Policy
-from hidratador.core.pull_request import BRIEF, Remark
+from hidratador.core.pull_request import BRIEF
 from hidratador.core.remarks import new_remarks, quiet_from
 from hidratador.core.state import REVIEW, ReviewCursor
 from hidratador.core.stillness import is_still
 from hidratador.core.task import Task
 from hidratador.core.trust import is_bot
 
-_PRAISE_SECONDS = 7 * 86_400  # older praise is not worth a reply, as after an upgrade
 _PACKET_FRAME = 2_000  # bytes of a prompt that are neither the brief nor a remark
 
 
@@ -102,13 +100,3 @@ def stall(task: Task, policy: Policy, now: int) -> str:
             f"The limit of revisions in a row is reached ({policy.revisions}), and {left[due[0]]}"
         )
     return ""
-
-
-def mistaken_approval(task: Task, policy: Policy, now: int) -> Remark | None:
-    """An "LGTM" for the present head, whose author may expect a merge that will not come."""
-    pull = task.pull_status
-    if not (policy.merge and task.status == REVIEW and pull and pull.praise) or task.read_only:
-        return None
-    recent = pull.praise.at >= max(task.state.hand_in.at, now - _PRAISE_SECONDS)
-    unapproved = not new_remarks(task) and not is_approved(task, policy)
-    return pull.praise if recent and unapproved else None

@@ -201,6 +201,12 @@ class Task(NamedTuple):
     def awaits_word(self) -> bool:
         return self.awaits_answer or self.has_open_plan
 
+    def retries_itself(self, policy: Policy) -> bool:
+        failure = self.state.failure
+        if self.status != BLOCKED or self.state.auto_retried or failure is None:
+            return False
+        return failure.category in policy.auto_retry
+
     @property
     def is_split(self) -> bool:
         """Whether its work is done in sub-tasks."""

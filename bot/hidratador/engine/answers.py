@@ -7,13 +7,13 @@ since the step is still owed and its comment is found. None is needed for the wo
 from collections.abc import Iterator
 
 from hidratador.core.approvals import voids_approval
-from hidratador.core.conversation import answer_line, answers_on, hint_key
+from hidratador.core.conversation import RETRY_HINT, answer_line, answers_on, hint_key
 from hidratador.core.digest import digest
+from hidratador.core.hints import mistaken_approval, needs_reply, needs_retry_hint
 from hidratador.core.next_step import Step
 from hidratador.core.pull_request import COMMENT, LINE
 from hidratador.core.records import OURS, history
 from hidratador.core.remarks import brief_has_changed, given_remarks
-from hidratador.core.revisions import mistaken_approval
 from hidratador.core.rules import Verb
 from hidratador.core.state import Record
 from hidratador.core.task import Task
@@ -62,10 +62,9 @@ def reactions(task: Task) -> list[Write]:
 
 
 def upkeep_writes(engine: Engine, task: Task) -> list[Write]:
-    """What the conversation needs with no step: copies removed, and how to approve."""
-    mirror, pull = engine.mirror, task.pull_status
-    praise = mistaken_approval(task, mirror.policy, mirror.now)
-    if not (pull and (praise or pull.repeated_answers) and (review := _review(engine, task))):
+    """What the conversation needs with no step: copies removed, and how to approve or retry."""
+    mirror = engine.mirror
+    if not (needs_reply(task, mirror.policy, mirror.now) and (review := _review(engine, task))):
         return []
     writes = [
         Write("delete_comment", task.state.pull, comment=copy.id)
@@ -73,7 +72,10 @@ def upkeep_writes(engine: Engine, task: Task) -> list[Write]:
         for copy in copies
         if copy.author == engine.account or copy.body == first.body
     ]
-    if praise:
+    if needs_retry_hint(task, mirror.policy):
+        text = engine.templates.render("not_retried.md.j2")
+        writes += _keyed(engine, task, review, f"{RETRY_HINT}{task.failures[-1].at}", text)
+    if praise := mistaken_approval(task, mirror.policy, mirror.now):
         text = engine.templates.render(
             "not_approved.md.j2",
             actor=praise.author,

@@ -9,10 +9,11 @@ from hidratador.core.digest import digest
 from hidratador.core.display import repairs
 from hidratador.core.family import family_view, forebears, total_spend
 from hidratador.core.fold import fold
+from hidratador.core.hints import needs_reply
 from hidratador.core.landing import place_of
 from hidratador.core.next_step import forecast
 from hidratador.core.notifications import copies, untold
-from hidratador.core.revisions import mistaken_approval, next_change
+from hidratador.core.revisions import next_change
 from hidratador.core.rules import Verb
 from hidratador.core.spend import Spend, as_dollars
 from hidratador.core.state import IN_PROGRESS, OPEN, READY
@@ -228,7 +229,8 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
     expected, status = ahead.task, ahead.task.status if task.is_task else None
     claims = [step.command for step in ahead.steps if step.command.verb == Verb.START]
     needs_repair = task.leftovers or repairs(task, mirror.policy, ahead.waiting)
-    owed = ahead.steps or needs_repair or status == READY or _owes_its_pull(mirror, expected)
+    owes_reply = needs_reply(expected, mirror.policy, mirror.now)
+    owed = ahead.steps or needs_repair or status == READY or owes_reply
     wait = turn_of(expected, mirror)
     view = _view(mirror, expected, wait) if status else None
     awaits = "\n".join(wait.awaits) or None
@@ -271,13 +273,6 @@ def _store_forecast(mirror: Mirror, task: Task) -> bool:
         _mark(mirror, mirror.linked_from(task.id))
         journal.append(mirror, task.id, "moved" if status else "dropped", status or "")
     return moved
-
-
-def _owes_its_pull(mirror: Mirror, task: Task) -> bool:
-    pull = task.pull_status
-    return bool(
-        pull and (pull.repeated_answers or mistaken_approval(task, mirror.policy, mirror.now))
-    )
 
 
 def _view(mirror: Mirror, task: Task, wait: Wait) -> str:
