@@ -568,7 +568,7 @@ CONTROLS = NETWORK | {
     "copied file": rule("_is_copied", "a_copied_file_is_never_pushed_under_any_name"),
     "protected path": rule("_is_protected", "a_protected_path_is_never_pushed"),
     "dependency folder": rule(
-        "in_bulk_folders", "dependency_folders_are_left_out_and_named", "return {}"
+        "in_dependency_folders", "dependency_folders_are_left_out_and_named", "return {}"
     ),
     "huge file": rule(
         "_oversized", "a_huge_file_is_left_out_kept_and_not_seen_by_verify", "return []"

@@ -249,7 +249,7 @@ def test_where_the_user_cannot_be_told_the_address_is_a_secret(monkeypatch):
     pages = SimpleNamespace(tasks=lambda _: {"tasks": [{"id": "A"}]})
     with Server(0) as server, server.serving(pages):
         assert preview.read_feed(server.url_with_key, {})["tasks"] == [{"id": "A"}]
-        for path in ("/", "/api/tasks", "/api/board", f"/{'a' * 22}/api/tasks"):
+        for path in ("/api/tasks", "/", "/api/board", f"/{'a' * 22}/api/tasks"):
             with closing(HTTPConnection("127.0.0.1", server.server_address[1])) as connection:
                 connection.request("GET", path)
                 assert connection.getresponse().status == 403

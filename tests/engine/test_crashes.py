@@ -34,6 +34,8 @@ def working(world, machine):
 def in_review(world, *options):
     issue = world.ready(scope="src/api")
     world.machine(world.admin).finish(issue, *options)
+    if not options:  # the first poll under another account tells the approver of the work
+        world.machine().apply("poll")
     return issue
 
 

@@ -17,7 +17,7 @@ from support.interleaving import Running, interleaved
 from support.liveness import Team
 from support.properties import THOROUGH
 from support.standing import assert_apart, records, state, story
-from support.world import open_world, stations
+from support.world import open_world, posts_comment, stations
 
 RUNS = int(os.environ.get("STATE_MACHINE_RUNS", 0))
 SCOPES = ("src", "src/api", "src/web", "docs")
@@ -304,9 +304,13 @@ class Board(RuleBasedStateMachine):
         for issue in self.issues:
             self.lift_holds(issue)
         self.poll_to_rest(poller)
-        for machine in self.machines[1:]:  # each account clears its own lost records away
+        # Each account clears its own lost records away, and mentions the poller if they are due.
+        for machine in self.machines[1:]:
+            world.github.reset_log()
             left = {write["op"] for write in machine.apply("poll")["writes"]}
-            assert left <= {"delete_comment", "edit_comment"}
+            assert left <= {"delete_comment", "edit_comment", "comment"}
+            posted = (sent.body["body"] for sent in world.github.log if posts_comment(sent))
+            assert all(f'"to":["{poller.account.login}"]' in body for body in posted)
         world.quiet(*self.machines)
         shown = {task["id"]: task for task in self.every_ledger_agrees()["tasks"]}
         assert_apart(self.issues)

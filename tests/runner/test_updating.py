@@ -89,7 +89,8 @@ def test_a_base_that_outruns_three_updates_takes_a_new_approval(world, project, 
         project.commit({f"other{n}": "text\n"})
         assert launches(project) == []
     project.commit({"last": "text\n"})
-    assert not is_merged(world, pull) and "3 updates" in pull.comments[-1].body
+    assert not is_merged(world, pull)
+    assert ["3 updates" in comment.body for comment in pull.comments] == [True]
     pull.comment(world.admin, "/task accept"), world.later()
     assert launches(project) == [] and is_merged(world, pull)
 
