@@ -600,7 +600,7 @@ CONTROLS = NETWORK | {
     ),
     "earlier tests": Control(
         "runner/verification/sides.py",
-        "is_test_side",
+        "is_test_file",
         "compare a_weakened_test_goes_back_once_and_is_then_shown_but_blocks_nothing",
     ),
     "open conflict": Control(

@@ -180,7 +180,7 @@ def test_a_submodule_is_populated_its_bump_is_saved_and_work_inside_it_is_kept(w
     git(project.clone(), "config", "protocol.file.allow", "always")
 
     result = project.run(task, "cp lib/version seen; git -C lib checkout -q main")
-    assert project.read(task, "seen") == "1" and len(result["needs_you"]) == 1
+    assert project.read(task, "seen") == "1" and "/kept/" not in str(result["needs_you"])
     assert git(lib, "rev-parse", "main") in git(
         project.remote, "ls-tree", f"hidratador/{task}", "lib"
     )
@@ -225,7 +225,7 @@ def test_a_git_folder_that_leads_to_another_repository_brings_nothing_from_it(wo
     links = f"for n in objects refs HEAD; do rm -r .git/$n; ln -s {private}/.git/$n .git; done"
     for script in (f"rm -rf .git; echo gitdir: {private}/.git >.git", links):
         result = project.run(task := world.ready(), f"{script}; touch a.py")
-        assert project.changed(task) == ["a.py"] and len(result["needs_you"]) == 1
+        assert project.changed(task) == ["a.py"] and "/kept/" not in str(result["needs_you"])
     assert not project.holds(WORK) and git(private, "status", "--short") == ""
 
 
@@ -237,7 +237,8 @@ def test_the_next_run_saves_what_a_killed_one_left_and_clears_its_folder(world):
     runner = project.me.spawn("--apply", "run", task, "--", "sh", "-c", script, cwd=project.clone())
     eventually(started.exists)
     alongside = project.run(world.ready(), "touch b.py")
-    assert len(alongside["needs_you"]) == 1 and any(temporary.iterdir())
+    assert [ask["task_id"] for ask in alongside["needs_you"]] == [alongside["runs"][0]["task_id"]]
+    assert any(temporary.iterdir())
     runner.kill(), runner.wait()
 
     result = project.run(world.ready(), "touch c.py")
