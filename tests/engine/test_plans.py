@@ -200,6 +200,18 @@ def test_half_opened_sub_tasks_are_not_offered_and_an_outsiders_twin_is_not_take
     assert len(big.issue.parts) == 2 and stations(twin) == ["station:inbox"]
 
 
+def test_one_event_on_an_empty_ledger_finds_the_issue_that_a_crash_left(world):
+    big = Planned(world)
+    big.say("/task accept")
+    assert big.machine.crash("poll", at=opens_issue, after_commit=True)
+    first = big.issue.parts.pop()  # so that nothing but its key leads to it
+    world.later(3600)
+    for _ in range(101):
+        world.issue("No task")
+    big.poll("--issue", big.issue, machine=world.machine())
+    assert stations(first) == ["station:ready"] and len(big.issue.parts) == 1
+
+
 def test_a_plan_that_is_edited_half_way_goes_to_a_person_and_leaves_nothing_behind(world):
     big = Planned(world)
     big.say("/task accept")

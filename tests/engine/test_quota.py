@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 
+from support.planning import Planned
 from support.world import brief
 
 
@@ -123,3 +124,14 @@ def test_a_poll_leaves_a_second_between_writes_after_its_first_ten(world):
     world.machine().apply("poll")
     times = [request.at for request in world.github.writes]
     assert times[9] == times[0] and all(b - a >= 1 for a, b in pairwise(times[9:]))
+
+
+def test_accepting_a_plan_on_an_empty_ledger_does_not_read_the_whole_board(world):
+    oldest = board_of(world, 120)[0]
+    big, job = Planned(world), world.machine()
+    big.say("/task accept")
+
+    job.apply("poll", "--issue", big.issue)
+
+    known = {task["id"] for task in job("--offline", "task-list")["tasks"]}
+    assert len(big.issue.parts) == 2 and str(oldest) not in known

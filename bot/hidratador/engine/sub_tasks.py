@@ -26,7 +26,7 @@ from hidratador.engine.merge_queue import leave_queue_or_warn
 from hidratador.engine.plan import plan
 from hidratador.engine.reconcile import Reconciler, reconcile_task
 from hidratador.engine.submit import submit
-from hidratador.engine.sync import refresh, sync
+from hidratador.engine.sync import read_open, refresh, sync
 from hidratador.trackers.protocol import WriteRefused, WriteResult
 
 _RIVALS_PACE = 4  # settle times, within which another machine opens its next issue
@@ -52,7 +52,7 @@ def open_sub_tasks(engine: Engine, parents: Iterable[str], allowance: float) -> 
             _list_all(engine, task)
         else:
             try:
-                _open_all(engine, task.id)
+                _open_all(engine, task.id, task.plan_comment.at)
             except WriteRefused as refusal:
                 opened.problems[task.id] = refusal.message
             _reconcile(engine, relatives(engine, [task.id]), left(), opened)
@@ -124,8 +124,9 @@ def _lacking(engine: Engine, id_: str) -> Task | None:
     return task if is_due and not (task.held or engine.mirror.board_holds()) else None
 
 
-def _open_all(engine: Engine, parent: str) -> None:
-    sync(engine, also=[parent])
+def _open_all(engine: Engine, parent: str, planned_at: int) -> None:
+    sync(engine, also=[parent], stations=())
+    read_open(engine, since=planned_at)  # an issue for the plan is no older than the plan
     _let_a_rival_finish(engine, parent)
     issues: list[str] = []
     first, unknown = _lacking(engine, parent), 0
@@ -144,7 +145,7 @@ def _open_all(engine: Engine, parent: str) -> None:
         sent = _create(engine, _write(engine, task, issues))
         settle_time = engine.tracker.settle_time
         engine.tracker.wait(min(settle_time, 1) if sent.id else settle_time)
-        sync(engine, also=[parent, sent.id] if sent.id else [parent])
+        sync(engine, also=[parent, sent.id] if sent.id else [parent], stations=())
         if sent.id:
             issues.append(_oldest(engine, task, issues) or sent.id)
         unknown = 0 if sent.id else unknown + 1
@@ -172,7 +173,7 @@ def _let_a_rival_finish(engine: Engine, parent: str) -> None:
         if (left := max(times) + patience - mirror.now) <= 0:
             return
         engine.tracker.wait(min(left + 1, patience))
-        sync(engine, also=[parent])
+        sync(engine, also=[parent], stations=())
 
 
 def _key(task: Task, earlier: list[str]) -> str:

@@ -153,13 +153,23 @@ def reread_known(engine: Engine) -> None:
 
 def read_closed(engine: Engine, since: int) -> set[str]:
     """Reads, once for each ledger, the finished tasks that may have spent anything since then."""
-    mirror, listed = engine.mirror, (engine.mirror.get("listed") or "").splitlines()
-    labels = tuple(label for label in map(mirror.policy.labels.of, CLOSED) if label not in listed)
+    mirror, labels = engine.mirror, _unlisted(engine, CLOSED)
     if not labels or 0 < int(mirror.get("closed_since") or 0) <= max(since, 1):
         return set()
     found = read(engine, [], Listing(labels, since=max(since, 1)))
     mirror.set("closed_since", str(max(since, 1)))
     return found
+
+
+def read_open(engine: Engine, since: int) -> None:
+    """Reads the open tasks that have changed since then, if this ledger never listed them all."""
+    if labels := _unlisted(engine, OPEN):
+        read(engine, [], Listing(labels, since=since))
+
+
+def _unlisted(engine: Engine, stations: Sequence[str]) -> tuple[str, ...]:
+    mirror, listed = engine.mirror, (engine.mirror.get("listed") or "").splitlines()
+    return tuple(label for label in map(mirror.policy.labels.of, stations) if label not in listed)
 
 
 def _watched(engine: Engine) -> Iterator[Watch]:
