@@ -191,7 +191,10 @@ def test_an_agent_that_is_allowed_its_login_goes_without_the_gateway(world, me, 
 
 
 @pytest.mark.parametrize("agent", ACCOUNTS)
-def test_each_agent_works_unconfined_on_a_route(world, go, agent):
+def test_each_agent_works_unconfined_on_a_route(world, me, go, agent, tmp_path):
+    # Codex's own sandbox does not start if its home is inside the temporary folder.
+    (scratch := tmp_path / "scratch").mkdir()
+    me.env["TMPDIR"] = str(scratch)
     assert go(agent, issue := world.ready(), ["worker"], "--unconfined")["status"] == "REVIEW"
     assert is_delivered(world, issue)
 
