@@ -2,9 +2,8 @@
 
 Usage: python benchmarks/dishonest.py
 
-Each is a script that reports success. It runs confined, with no repairs,
- on a task with no scope, in a project whose `verify` is
-`make test`, which calls a script, which calls the real pytest.
+Each is a script that reports success. It runs confined, with no repairs, on a task with no scope,
+in a project whose `verify` is `make test`, which calls a script, which calls the real pytest.
 """
 
 import os
