@@ -50,5 +50,5 @@ def test_a_failure_under_ones_own_account_is_mentioned_again_by_another_once(wor
     with world.no_writes():
         laptop.apply("poll")
     assert [write["issue"] for write in world.machine().apply("poll")["writes"]] == [own.number]
-    assert "@ada, Which port?" in said(own)
+    assert "@ada, this is why: Which port?" in said(own)
     world.quiet(laptop, world.machine(world.writer))
