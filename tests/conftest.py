@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 from tempfile import mkdtemp
 
@@ -27,6 +28,12 @@ def stubs(tmp_path_factory):
 def with_shortcuts():
     with shortcuts():
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's `&` ignores Ctrl-C, and the processes that tests interrupt would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
