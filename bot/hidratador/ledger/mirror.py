@@ -195,7 +195,10 @@ class Mirror:
 
     def tasks(self, status: str) -> "Iterator[Task]":
         """The expected tasks at a station, by priority and then oldest first."""
-        return self._each(self._ids(f"status = ? ORDER BY {_QUEUE_ORDER}", status))
+        # The index alone gives the rowids, so a caller that stops early reads few rows.
+        sql = f"SELECT rowid FROM tasks WHERE board = ? AND status = ? ORDER BY {_QUEUE_ORDER}"
+        rowids = self.ledger.column(sql, self.board, status)
+        return self._each(id_ for rowid in rowids for id_ in self._ids("rowid = ?", rowid))
 
     def revisions(self) -> "Iterator[Task]":
         """The tasks with a revision due, in the same order."""
@@ -321,7 +324,7 @@ class Mirror:
         sql = f"SELECT id FROM tasks WHERE board = ? AND {where}"
         return self.ledger.column(sql, self.board, *values)
 
-    def _each(self, ids: list[str]) -> "Iterator[Task]":
+    def _each(self, ids: Iterable[str]) -> "Iterator[Task]":
         return filter(None, map(self.expected, ids))
 
     def _cell(self, column: str, task: str) -> str | None:
