@@ -182,9 +182,7 @@ class Mirror:
 
     def page(self, status: str, offset: int, limit: int) -> "Iterator[Row]":
         """Some of a station's rows. Few are held at once."""
-        sql = f"""SELECT rowid FROM tasks WHERE board = ? AND status = ?
-                  ORDER BY {_QUEUE_ORDER} LIMIT ? OFFSET ?"""
-        rowids = self.ledger.column(sql, self.board, status, limit, offset)
+        rowids = self._rowids(status, offset, limit)
         task = "coalesce(expected, task)" if status in OPEN else "NULL"
         sql = f"""SELECT tasks.id, view, {task} FROM json_each(?) AS wanted
                   CROSS JOIN tasks ON tasks.rowid = wanted.value"""  # CROSS keeps the list's order
@@ -195,9 +193,7 @@ class Mirror:
 
     def tasks(self, status: str) -> "Iterator[Task]":
         """The expected tasks at a station, by priority and then oldest first."""
-        # The index alone gives the rowids, so a caller that stops early reads few rows.
-        sql = f"SELECT rowid FROM tasks WHERE board = ? AND status = ? ORDER BY {_QUEUE_ORDER}"
-        rowids = self.ledger.column(sql, self.board, status)
+        rowids = self._rowids(status)  # a caller that stops early reads few rows
         return self._each(id_ for rowid in rowids for id_ in self._ids("rowid = ?", rowid))
 
     def revisions(self) -> "Iterator[Task]":
@@ -319,6 +315,12 @@ class Mirror:
             )
             found += self.ledger.rows(select + below[0], self.board, *below[1:])
         return list(dict.fromkeys(found))
+
+    def _rowids(self, status: str, offset: int = 0, limit: int = -1) -> list[int]:
+        """A station's rows in the queue's order, from the index alone. SQLite's -1 is no limit."""
+        sql = f"""SELECT rowid FROM tasks WHERE board = ? AND status = ?
+                  ORDER BY {_QUEUE_ORDER} LIMIT ? OFFSET ?"""
+        return self.ledger.column(sql, self.board, status, limit, offset)
 
     def _ids(self, where: str, *values: object) -> list[str]:
         sql = f"SELECT id FROM tasks WHERE board = ? AND {where}"
