@@ -44,9 +44,9 @@ from hidratador.runner.verification.standalone import checkout_run_policy
 from hidratador.runner.workspace.checkout import BoardRepository, Checkout
 from hidratador.runner.workspace.folders import await_removals
 from hidratador.runner.workspace.git import GitError, branch_of
+from hidratador.runner.workspace.ignored import ignored_files
 from hidratador.runner.workspace.inspection import first_few, one_line
 from hidratador.runner.workspace.workspace import rescue_abandoned
-from hidratador.runner.workspace.worktree import ignored_files
 
 __all__ = ["AttemptResult", "Ending", "Pool", "Progress", "run"]
 

@@ -12,9 +12,9 @@ from hidratador.runner.progress import Progress
 from hidratador.runner.transcript import Transcript
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.git import GitError
+from hidratador.runner.workspace.ignored import ignored_files
 from hidratador.runner.workspace.start import EarlierPulls, Merged, MissingBase, Start, find_start
 from hidratador.runner.workspace.workspace import GitWorkspace, Note, Workspace
-from hidratador.runner.workspace.worktree import ignored_files
 from hidratador.text.words import sentence
 
 _ENDS_EVEN_PROVED_WORK = (

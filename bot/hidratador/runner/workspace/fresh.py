@@ -7,9 +7,10 @@ from hidratador.runner.confine.confinement import Confinement, SandboxDirs
 from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.folders import Folders
 from hidratador.runner.workspace.git import branch_of
+from hidratador.runner.workspace.ignored import ignored_files
 from hidratador.runner.workspace.start import Start
 from hidratador.runner.workspace.store import Entry
-from hidratador.runner.workspace.worktree import Worktree, ignored_files
+from hidratador.runner.workspace.worktree import Worktree
 
 
 class FreshCheckouts:

@@ -1,10 +1,13 @@
 """Files that git ignores, and that the work may need all the same."""
 
 import os
+from collections.abc import Collection
 
+from hidratador.runner.workspace.checkout import Checkout
 from hidratador.runner.workspace.inspection import DEPENDENCY_FOLDERS, DEPENDENCY_MARKS
 from hidratador.runner.workspace.store import Store
 
+_LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
 _BUILD_FOLDERS = {
     "build",
     "_build",
@@ -19,12 +22,21 @@ _BUILD_FOLDERS = {
 _BUILD_FILES = (".pyc", ".o", ".class", ".log", ".coverage", ".tsbuildinfo", ".DS_Store")
 
 
+def ignored_files(checkout: Checkout, patterns: Collection[str]) -> list[str]:
+    """No link counts, since it could lead out of the checkout."""
+    if not patterns:
+        return []
+    found = checkout.paths(*_LIST_IGNORED, "--", *(f":(glob){pattern}" for pattern in patterns))
+    return [
+        p for p in found if (checkout.root / p).is_file() and not (checkout.root / p).is_symlink()
+    ]
+
+
 def ignored_sources(store: Store) -> set[str]:
     """Those of the worktree that lie outside dependency, cache and build folders."""
     # Git names a folder that is ignored whole without going into it.
-    how = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
     found = set[str]()
-    for path in store.paths(*how, "--directory"):
+    for path in store.paths(*_LIST_IGNORED, "--directory"):
         if any(map(_is_generated, path.split("/")[:-1])):
             continue
         found.update(_files_under(store, path[:-1]) if path.endswith("/") else [path])

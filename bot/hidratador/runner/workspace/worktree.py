@@ -369,14 +369,3 @@ class Worktree:
         with suppress(OSError):
             return (self._own / name).read_text(errors="replace")
         return ""
-
-
-def ignored_files(checkout: Checkout, patterns: Collection[str]) -> list[str]:
-    """No link counts, since it could lead out of the checkout."""
-    if not patterns:
-        return []
-    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
-    found = checkout.paths(*ignored, *(f":(glob){pattern}" for pattern in patterns))
-    return [
-        p for p in found if (checkout.root / p).is_file() and not (checkout.root / p).is_symlink()
-    ]
